@@ -1,0 +1,7 @@
+/* A daemon's log, on standard error. Lines are made harmless, and a flood is damped. */
+#ifndef PROTOCOL_DAEMON_LOG_H
+#define PROTOCOL_DAEMON_LOG_H
+
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

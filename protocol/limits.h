@@ -1,0 +1,71 @@
+/* Every bound on a size, depth, queue or wait. docs/limits.md lists those that users can meet. */
+#ifndef PROTOCOL_LIMITS_H
+#define PROTOCOL_LIMITS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+
+/* Requests */
+#define LIMIT_SCRIPT_BYTES (1 * MIB)   /* fits a pasted list of 50,000 tokens */
+#define LIMIT_BINDING_BYTES (16 * MIB) /* all bound values together; class files are far smaller */
+#define LIMIT_BINDINGS 256
+#define LIMIT_NESTING 100 /* the evaluator recurses this deep on an application thread's stack */
+#define LIMIT_ACTIONS 1024
+#define LIMIT_TARGETS 100000
+#define LIMIT_GLOB_BYTES 1024          /* fnmatch takes time in pattern length times name length */
+#define LIMIT_SCRIPT_MEMORY (64 * MIB) /* one script's tree, or one action's arguments */
+#define LIMIT_PRINTF_WIDTH 1000
+#define DEADLINE_DEFAULT (10 * SECOND)
+#define LIMIT_DEADLINE (24 * HOUR)
+
+/* One tool's share of a daemon */
+#define LIMIT_TOOL_SCRIPTS 1024 /* in progress at once */
+#define LIMIT_TOOL_TRAPS 1024   /* conditional requests */
+#define LIMIT_TOOL_FIRINGS 1024 /* events whose actions are still running */
+
+/* Values and frames */
+#define LIMIT_VALUE_DEPTH 256 /* a bound list inside a list literal is twice LIMIT_NESTING deep */
+#define LIMIT_VALUE_BYTES (24 * MIB)
+#define LIMIT_FRAME_BYTES (32 * MIB)
+#define LIMIT_GREETING_BYTES (64 * KIB) /* the first frame, so that garbage is noticed at once */
+#define LIMIT_FRAME_MEMORY (192 * MIB)  /* what one frame may unpack to */
+#define LIMIT_REPLY_MEMORY (2048 * MIB) /* one reply, in a tool */
+#define LIMIT_COLUMNS 64                /* a choice of columns is one 64-bit mask */
+#define ROW_BATCH_BYTES (128 * KIB)     /* rows are sent on once this many have gathered */
+
+/* Links */
+#define LIMIT_EVENT_BACKLOG (8 * MIB)  /* past this many unsent bytes, events are dropped and counted */
+#define LIMIT_LINK_BACKLOG (256 * MIB) /* past this, the link is closed */
+#define LIMIT_STRANGERS 256            /* accepted links that have not said who they are */
+#define HEARTBEAT_INTERVAL (1 * SECOND)
+#define LIMIT_SILENT_BEATS 10
+#define REDIAL_FIRST (20 * MILLISECOND)
+#define REDIAL_LONGEST (1 * SECOND)
+
+/* Daemons */
+#define LIMIT_NODE_NAME 128
+#define LIMIT_NODES 10000
+#define LIMIT_NODE_JVMS 10000
+#define LIMIT_NODE_LOST (15 * MINUTE) /* how long a vanished node makes answers partial */
+#define LIMIT_STATE_BYTES (16 * MIB)
+#define LIMIT_PROC_FILE_BYTES (4 * MIB) /* a command line, an environment, an options file or perf data */
+#define LIMIT_ATTACH_TIME (8 * SECOND)
+
+/* The agent */
+#define LIMIT_AGENT_JOBS 4096
+#define LIMIT_AGENT_TRAPS 1024
+#define LIMIT_AGENT_BACKLOG (2 * MIB)       /* past this, events are dropped and workers wait */
+#define LIMIT_AGENT_CALL_MEMORY (256 * MIB) /* indexes and caches of one call; 500,000 classes fit */
+#define LIMIT_AGENT_EVENT_MEMORY (1 * MIB)
+#define LIMIT_STACK_DEPTH 4096
+#define STACK_DEPTH_DEFAULT 1024
+
+#endif
