@@ -1,0 +1,77 @@
+#include "lang/catalogue/catalogue.h"
+
+#include <string.h>
+
+#include "protocol/base/containers.h"
+
+const struct catalogue_section catalogue_sections[] = {
+	{"Tools and requests", catalogue_general},
+	{"Nodes", catalogue_nodes},
+	{"JVMs", catalogue_jvms},
+	{"Threads", catalogue_threads},
+	{"Classes and methods", catalogue_classes},
+	{0},
+};
+
+static const struct {
+	const char *name;
+	const char *service;
+} selectors[] = {
+	[KIND_NODE] = {"nodes", "node_get_info"},       [KIND_JVM] = {"jvms", "jvm_get_info"},
+	[KIND_THREAD] = {"threads", "thread_get_info"}, [KIND_CLASS] = {"classes", "class_get_info"},
+	[KIND_METHOD] = {"methods", "method_get_info"},
+};
+
+/* Stops at the service with this index or this name, and leaves its index behind. */
+static const struct service *search(size_t *index, const char *name)
+{
+	size_t at = 0;
+
+	for (const struct catalogue_section *section = catalogue_sections; section->title; section++) {
+		for (const struct service *service = section->services; service->name; service++, at++) {
+			if (name ? strcmp(service->name, name) == 0 : at == *index) {
+				*index = at;
+				return service;
+			}
+		}
+	}
+	return NULL;
+}
+
+const struct service *catalogue_at(size_t index)
+{
+	return search(&index, NULL);
+}
+
+size_t catalogue_index(const struct service *service)
+{
+	size_t index = 0;
+
+	search(&index, service->name);
+	return index;
+}
+
+const struct service *catalogue_find(const char *name)
+{
+	size_t index = 0;
+
+	return search(&index, name);
+}
+
+enum kind catalogue_selector_kind(const char *name)
+{
+	for (size_t kind = KIND_NODE; kind < COUNT_OF(selectors); kind++)
+		if (strcmp(selectors[kind].name, name) == 0)
+			return (enum kind)kind;
+	return KIND_NONE;
+}
+
+const char *catalogue_selector_name(enum kind kind)
+{
+	return (size_t)kind < COUNT_OF(selectors) ? selectors[kind].name : NULL;
+}
+
+const struct service *catalogue_selector_service(enum kind kind)
+{
+	return catalogue_find(selectors[kind].service);
+}

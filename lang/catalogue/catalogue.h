@@ -1,0 +1,32 @@
+/* Every service that this release knows. */
+#ifndef LANG_CATALOGUE_CATALOGUE_H
+#define LANG_CATALOGUE_CATALOGUE_H
+
+#include "lang/catalogue/service.h"
+
+enum {
+	CATALOGUE_MOST = 192 /* services; a unit test holds the catalogue to it */
+};
+
+struct catalogue_section {
+	const char *title; /* NULL ends the list */
+	const struct service *services;
+};
+
+extern const struct catalogue_section catalogue_sections[];
+extern const struct service catalogue_general[], catalogue_nodes[], catalogue_jvms[], catalogue_threads[],
+	catalogue_classes[];
+
+/* NULL past the last. */
+const struct service *catalogue_at(size_t index);
+size_t catalogue_index(const struct service *service);
+const struct service *catalogue_find(const char *name);
+
+/* What a selector of this name selects, or KIND_NONE. */
+enum kind catalogue_selector_kind(const char *name);
+/* NULL for a kind with no selector. */
+const char *catalogue_selector_name(enum kind kind);
+/* The service whose rows list the objects that a selector stands for. */
+const struct service *catalogue_selector_service(enum kind kind);
+
+#endif

@@ -1,0 +1,107 @@
+/* The declaration of a service. Checking, routing, dispatch, help and the reference page all come from it. */
+#ifndef LANG_CATALOGUE_SERVICE_H
+#define LANG_CATALOGUE_SERVICE_H
+
+#include "protocol/base/buffer.h"
+#include "protocol/base/problem.h"
+#include "protocol/data/status.h"
+#include "protocol/data/token.h"
+#include "protocol/data/value.h"
+
+/* Where the handler runs, or the event fires. */
+enum place {
+	PLACE_ROOT, /* the daemon that the tool talks to */
+	PLACE_NODE,
+	PLACE_AGENT,
+};
+
+enum service_flag {
+	SERVICE_EVENT = 1 << 0,
+	SERVICE_IN_THREAD = 1 << 1,      /* an event that fires in a Java thread */
+	SERVICE_PURE = 1 << 2,           /* needs only its arguments, so it runs wherever the event does */
+	SERVICE_AT_EVENT = 1 << 3,       /* on [$thread], runs in that thread before it goes on */
+	SERVICE_NARROW = 1 << 4,         /* refuses [], and takes only JVMs and its own kind of object */
+	SERVICE_HOLDS = 1 << 5,          /* its effect ends with the tool */
+	SERVICE_NEVER_ATTACHES = 1 << 6, /* naming an unattached JVM does not attach it */
+};
+
+enum parameter_use {
+	USE_VALUE,
+	USE_TARGETS, /* only the first parameter */
+	USE_COLUMNS, /* only the last */
+	USE_GLOB,
+	USE_FORMAT, /* for the list that follows it */
+};
+
+struct parameter {
+	const char *name; /* NULL ends a list */
+	enum parameter_use use;
+	enum value_type type;
+	bool optional;
+	int64_t least, most; /* of an integer */
+	const char *summary;
+};
+
+enum column_group {
+	GROUP_BASIC = 1 << 0,
+	GROUP_RESOURCES = 1 << 1,
+	GROUP_DETAIL = 1 << 2,
+	GROUP_EXTRA = 1 << 3, /* only on request */
+};
+
+/* A column of a reply, or a $field of an event. */
+struct column {
+	const char *name; /* NULL ends a list */
+	enum value_type type;
+	const char *summary;
+	enum column_group group; /* 0 in a service with no choice of columns */
+	enum kind kind;          /* of a token */
+};
+
+struct service {
+	const char *name; /* NULL ends a list */
+	enum role role;
+	enum place place;
+	enum kind object; /* what its targets are converted to */
+	unsigned flags;
+	const struct parameter *parameters;
+	const struct column *columns;
+	const char *summary;
+	const char *notes;
+	const char *example; /* the tests run it */
+};
+
+#define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
+#define COLUMNS(...) ((const struct column[]){__VA_ARGS__, {0}})
+#define TARGETS(name)                                                                                                  \
+	{                                                                                                              \
+		(name), USE_TARGETS, VALUE_LIST                                                                        \
+	}
+#define OPTIONAL_TARGETS(name)                                                                                         \
+	{                                                                                                              \
+		(name), USE_TARGETS, VALUE_LIST, .optional = true                                                      \
+	}
+#define COLUMN_CHOICE                                                                                                  \
+	{                                                                                                              \
+		"flags", USE_COLUMNS, VALUE_ANY, .optional = true                                                      \
+	}
+
+bool service_is(const struct service *service, enum service_flag flag);
+size_t service_parameter_count(const struct service *service);
+size_t service_column_count(const struct service *service);
+bool service_has_targets(const struct service *service);
+/* -1 if there is none. */
+int service_column_index(const struct service *service, const char *name);
+
+/* An event's fields, its own after the common ones. NULL past the last. */
+const struct column *service_field(const struct service *service, size_t index);
+
+/* "thread_get_backtrace(threads, depth?, locks?)" */
+void service_add_signature(struct buffer *out, const struct service *service);
+const char *service_kind_name(const struct service *service);
+const char *parameter_summary(const struct parameter *parameter);
+const char *place_name(enum place place);
+
+bool service_allows(const struct service *service, enum role role, struct problem *problem);
+
+#endif

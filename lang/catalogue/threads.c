@@ -1,0 +1,118 @@
+#include "lang/catalogue/catalogue.h"
+
+#include "protocol/limits.h"
+
+#define THREAD_FIELDS                                                                                                  \
+	{"name", VALUE_STRING, "the thread's name"}, {"id", VALUE_INT, "the Java thread id"},                          \
+		{"native_id", VALUE_INT, "the kernel's thread id, in the JVM's PID namespace"},                        \
+		{"group", VALUE_STRING, "its thread group"},                                                           \
+	{                                                                                                              \
+		"daemon", VALUE_BOOL, "whether it is a daemon"                                                         \
+	}
+
+const struct service catalogue_threads[] = {
+	{
+		.name = "thread_get_info",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.flags = SERVICE_AT_EVENT,
+		.parameters = PARAMETERS(TARGETS("threads"), COLUMN_CHOICE),
+		.columns = COLUMNS(
+			{"name", VALUE_STRING, "what threads() matches", GROUP_BASIC},
+			{"id", VALUE_INT, "the Java thread id", GROUP_BASIC},
+			{"native_id", VALUE_INT, "the kernel's thread id, in the JVM's PID namespace", GROUP_BASIC},
+			{"group", VALUE_STRING, "its thread group", GROUP_BASIC},
+			{"daemon", VALUE_BOOL, "whether it is a daemon", GROUP_BASIC},
+			{"virtual", VALUE_BOOL, "false: only platform threads are listed", GROUP_BASIC},
+			{"state", VALUE_STRING, "as Thread.State names it", GROUP_BASIC},
+			{"in_native", VALUE_BOOL, "whether it is running native code", GROUP_BASIC},
+			{"suspended", VALUE_BOOL, "by a tool or by a debugger", GROUP_BASIC},
+			{"cpu_time", VALUE_DURATION, "used so far", GROUP_RESOURCES},
+			{"allocated", VALUE_SIZE, "on the heap so far", GROUP_DETAIL},
+			{"blocked_count", VALUE_INT, "times it has blocked on a monitor", GROUP_DETAIL},
+			{"blocked_time", VALUE_DURATION, "null unless contention monitoring is on", GROUP_DETAIL},
+			{"waited_count", VALUE_INT, "times it has waited", GROUP_DETAIL},
+			{"waited_time", VALUE_DURATION, "null unless contention monitoring is on", GROUP_DETAIL},
+			{"lock", VALUE_STRING, "class and identity hash of what it waits for", GROUP_DETAIL},
+			{"lock_owner", VALUE_TOKEN, "the thread that holds that", GROUP_DETAIL, KIND_THREAD},
+			{"note", VALUE_STRING, "why columns are null, if some could not be read", GROUP_DETAIL},
+			{"priority", VALUE_INT, "the Java priority", GROUP_EXTRA}),
+		.summary = "Describes threads, with no pause.",
+		.notes = "Group 4 comes from the JVM's ThreadMXBean, and is null while calling that could harm the "
+			 "application.",
+		.example = ":thread_get_info(threads(\"worker-*\"), [\"name\", \"state\", \"cpu_time\"])",
+	},
+	{
+		.name = "thread_get_backtrace",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.flags = SERVICE_AT_EVENT,
+		.parameters = PARAMETERS(TARGETS("threads"),
+                                         {"depth", .type = VALUE_INT, .optional = true, .most = LIMIT_STACK_DEPTH,
+                                          .summary = "the most frames to give; 1024 if left out or 0"},
+                                         {"locks", .type = VALUE_BOOL, .optional = true,
+                                          .summary = "whether to fill lock, lock_owner and locks"}),
+		.columns = COLUMNS(
+			{"name", VALUE_STRING, "the thread's name"},
+			{"state", VALUE_STRING, "as Thread.State names it"},
+			{"frames", VALUE_LIST, "class, method, file, line and native of each, innermost first"},
+			{"truncated", VALUE_BOOL, "whether the stack goes deeper"},
+			{"lock", VALUE_STRING, "class and identity hash of what it waits for"},
+			{"lock_owner", VALUE_TOKEN, "the thread that holds that", .kind = KIND_THREAD},
+			{"locks", VALUE_LIST, "lock and frame (an index, or null) of each monitor that it holds"},
+			{"note", VALUE_STRING, "why the locks are null, if they could not be read"}),
+		.summary = "Takes the stacks of threads.",
+		.notes = "Each pause of the JVM covers 256 threads at most.",
+		.example = ":thread_get_backtrace(threads(\"worker-*\"), 5)",
+	},
+	{
+		.name = "thread_suspend",
+		.role = ROLE_CONTROL,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.flags = SERVICE_AT_EVENT | SERVICE_NARROW | SERVICE_HOLDS,
+		.parameters = PARAMETERS(TARGETS("threads")),
+		.summary = "Stops threads until this tool resumes them, or goes.",
+		.notes = "A thread runs again when no tool holds it. Suspending twice from one tool counts once. While "
+                         "JDWP "
+			 "is loaded the answer is unsupported, except for [$thread] in an event.",
+		.example = ":thread_suspend(threads(\"worker-*\")); thread_get_backtrace(threads(\"worker-*\"), 3); "
+			   "thread_resume(threads(\"worker-*\"))",
+	},
+	{
+		.name = "thread_resume",
+		.role = ROLE_CONTROL,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.parameters = PARAMETERS(TARGETS("threads")),
+		.columns = COLUMNS({"suspended", VALUE_BOOL, "whether another tool still holds it"}),
+		.summary = "Gives up this tool's hold on threads.",
+		.example = ":thread_resume(threads(\"worker-*\"))",
+	},
+	{
+		.name = "thread_has_started",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.flags = SERVICE_EVENT | SERVICE_IN_THREAD,
+		.parameters = PARAMETERS(OPTIONAL_TARGETS("threads")),
+		.columns = COLUMNS(THREAD_FIELDS),
+		.summary = "A platform thread is about to run its first method.",
+		.example = "thread_has_started([]): print([$jvm, $name])",
+	},
+	{
+		.name = "thread_has_terminated",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_AGENT,
+		.object = KIND_THREAD,
+		.flags = SERVICE_EVENT | SERVICE_IN_THREAD,
+		.parameters = PARAMETERS(OPTIONAL_TARGETS("threads")),
+		.columns = COLUMNS(THREAD_FIELDS, {"lifetime", VALUE_DURATION,
+                                                   "how long it ran; to 10 ms if it began before the request did"}),
+		.summary = "A platform thread has left its last method.",
+		.example = "thread_has_terminated([]): print([$jvm, $name, $lifetime])",
+	},
+	{0},
+};

@@ -1,0 +1,15 @@
+/* The one evaluator, for the NDU, the NLM and the agent. It takes no lock and calls nothing outside. */
+#ifndef LANG_EVAL_EVAL_H
+#define LANG_EVAL_EVAL_H
+
+#include "lang/syntax/tree.h"
+
+struct scope {
+	struct arena *arena;         /* for results */
+	const struct value *fields;  /* the event's record, or NULL */
+	const struct value *lookups; /* what the action's selectors turned out to be */
+};
+
+bool eval(const struct expr *expr, const struct scope *scope, struct value *result, struct problem *problem);
+
+#endif

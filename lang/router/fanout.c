@@ -1,0 +1,371 @@
+#include "lang/router/fanout.h"
+
+#include <stdlib.h>
+
+#include "lang/router/split.h"
+#include "lang/router/trap.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
+#include "protocol/daemon/timer.h"
+
+/* Each tier gives up a little before the one above it, so that a timeout names the JVM and not its node. */
+#define MARGIN_MOST (200 * MILLISECOND)
+#define MARGIN_SHARE 10
+
+struct fanout {
+	struct fanout *prev, *next; /* the owner's list */
+	struct fanout **list;
+	struct fanout *held_prev, *held_next;
+	bool held;
+	struct router *router;
+	struct arena arena;
+	uint64_t id, tag;
+	struct call call;
+	Wire__Call outgoing;
+	int64_t deadline;
+	struct timer *timer; /* the deadline, and the way back to the loop once all is in */
+	struct part *parts;
+	size_t unfinished;
+	struct tally tally;
+	struct fanout_sink sink;
+};
+
+static void pass_rows(void *data, Wire__Rows *batch)
+{
+	struct fanout *fanout = data;
+
+	fanout->tally.rows += batch->n_rows;
+	fanout->sink.rows(fanout->sink.data, fanout->tag, batch);
+}
+
+static struct token own_token(const struct router *router)
+{
+	return router->node ? token_of_node(router->node) : (struct token){0};
+}
+
+static void fail_whole(struct fanout *fanout, const char *service, enum status status, const char *error)
+{
+	struct answer answer;
+
+	answer_open_named(&answer, service, fanout->call.action, pass_rows, fanout);
+	answer_fail(&answer, own_token(fanout->router), status, "%s", error);
+	answer_close(&answer);
+	for (uint32_t i = 0; fanout->tally.selectors && i <= fanout->tally.selector_count; i++)
+		fanout->tally.selectors[i] = true;
+}
+
+static void finish_part(struct part *part)
+{
+	DL_DELETE(part->child->parts, part);
+	part->child = NULL;
+	if (--part->fanout->unfinished == 0)
+		timer_soon(part->fanout->timer);
+}
+
+/* A JVM that fails is one row. A node that fails is a row for each thing that was asked of it by token. */
+static void fail_part(struct part *part, enum status status, const char *error)
+{
+	struct child *child = part->child;
+	bool as_whole = false;
+	struct answer answer;
+
+	answer_open(&answer, &part->fanout->call, pass_rows, part->fanout);
+	for (size_t i = 0; i < part->target_count; i++) {
+		const struct target *target = &part->targets[i];
+
+		part->fanout->tally.selectors[target->selector] = true;
+		if (child->token.kind == KIND_NODE && target->token.jvm)
+			answer_fail(&answer, target->token, status, "%s", error);
+		else
+			as_whole = true;
+	}
+	if (as_whole)
+		answer_fail(&answer, child->token, status, "%s", error);
+	answer_close(&answer);
+	finish_part(part);
+}
+
+static void send_part(struct part *part)
+{
+	struct fanout *fanout = part->fanout;
+	const struct call *call = &fanout->call;
+	int64_t left = fanout->deadline - clock_steady();
+	struct problem problem;
+
+	if (call->request && !trap_is_set(fanout->router, call->request)) {
+		finish_part(part);
+	} else if (part->child->arities[catalogue_index(call->service)] <= call->arguments.length) {
+		problem_write(&problem,
+		              "this %s runs omis %s, which lacks %s or some of these arguments; upgrade and restart it",
+		              kind_name(part->child->token.kind), part->child->release, call->service->name);
+		fail_part(part, STATUS_UNSUPPORTED, problem.text);
+	} else if (!call_pack_targets(part->targets, part->target_count, &fanout->arena, &fanout->outgoing)) {
+		fail_part(part, STATUS_FAILED, "the call is too large; name fewer objects");
+	} else {
+		fanout->outgoing.timeout =
+			left - (left / MARGIN_SHARE < MARGIN_MOST ? left / MARGIN_SHARE : MARGIN_MOST);
+		link_send(part->child->link, FRAME(CALL, call, &fanout->outgoing));
+		part->sent = true;
+	}
+}
+
+static void start_part(struct fanout *fanout, struct part *part)
+{
+	struct router *router = fanout->router;
+	enum status status = STATUS_FAILED;
+	struct problem problem;
+
+	part->fanout = fanout;
+	DL_APPEND(part->child->parts, part);
+	fanout->unfinished++;
+	if (part->child->link) {
+		send_part(part);
+		return;
+	}
+	enum reach reach = router->tier->reach(router->data, part->child, &fanout->call, part->aim, &status, &problem);
+
+	if (reach == REACH_FAIL) {
+		fail_part(part, status, problem.text);
+	} else if (reach == REACH_LEAVE_OUT) {
+		fanout->tally.left_out++;
+		finish_part(part);
+	}
+}
+
+static void serve_here(struct fanout *fanout, const struct split *split, struct answer *answer)
+{
+	struct router *router = fanout->router;
+	const struct call *call = &fanout->call;
+
+	if (service_is(call->service, SERVICE_EVENT)) {
+		fanout->tally.reached = split->reaches_node;
+	} else if (call->service->object != KIND_NODE) {
+		for (const struct part *part = split->parts; part; part = part->sibling, fanout->tally.reached++)
+			router->tier->serve(router->data, part->child, call, answer);
+	} else if (split->names_node || split->parts) {
+		router->tier->serve(router->data, NULL, call, answer);
+		fanout->tally.reached = 1;
+	}
+}
+
+static void distribute(struct fanout *fanout, struct child *only)
+{
+	struct router *router = fanout->router;
+	const struct call *call = &fanout->call;
+	bool here = router->tier->serve && call->service->place != PLACE_AGENT;
+	struct answer answer;
+	struct split split;
+
+	answer_open(&answer, call, pass_rows, fanout);
+	bool whole = split_call(router, call, only, &fanout->arena, fanout->tally.selectors, &answer, &split);
+
+	if (whole && here)
+		serve_here(fanout, &split, &answer);
+	answer_close(&answer);
+	if (!whole)
+		fail_whole(fanout, call->service->name, STATUS_FAILED, "the call is too large; name fewer objects");
+	fanout->parts = whole && !here ? split.parts : NULL;
+	fanout->unfinished = 1;
+	for (struct part *part = fanout->parts; part; part = part->sibling)
+		start_part(fanout, part);
+	if (--fanout->unfinished == 0)
+		timer_soon(fanout->timer);
+}
+
+static void withdraw(const struct part *part)
+{
+	Wire__Cancel cancel = WIRE__CANCEL__INIT;
+
+	cancel.id = part->fanout->id;
+	if (part->sent)
+		link_send(part->child->link, FRAME(CANCEL, cancel, &cancel));
+}
+
+static void stop_holding(struct fanout *fanout)
+{
+	if (fanout->held)
+		DL_DELETE2(fanout->router->held, fanout, held_prev, held_next);
+	fanout->held = false;
+}
+
+static void destroy(struct fanout *fanout)
+{
+	timer_free(fanout->timer);
+	arena_free(&fanout->arena);
+	free(fanout);
+}
+
+static void on_timer(void *data)
+{
+	struct fanout *fanout = data;
+	struct problem problem;
+
+	if (fanout->held)
+		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT,
+		           "the node was waiting for the NDU to number a new JVM; try again");
+	stop_holding(fanout);
+	for (struct part *part = fanout->parts; part; part = part->sibling) {
+		if (!part->child)
+			continue;
+		withdraw(part);
+		fanout->router->tier->explain_silence(part->child, &problem);
+		fail_part(part, STATUS_TIMEOUT, problem.text);
+	}
+	DL_DELETE(*fanout->list, fanout);
+	fanout->sink.done(fanout->sink.data, fanout->tag, &fanout->tally);
+	destroy(fanout);
+}
+
+static enum status prepare(struct fanout *fanout, const Wire__Call *message, struct problem *problem)
+{
+	struct call *call = &fanout->call;
+	enum status status = call_unpack(message, &fanout->arena, call, problem);
+	struct call common = *call;
+
+	if (status != STATUS_OK)
+		return status;
+	common.targets.count = 0;
+	fanout->tally.request = call->request;
+	fanout->tally.selectors = arena_array(&fanout->arena, (size_t)call->targets.selector_count + 1, sizeof(bool));
+	if (!fanout->tally.selectors || !call_pack(&common, &fanout->arena, &fanout->outgoing)) {
+		problem_write(problem, "the call is too large; name fewer objects");
+		return STATUS_FAILED;
+	}
+	fanout->tally.selector_count = call->targets.selector_count;
+	fanout->outgoing.id = fanout->id;
+	fanout->deadline = clock_steady() + call->timeout;
+	timer_start(fanout->timer, call->timeout);
+	return STATUS_OK;
+}
+
+bool fanout_start(struct router *router, const Wire__Call *call, struct child *only, struct fanout_sink sink,
+                  struct fanout **list)
+{
+	struct fanout *fanout = malloc(sizeof(*fanout));
+	struct problem problem;
+
+	if (!fanout)
+		return false;
+	*fanout = (struct fanout){.list = list,
+	                          .router = router,
+	                          .arena = ARENA(LIMIT_SCRIPT_MEMORY),
+	                          .id = ++router->last_id,
+	                          .tag = call->id,
+	                          .timer = timer_new(router->loop, on_timer, fanout),
+	                          .sink = sink};
+	if (!fanout->timer) {
+		destroy(fanout);
+		return false;
+	}
+	DL_APPEND(*list, fanout);
+	enum status status = prepare(fanout, call, &problem);
+
+	if (status != STATUS_OK) {
+		fail_whole(fanout, call->service, status, problem.text);
+		timer_soon(fanout->timer);
+	} else if (!only && router->tier->refresh && !router->tier->refresh(router->data, &fanout->call)) {
+		fanout->held = true;
+		DL_APPEND2(router->held, fanout, held_prev, held_next);
+	} else {
+		distribute(fanout, only);
+	}
+	return true;
+}
+
+void fanout_resume_held(struct router *router)
+{
+	while (router->held) {
+		struct fanout *fanout = router->held;
+
+		stop_holding(fanout);
+		distribute(fanout, NULL);
+	}
+}
+
+static void cancel(struct fanout **list, struct fanout *fanout)
+{
+	stop_holding(fanout);
+	for (struct part *part = fanout->parts; part; part = part->sibling) {
+		if (part->child) {
+			withdraw(part);
+			finish_part(part);
+		}
+	}
+	DL_DELETE(*list, fanout);
+	destroy(fanout);
+}
+
+void fanout_cancel(struct fanout **list, uint64_t tag)
+{
+	struct fanout *fanout;
+
+	DL_SEARCH_SCALAR(*list, fanout, tag, tag);
+	if (fanout)
+		cancel(list, fanout);
+}
+
+void fanout_cancel_all(struct fanout **list)
+{
+	while (*list)
+		cancel(list, *list);
+}
+
+/* NULL for an answer that comes after its deadline. */
+static struct part *find_part(const struct child *child, uint64_t id)
+{
+	struct part *part = child->parts;
+
+	while (part && !(part->sent && part->fanout->id == id))
+		part = part->next;
+	return part;
+}
+
+void fanout_take_rows(struct child *child, Wire__Rows *batch)
+{
+	struct part *part = find_part(child, batch->id);
+
+	if (part)
+		pass_rows(part->fanout, batch);
+}
+
+void fanout_take_done(struct child *child, const Wire__Done *done)
+{
+	struct part *part = find_part(child, done->id);
+
+	if (!part)
+		return;
+	struct tally *tally = &part->fanout->tally;
+
+	tally->reached += done->reached;
+	tally->left_out += done->left_out;
+	for (size_t i = 0; i < done->n_selectors; i++)
+		if (done->selectors[i] <= tally->selector_count)
+			tally->selectors[done->selectors[i]] = true;
+	finish_part(part);
+}
+
+void fanout_send_waiting(struct child *child)
+{
+	for (struct part *part = child->parts, *next; part; part = next) {
+		next = part->next;
+		if (!part->sent)
+			send_part(part);
+	}
+}
+
+void fanout_fail_parts(struct child *child, bool sent, enum status status, const char *error)
+{
+	for (struct part *part = child->parts, *next; part; part = next) {
+		next = part->next;
+		if (part->sent == sent)
+			fail_part(part, status, error);
+	}
+}
+
+bool fanout_has_request(const struct child *child, uint64_t request)
+{
+	for (const struct part *part = child->parts; part; part = part->next)
+		if (part->fanout->call.request == request)
+			return true;
+	return false;
+}

@@ -1,0 +1,43 @@
+/* One call on its way through this tier: sent to each child that it concerns, and merged under its deadline. */
+#ifndef LANG_ROUTER_FANOUT_H
+#define LANG_ROUTER_FANOUT_H
+
+#include "lang/router/router.h"
+
+struct tally {
+	uint64_t request; /* of a call that sets a trap */
+	uint64_t reached;
+	uint64_t left_out;
+	uint64_t rows;
+	/* Indexed from 1: whether each selector matched, or has a row that says why that is unknown. */
+	bool *selectors;
+	uint32_t selector_count;
+};
+
+/* Neither callback may cancel the fanout that calls it. `tag` is the id of the call as it came in. */
+struct fanout_sink {
+	void (*rows)(void *data, uint64_t tag, Wire__Rows *batch);
+	/* Always from the event loop, once the fanout has left its owner's list. */
+	void (*done)(void *data, uint64_t tag, const struct tally *tally);
+	void *data;
+};
+
+/*
+ * Copies the call, and joins the owner's list until it is done. With `only`, other children are passed over.
+ * False, with no callback, if memory is out.
+ */
+bool fanout_start(struct router *router, const Wire__Call *call, struct child *only, struct fanout_sink sink,
+                  struct fanout **list);
+/* No callback follows. */
+void fanout_cancel(struct fanout **list, uint64_t tag);
+void fanout_cancel_all(struct fanout **list);
+
+/* For the router */
+void fanout_take_rows(struct child *child, Wire__Rows *batch);
+void fanout_take_done(struct child *child, const Wire__Done *done);
+void fanout_send_waiting(struct child *child);
+void fanout_fail_parts(struct child *child, bool sent, enum status status, const char *error);
+bool fanout_has_request(const struct child *child, uint64_t request);
+void fanout_resume_held(struct router *router);
+
+#endif

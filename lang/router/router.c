@@ -1,0 +1,79 @@
+#include "lang/router/router.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "lang/router/fanout.h"
+#include "lang/router/trap.h"
+#include "protocol/base/containers.h"
+
+void router_add_child(struct router *router, struct child *child)
+{
+	DL_APPEND(router->children, child);
+}
+
+void router_remove_child(struct router *router, struct child *child, enum status status, const char *error)
+{
+	router_child_fail(child, status, error);
+	DL_DELETE(router->children, child);
+}
+
+void router_learn_child(struct child *child, const Wire__Hello *hello)
+{
+	snprintf(child->release, sizeof(child->release), "%s", hello->release);
+	memset(child->arities, 0, sizeof(child->arities));
+	for (size_t i = 0; i < hello->n_services; i++) {
+		const struct service *service = catalogue_find(hello->services[i]->name);
+
+		if (service && hello->services[i]->parameters < UINT8_MAX)
+			child->arities[catalogue_index(service)] = (uint8_t)(hello->services[i]->parameters + 1);
+	}
+}
+
+void router_child_up(struct router *router, struct child *child, struct link *link)
+{
+	child->link = link;
+	traps_cover_child(router, child);
+	fanout_send_waiting(child);
+}
+
+void router_child_down(struct child *child, enum status status, const char *error)
+{
+	child->link = NULL;
+	fanout_fail_parts(child, true, status, error);
+}
+
+void router_child_fail(struct child *child, enum status status, const char *error)
+{
+	fanout_fail_parts(child, false, status, error);
+}
+
+void router_child_message(struct router *router, struct child *child, Wire__Message *message)
+{
+	if (message->body_case == WIRE__MESSAGE__BODY_ROWS)
+		fanout_take_rows(child, message->rows);
+	else if (message->body_case == WIRE__MESSAGE__BODY_DONE)
+		fanout_take_done(child, message->done);
+	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT)
+		traps_take_event(router, child, message->event);
+}
+
+void router_resume(struct router *router)
+{
+	fanout_resume_held(router);
+}
+
+void router_broadcast(struct router *router, const Wire__Message *message)
+{
+	for (struct child *child = router->children; child; child = child->next)
+		if (child->link)
+			link_send(child->link, message);
+}
+
+void router_release_tool(struct router *router, uint64_t tool)
+{
+	Wire__Release release = WIRE__RELEASE__INIT;
+
+	release.tool = tool;
+	router_broadcast(router, FRAME(RELEASE, release, &release));
+}

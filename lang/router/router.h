@@ -1,0 +1,89 @@
+/*
+ * The router that the NDU and the NLM share: split a call by owner, send to all at once, merge under a
+ * deadline. The NDU's children are nodes and the NLM's are JVMs; a `struct tier` supplies the difference.
+ * It reaches the outside only through links and timers.
+ */
+#ifndef LANG_ROUTER_ROUTER_H
+#define LANG_ROUTER_ROUTER_H
+
+#include "lang/call/answer.h"
+#include "lang/catalogue/catalogue.h"
+#include "protocol/daemon/link.h"
+
+/* A daemon embeds this in its record of a node or a JVM. */
+struct child {
+	struct child *prev, *next;
+	struct token token;
+	struct link *link; /* borrowed; NULL while it cannot take calls */
+	char release[24];
+	uint8_t arities[CATALOGUE_MOST]; /* for each service: 0 if it lacks it, else its parameters plus one */
+	struct part *parts;              /* calls in flight, or waiting for the link */
+	struct part *forming;            /* while a call is being split */
+};
+
+/* What to do with a call for a child that has no link. */
+enum reach {
+	REACH_WAIT, /* router_child_up or router_child_fail will follow */
+	REACH_LEAVE_OUT,
+	REACH_FAIL,
+};
+
+/* How a call points at a child. */
+enum aim {
+	AIM_SWEEP,  /* by [], by its node, or by a selector of something inside it */
+	AIM_INSIDE, /* by the token of something inside it */
+	AIM_NAME,   /* by its token or by jvms() */
+};
+
+/* The optional members are those that only the NLM needs. */
+struct tier {
+	const char *program;
+	enum kind child_kind;
+	/* The child that is, or holds, this node or JVM. */
+	struct child *(*find)(void *data, const struct token *token);
+	enum status (*explain_unknown)(void *data, const struct token *token, struct problem *problem);
+	bool (*matches)(const struct child *child, const char *glob);
+	enum reach (*reach)(void *data, struct child *child, const struct call *call, enum aim aim, enum status *status,
+	                    struct problem *problem);
+	void (*explain_silence)(const struct child *child, struct problem *problem);
+	/* 0 on failure. */
+	uint64_t (*new_request)(void *data);
+	/* Optional: brings the children up to date. False holds the call until router_resume. */
+	bool (*refresh)(void *data, const struct call *call);
+	/* Optional: runs a PLACE_NODE service on a JVM, or on the node if `child` is NULL. */
+	void (*serve)(void *data, struct child *child, const struct call *call, struct answer *answer);
+};
+
+struct router {
+	struct event_base *loop;
+	const struct tier *tier;
+	void *data;
+	uint64_t node; /* an NLM's own number and name */
+	const char *node_name;
+	struct child *children;
+	struct trap *traps; /* by request */
+	struct tool *tools;
+	struct fanout *held;
+	uint64_t last_id;
+};
+
+void router_add_child(struct router *router, struct child *child);
+/* Call router_child_down first if it has a link. Calls that still wait for it fail with this status. */
+void router_remove_child(struct router *router, struct child *child, enum status status, const char *error);
+
+/* Notes what the child announced. */
+void router_learn_child(struct child *child, const Wire__Hello *hello);
+/* Gives it the conditional requests that cover it, then the calls that waited. */
+void router_child_up(struct router *router, struct child *child, struct link *link);
+/* Fails the calls that it had been sent. */
+void router_child_down(struct child *child, enum status status, const char *error);
+/* Fails the calls that wait for its link. */
+void router_child_fail(struct child *child, enum status status, const char *error);
+/* Takes Rows, Done and Event, and ignores the rest. */
+void router_child_message(struct router *router, struct child *child, Wire__Message *message);
+
+void router_resume(struct router *router);
+void router_broadcast(struct router *router, const Wire__Message *message);
+void router_release_tool(struct router *router, uint64_t tool);
+
+#endif

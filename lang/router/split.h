@@ -1,0 +1,34 @@
+/* Which children a call's targets concern. */
+#ifndef LANG_ROUTER_SPLIT_H
+#define LANG_ROUTER_SPLIT_H
+
+#include "lang/router/router.h"
+
+/* One child's share of a call. */
+struct part {
+	struct part *prev, *next; /* the child's list */
+	struct part *sibling;     /* the call's list */
+	struct fanout *fanout;
+	struct child *child; /* NULL once it is finished */
+	struct target *targets;
+	size_t target_count;
+	enum aim aim;
+	bool sent;
+};
+
+struct split {
+	struct part *parts;
+	bool reaches_node; /* at an NLM: some target concerns this node, whether or not any JVM matched */
+	bool names_node;   /* ... and concerns it as a whole */
+};
+
+/*
+ * Splits among all children, or only one. It marks in `selectors` those that matched at this tier, and
+ * writes a row for each token that no child holds. False if the arena fails.
+ */
+bool split_call(struct router *router, const struct call *call, struct child *only, struct arena *arena,
+                bool *selectors, struct answer *answer, struct split *split);
+
+bool split_covers(struct router *router, const struct call *call, const struct child *child);
+
+#endif

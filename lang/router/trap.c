@@ -1,0 +1,281 @@
+#include "lang/router/trap.h"
+
+#include <stdlib.h>
+
+#include "lang/call/site.h"
+#include "lang/router/fanout.h"
+#include "lang/router/split.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
+#include "protocol/daemon/timer.h"
+
+#define REPORT_DELAY (100 * MILLISECOND)
+
+struct trap {
+	uint64_t request;
+	UT_hash_handle hh;
+	struct router *router;
+	struct arena arena;
+	struct call call;
+	Wire__Call message;
+	bool fires_here;
+	struct site site;
+	struct trap_sink sink;
+	struct fanout *late; /* setting it in children that came later */
+	uint64_t unreported;
+	struct timer *report;
+};
+
+static struct trap *find(const struct router *router, uint64_t request)
+{
+	struct trap *trap;
+
+	HASH_FIND(hh, router->traps, &request, sizeof(request), trap);
+	return trap;
+}
+
+bool trap_is_set(const struct router *router, uint64_t request)
+{
+	return find(router, request) != NULL;
+}
+
+uint64_t trap_unreported(const struct router *router, uint64_t request)
+{
+	const struct trap *trap = find(router, request);
+
+	return trap ? trap->unreported : 0;
+}
+
+static void deliver(struct trap *trap, Wire__Event *event)
+{
+	event->request = trap->request;
+	FRAME_SET(*event, dropped, event->dropped + trap->unreported);
+	trap->unreported = 0;
+	trap->sink.deliver(trap->sink.data, event);
+}
+
+static void drop(struct trap *trap, uint64_t count)
+{
+	if (!trap->unreported)
+		timer_start(trap->report, REPORT_DELAY);
+	trap->unreported += count;
+}
+
+/* News of the request itself is never dropped, but a count of drops can wait. */
+static void pass_up(struct trap *trap, Wire__Event *event)
+{
+	if ((event->has_time || event->dropped) && trap->sink.is_congested(trap->sink.data))
+		drop(trap, event->dropped + (event->has_time != 0));
+	else
+		deliver(trap, event);
+}
+
+static void report_drops(struct trap *trap)
+{
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	if (trap->unreported)
+		deliver(trap, &notice);
+}
+
+static void on_report(void *data)
+{
+	struct trap *trap = data;
+
+	if (trap->unreported && trap->sink.is_congested(trap->sink.data))
+		timer_start(trap->report, REPORT_DELAY);
+	else
+		report_drops(trap);
+}
+
+static void destroy(struct trap *trap)
+{
+	fanout_cancel_all(&trap->late);
+	timer_free(trap->report);
+	arena_free(&trap->arena);
+	free(trap);
+}
+
+static enum status prepare(struct trap *trap, const Wire__Call *message, struct problem *problem)
+{
+	enum status status = call_unpack(message, &trap->arena, &trap->call, problem);
+
+	if (status != STATUS_OK)
+		return status;
+	trap->fires_here = trap->call.service->place == (trap->router->tier->serve ? PLACE_NODE : PLACE_ROOT);
+	if (trap->fires_here && (status = site_unpack(&trap->call, &trap->arena, &trap->site, problem)) != STATUS_OK)
+		return status;
+	problem_write(problem, "the daemon is out of memory; delete some conditional requests");
+	if (!trap->report || !call_pack(&trap->call, &trap->arena, &trap->message))
+		return STATUS_FAILED;
+	trap->message.timeout = DEADLINE_DEFAULT;
+	HASH_ADD(hh, trap->router->traps, request, sizeof(trap->request), trap);
+	return HASH_ADDED(trap) ? STATUS_OK : STATUS_FAILED;
+}
+
+enum status trap_set(struct router *router, const Wire__Call *call, struct trap_sink sink, struct problem *problem)
+{
+	struct trap *trap = malloc(sizeof(*trap));
+
+	trap_clear(router, call->request);
+	if (!trap) {
+		problem_write(problem, "the daemon is out of memory; delete some conditional requests");
+		return STATUS_FAILED;
+	}
+	*trap = (struct trap){.request = call->request,
+	                      .router = router,
+	                      .arena = ARENA(LIMIT_SCRIPT_MEMORY),
+	                      .sink = sink,
+	                      .report = timer_new(router->loop, on_report, trap)};
+	enum status status = prepare(trap, call, problem);
+
+	if (status != STATUS_OK)
+		destroy(trap);
+	return status;
+}
+
+void trap_clear(struct router *router, uint64_t request)
+{
+	struct trap *trap = find(router, request);
+	Wire__Untrap untrap = WIRE__UNTRAP__INIT;
+
+	if (!trap)
+		return;
+	HASH_DEL(router->traps, trap);
+	report_drops(trap);
+	untrap.request = request;
+	if (!trap->fires_here)
+		router_broadcast(router, FRAME(UNTRAP, untrap, &untrap));
+	destroy(trap);
+}
+
+void traps_clear_of(struct router *router, const void *sink_data)
+{
+	for (struct trap *trap = router->traps, *next; trap; trap = next) {
+		next = trap->hh.next;
+		if (trap->sink.data == sink_data)
+			trap_clear(router, trap->request);
+	}
+}
+
+static void fire(struct trap *trap, const struct occurrence *occurrence)
+{
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	Wire__Event event;
+	enum site_outcome outcome = site_fire(&trap->site, occurrence, &arena, &event);
+
+	if (outcome == SITE_FIRED)
+		pass_up(trap, &event);
+	else if (outcome == SITE_LOST)
+		drop(trap, 1);
+	arena_free(&arena);
+}
+
+void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields)
+{
+	const struct service *service = catalogue_find(event);
+	struct occurrence occurrence = {clock_wall(), router->node ? router->node : child->token.number, fields};
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	struct value requests = value_list(NULL, 0);
+
+	/* Listed first, because an action may clear any trap. */
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next)
+		if (trap->fires_here && trap->call.service == service && split_covers(router, &trap->call, child))
+			value_append(&arena, &requests, value_int((int64_t)trap->request));
+	for (size_t i = 0; i < requests.length; i++) {
+		struct trap *trap = find(router, (uint64_t)requests.items[i].number);
+
+		if (trap)
+			fire(trap, &occurrence);
+	}
+	arena_free(&arena);
+}
+
+static void deliver_rows(void *trap, Wire__Rows *batch)
+{
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.rows = &batch;
+	notice.n_rows = 1;
+	deliver(trap, &notice);
+}
+
+static bool relies_on(struct trap *trap, const struct child *child)
+{
+	return !trap->fires_here && trap->call.service->place != PLACE_ROOT &&
+	       split_covers(trap->router, &trap->call, child);
+}
+
+void traps_report_gap(struct router *router, const struct child *child, const char *error)
+{
+	struct answer answer;
+
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
+		if (!relies_on(trap, child))
+			continue;
+		struct value unknown[] = {value_string("count"), VALUE_OF_NULL};
+
+		answer_open(&answer, &trap->call, deliver_rows, trap);
+		answer_add(&answer, child->token, STATUS_DROPPED, error, value_record(unknown, 1));
+		answer_close(&answer);
+	}
+}
+
+static void on_late_rows(void *trap, uint64_t tag, Wire__Rows *batch)
+{
+	(void)tag;
+	deliver_rows(trap, batch);
+}
+
+static void on_late_done(void *trap, uint64_t tag, const struct tally *tally)
+{
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	(void)tag;
+	FRAME_SET(notice, reached, tally->reached);
+	if (tally->reached)
+		deliver(trap, &notice);
+}
+
+void traps_cover_child(struct router *router, struct child *child)
+{
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next)
+		if (relies_on(trap, child) && !fanout_has_request(child, trap->request) &&
+		    !fanout_start(router, &trap->message, child, (struct fanout_sink){on_late_rows, on_late_done, trap},
+		                  &trap->late))
+			link_close(child->link, "out of memory");
+}
+
+/* Actions are aimed by an event's tokens, with the tool's role, so a JVM may name only what is its own. */
+static bool names_only_itself(const struct router *router, const struct child *jvm, const Wire__Event *event)
+{
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	struct value fields;
+	struct token token;
+	bool honest = codec_unpack_one(&arena, event->fields, VALUE_RECORD, &fields);
+
+	for (size_t i = 0; honest && i < value_item_count(&fields); i++) {
+		const struct value *field = &fields.items[i];
+
+		for (size_t k = 0; field->type == VALUE_LIST && k < field->length; k++)
+			honest &= field->items[k].type == VALUE_RECORD;
+		if (field->type == VALUE_TOKEN && token_parse(field->text, field->length, &token))
+			honest = token.kind == KIND_NODE      ? token.number == router->node
+			         : token.kind == KIND_REQUEST ? token.number == event->request
+			                                      : token.jvm == jvm->token.jvm;
+	}
+	arena_free(&arena);
+	return honest;
+}
+
+void traps_take_event(struct router *router, const struct child *child, Wire__Event *event)
+{
+	struct trap *trap = find(router, event->request);
+
+	if (!trap || trap->fires_here)
+		return;
+	if (child->token.kind == KIND_JVM && event->has_fields && !names_only_itself(router, child, event))
+		drop(trap, 1);
+	else
+		pass_up(trap, event);
+}

@@ -1,0 +1,36 @@
+/*
+ * An enabled conditional request, as one tier keeps it: to give to children that come later, to fire if its
+ * event is this tier's, and to pass its events up.
+ */
+#ifndef LANG_ROUTER_TRAP_H
+#define LANG_ROUTER_TRAP_H
+
+#include "lang/router/router.h"
+
+struct trap_sink {
+	/* While this holds, events are dropped and counted. */
+	bool (*is_congested)(void *data);
+	/* It may free the trap. */
+	void (*deliver)(void *data, Wire__Event *event);
+	void *data;
+};
+
+/* Keeps a copy of the call. Sending it to the present children is the caller's job. */
+enum status trap_set(struct router *router, const Wire__Call *call, struct trap_sink sink, struct problem *problem);
+bool trap_is_set(const struct router *router, uint64_t request);
+/* Events dropped here that the sink has not yet been told of. */
+uint64_t trap_unreported(const struct router *router, uint64_t request);
+/* Reports those, and clears the trap in the children too. It need not be set. */
+void trap_clear(struct router *router, uint64_t request);
+void traps_clear_of(struct router *router, const void *sink_data);
+
+/* An event of this tier's own has happened to a child. `fields` is a record. */
+void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields);
+/* Tells each trap that relies on the child that its events are being missed. */
+void traps_report_gap(struct router *router, const struct child *child, const char *error);
+
+/* For the router */
+void traps_cover_child(struct router *router, struct child *child);
+void traps_take_event(struct router *router, const struct child *child, Wire__Event *event);
+
+#endif

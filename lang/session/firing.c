@@ -1,0 +1,96 @@
+#include "lang/session/firing.h"
+
+#include <stdlib.h>
+
+#include "protocol/base/containers.h"
+
+struct firing {
+	struct firing *prev, *next;
+	Wire__Event heading;
+	struct run run;
+};
+
+static void send_rows(void *data, Wire__Rows *batch)
+{
+	struct firing *firing = data;
+	Wire__Event event = firing->heading;
+
+	event.rows = &batch;
+	event.n_rows = 1;
+	link_send(firing->run.tool->link, FRAME(EVENT, event, &event));
+}
+
+static void destroy(struct tool *tool, struct firing *firing)
+{
+	run_stop(&firing->run);
+	submission_unuse(firing->run.submission);
+	DL_DELETE(tool->firings, firing);
+	tool->firing_count--;
+	free(firing);
+}
+
+static void on_done(void *data)
+{
+	struct firing *firing = data;
+	struct tool *tool = firing->run.tool;
+
+	firing->heading.more = false;
+	FRAME_SET(firing->heading, left_out, firing->run.left_out);
+	link_send(tool->link, FRAME(EVENT, event, &firing->heading));
+	destroy(tool, firing);
+}
+
+void firing_start(struct submission *submission, const struct request *request, const Wire__Event *event)
+{
+	struct tool *tool = submission->tool;
+	Wire__Event heading = WIRE__EVENT__INIT;
+
+	heading.request = event->request;
+	heading.has_time = event->has_time;
+	heading.time = event->time;
+	heading.name = (char *)request->event->service->name;
+	FRAME_SET(heading, id, submission->id);
+	FRAME_SET(heading, position, (uint32_t)(request - submission->script.requests));
+	FRAME_SET(heading, serial, ++tool->last_serial);
+	FRAME_SET(heading, more, event->has_time && event->has_fields);
+	Wire__Event first = heading;
+
+	first.rows = event->rows;
+	first.n_rows = event->n_rows;
+	link_send(tool->link, FRAME(EVENT, event, &first));
+	if (!heading.more)
+		return;
+	struct firing *firing = malloc(sizeof(*firing));
+
+	if (!firing) {
+		link_dismiss(tool->link, "the daemon is out of memory", false);
+		return;
+	}
+	firing->heading = heading;
+	run_init(&firing->run, submission, request, (struct run_sink){send_rows, on_done, firing});
+	submission_use(submission);
+	DL_APPEND(tool->firings, firing);
+	tool->firing_count++;
+	if (codec_unpack_one(&firing->run.arena, event->fields, VALUE_RECORD, &firing->run.fields)) {
+		run_start(&firing->run);
+		return;
+	}
+	struct answer answer;
+
+	answer_open_named(&answer, heading.name, 0, send_rows, firing);
+	answer_fail(&answer, (struct token){0}, STATUS_FAILED,
+	            "the event's fields arrived damaged; check the node's log");
+	answer_close(&answer);
+	on_done(firing);
+}
+
+void firings_end_of(struct submission *submission)
+{
+	struct tool *tool = submission->tool;
+
+	for (struct firing *firing = tool->firings, *next; firing; firing = next) {
+		next = firing->next;
+		if (firing->run.submission == submission)
+			destroy(tool, firing);
+	}
+}

@@ -1,0 +1,108 @@
+#include "lang/session/root_services.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lang/session/watch.h"
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+#include "protocol/version.h"
+
+static struct value describe_parameters(const struct service *service, struct arena *arena)
+{
+	struct value list = value_list(NULL, 0);
+
+	for (size_t i = 0; i < service_parameter_count(service); i++) {
+		struct value record = value_record(NULL, 0);
+
+		value_add_field(arena, &record, "name", value_string(service->parameters[i].name));
+		value_add_field(arena, &record, "summary", value_string(parameter_summary(&service->parameters[i])));
+		value_append(arena, &list, record);
+	}
+	return list;
+}
+
+static struct value describe_columns(const struct service *service, struct arena *arena)
+{
+	bool event = service_is(service, SERVICE_EVENT);
+	struct value list = value_list(NULL, 0);
+
+	for (size_t i = 0; event ? service_field(service, i) != NULL : i < service_column_count(service); i++) {
+		const struct column *column = event ? service_field(service, i) : &service->columns[i];
+		struct value record = value_record(NULL, 0);
+
+		value_add_field(arena, &record, "name", value_string(column->name));
+		value_add_field(arena, &record, "type", value_string(value_type_name(column->type)));
+		value_add_field(arena, &record, "group", column->group ? value_int(column->group) : VALUE_OF_NULL);
+		value_add_field(arena, &record, "summary", value_string(column->summary));
+		value_append(arena, &list, record);
+	}
+	return list;
+}
+
+static void services(const struct root_call *root)
+{
+	struct value glob = call_argument(root->call, 0);
+	struct answer *answer = root->answer;
+	const struct service *service;
+	struct buffer signature = {0};
+
+	for (size_t i = 0; (service = catalogue_at(i)); i++) {
+		if (glob.type == VALUE_STRING && !text_matches(glob.text, service->name))
+			continue;
+		buffer_clear(&signature);
+		service_add_signature(&signature, service);
+		answer_text(answer, "name", service->name);
+		answer_text(answer, "kind", service_kind_name(service));
+		answer_text(answer, "role", role_name(service->role));
+		answer_text(answer, "signature", buffer_string(&signature));
+		answer_text(answer, "summary", service->summary);
+		answer_text(answer, "place", place_name(service->place));
+		answer_text(answer, "notes", service->notes);
+		answer_text(answer, "example", service->example);
+		answer_set(answer, "parameters", describe_parameters(service, &answer->arena));
+		answer_set(answer, "columns", describe_columns(service, &answer->arena));
+		answer_row(answer, (struct token){0});
+	}
+	buffer_free(&signature);
+}
+
+static void version(const struct root_call *root)
+{
+	answer_text(root->answer, "name", root->tool->router->tier->program);
+	answer_text(root->answer, "version", OMIS_RELEASE);
+	answer_number(root->answer, "protocol", PROTOCOL_VERSION);
+	answer_row(root->answer, (struct token){0});
+}
+
+static void tool_get_info(const struct root_call *root)
+{
+	struct answer *answer = root->answer;
+
+	answer_text(answer, "name", root->tool->name);
+	answer_text(answer, "role", role_name(root->tool->role));
+	answer_text(answer, "id", arena_printf(&answer->arena, "%016" PRIx64, root->tool->id));
+	answer_set(answer, "requests", watches_list(root->tool, &answer->arena));
+	answer_row(answer, (struct token){0});
+}
+
+static const struct {
+	const char *service;
+	void (*run)(const struct root_call *root);
+} handlers[] = {
+	{"services", services},         {"version", version},       {"tool_get_info", tool_get_info},
+	{"csr_get_info", csr_get_info}, {"csr_enable", csr_enable}, {"csr_disable", csr_disable},
+	{"csr_delete", csr_delete},
+};
+
+void root_services_run(const struct root_call *root)
+{
+	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+		if (strcmp(handlers[i].service, root->call->service->name) == 0) {
+			handlers[i].run(root);
+			return;
+		}
+	}
+	answer_fail(root->answer, (struct token){0}, STATUS_UNSUPPORTED,
+	            "this daemon has no handler for %s; upgrade it", root->call->service->name);
+}

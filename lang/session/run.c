@@ -1,0 +1,355 @@
+#include "lang/session/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lang/call/pure.h"
+#include "lang/router/fanout.h"
+#include "lang/session/root_services.h"
+#include "lang/session/submission.h"
+#include "lang/session/watch.h"
+#include "protocol/base/clock.h"
+
+#define OUT_OF_MEMORY "the request needs too much memory; split it"
+
+/* Earlier steps of a sequence leave a quarter of its time to later ones, so that one stopped JVM starves none. */
+enum {
+	RESERVE_SHARE = 4
+};
+
+struct task {
+	struct run *run;
+	struct task *parent;
+	const struct action *action;
+	int64_t started, deadline;
+	uint32_t next;    /* part of a sequence, or lookup of a call */
+	uint32_t pending; /* parts and calls that it waits for */
+	struct value *lookups;
+	struct call call;
+	uint64_t defined; /* the conditional request that it is making */
+};
+
+static void start_task(struct run *run, struct task *parent, const struct action *action, int64_t deadline);
+static void advance(struct task *task);
+
+static bool is_firing(const struct run *run)
+{
+	return run->fields.type == VALUE_RECORD;
+}
+
+static void fail(struct run *run, const struct action *action, enum status status, const char *error)
+{
+	struct answer answer;
+
+	answer_open_named(&answer, action->name ? action->name : "", action->index, run->sink.rows, run->sink.data);
+	answer_fail(&answer, pure_origin(&run->fields), status, "%s", error);
+	answer_close(&answer);
+}
+
+/* This may end the run, so every caller returns at once. So do theirs. */
+static void finish(struct run *run, struct task *parent)
+{
+	if (!parent)
+		run->sink.done(run->sink.data);
+	else if (--parent->pending == 0)
+		advance(parent);
+}
+
+static void pass_rows(void *data, uint64_t tag, Wire__Rows *batch)
+{
+	struct task *task = data;
+
+	(void)tag;
+	batch->action = task->action->index;
+	task->run->sink.rows(task->run->sink.data, batch);
+}
+
+static void send_call(struct task *task, const Wire__Call *message, struct fanout_sink sink)
+{
+	if (fanout_start(task->run->tool->router, message, NULL, sink, &task->run->calls))
+		task->pending++;
+	else
+		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
+}
+
+static bool has_sweep(const struct targets *targets)
+{
+	for (size_t i = 0; i < targets->count; i++)
+		if (target_kind(&targets->items[i]) <= KIND_NODE)
+			return true;
+	return false;
+}
+
+/* Only the root can tell that nothing matched anywhere. */
+static void explain_nothing(struct task *task, const struct tally *tally)
+{
+	const struct targets *targets = &task->call.targets;
+	const char *advice = tally->left_out
+	                             ? "unattached JVMs were not searched, so attach them or name them with jvms()"
+	                             : "check the pattern, which must match the whole name";
+	struct answer answer;
+
+	answer_open_named(&answer, task->action->name, task->action->index, task->run->sink.rows, task->run->sink.data);
+	for (uint32_t i = 1; i <= targets->selector_count; i++)
+		if (i > tally->selector_count || !tally->selectors[i])
+			answer_fail(&answer, (struct token){0}, STATUS_UNKNOWN_OBJECT, "%s matches nothing; %s",
+			            targets->selectors[i - 1], advice);
+	if (task->call.service->place == PLACE_AGENT && !tally->reached && !tally->rows && has_sweep(targets))
+		answer_fail(&answer, (struct token){0}, STATUS_NOT_ATTACHED,
+		            "no JVM is attached (%" PRIu64
+		            " running); name some by token or with jvms(), or run `omis attach`",
+		            tally->left_out);
+	answer_close(&answer);
+}
+
+static void on_call_done(void *data, uint64_t tag, const struct tally *tally)
+{
+	struct task *task = data;
+	struct run *run = task->run;
+
+	(void)tag;
+	if (tally->request)
+		watch_add_matched(run->tool, tally->request, tally->reached);
+	else
+		explain_nothing(task, tally);
+	if (run->reached < tally->reached)
+		run->reached = tally->reached;
+	if (run->left_out < tally->left_out)
+		run->left_out = tally->left_out;
+	finish(run, task);
+}
+
+void run_set_trap(struct task *task, const Wire__Call *trap)
+{
+	Wire__Call message = *trap;
+
+	message.timeout = task->deadline - clock_steady();
+	send_call(task, &message, (struct fanout_sink){pass_rows, on_call_done, task});
+}
+
+/* A lookup keeps the objects of its rows, and passes on only the failures. */
+static void on_lookup_rows(void *data, uint64_t tag, Wire__Rows *batch)
+{
+	struct task *task = data;
+	struct run *run = task->run;
+	struct answer answer;
+	struct token token;
+
+	(void)tag;
+	answer_open_named(&answer, task->action->name, task->action->index, run->sink.rows, run->sink.data);
+	for (size_t i = 0; i < batch->n_rows; i++) {
+		const Wire__Row *row = batch->rows[i];
+
+		if (!token_parse(row->object, strlen(row->object), &token))
+			token = (struct token){0};
+		if (row->status != STATUS_OK)
+			answer_fail(&answer, token, status_from_wire(row->status), "%s", row->error ? row->error : "");
+		else if (token.kind)
+			value_append(&run->arena, &task->lookups[task->next - 1],
+			             value_token(arena_string(&run->arena, row->object)));
+	}
+	answer_close(&answer);
+}
+
+static struct scope scope_of(struct task *task)
+{
+	return (struct scope){&task->run->arena, &task->run->fields, task->lookups};
+}
+
+static bool prepare_call(struct task *task, const struct service *service, const struct expr *arguments,
+                         int64_t timeout)
+{
+	struct run *run = task->run;
+	struct scope scope = scope_of(task);
+	struct problem problem;
+
+	task->call = (struct call){.service = service,
+	                           .action = task->action->index,
+	                           .tool = run->tool->id,
+	                           .role = run->tool->role,
+	                           .timeout = timeout};
+	if (call_evaluate(&task->call, arguments, &scope, &problem) && !run->arena.failed)
+		return true;
+	fail(run, task->action, STATUS_FAILED, run->arena.failed ? OUT_OF_MEMORY : problem.text);
+	return false;
+}
+
+static void send_prepared(struct task *task, void (*rows)(void *data, uint64_t tag, Wire__Rows *batch))
+{
+	Wire__Call message;
+
+	if (call_pack(&task->call, &task->run->arena, &message))
+		send_call(task, &message, (struct fanout_sink){rows, on_call_done, task});
+	else
+		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
+}
+
+static int compare_token_values(const void *left, const void *right)
+{
+	const struct value *values[] = {left, right};
+	struct token tokens[2];
+
+	for (int i = 0; i < 2; i++)
+		token_parse(values[i]->text, values[i]->length, &tokens[i]);
+	return token_compare(&tokens[0], &tokens[1]);
+}
+
+/* Turns a selector into tokens, by asking its kind's *_get_info for no columns. */
+static void look_up(struct task *task, const struct expr *selector)
+{
+	struct expr unresolved = *selector;
+	struct expr no_columns = {.operation = OP_CONSTANT, .value = value_int(0)};
+	struct expr *operands[] = {&unresolved, &no_columns};
+
+	unresolved.lookup = 0;
+	task->lookups[selector->lookup - 1] = value_list(NULL, 0);
+	if (prepare_call(task, catalogue_selector_service(selector->selects),
+	                 &(struct expr){.operation = OP_LIST, .operands = operands, .count = 2},
+	                 (task->deadline - clock_steady()) / 2))
+		send_prepared(task, on_lookup_rows);
+}
+
+static void serve_at_root(struct task *task)
+{
+	struct run *run = task->run;
+	struct answer answer;
+	struct root_call root = {run->tool, &task->call, &answer, task};
+
+	answer_open(&answer, &task->call, run->sink.rows, run->sink.data);
+	if (service_is(task->call.service, SERVICE_EVENT))
+		task->defined = watch_define(&root, run->submission, run->request);
+	else if (service_is(task->call.service, SERVICE_PURE))
+		pure_run(&task->call, &run->fields, &answer);
+	else
+		root_services_run(&root);
+	answer_close(&answer);
+}
+
+static void perform(struct task *task)
+{
+	const struct action *action = task->action;
+	const struct service *service = action->service;
+	struct run *run = task->run;
+
+	for (uint32_t i = 0; i < action->lookup_count; i++)
+		if (task->lookups[i].length)
+			qsort((void *)task->lookups[i].items, task->lookups[i].length, sizeof(struct value),
+			      compare_token_values);
+	if (!prepare_call(task, service, action->arguments, task->deadline - clock_steady()))
+		return;
+	run->tool->may_hold |= service_is(service, SERVICE_HOLDS | SERVICE_EVENT);
+	if (service_has_targets(service) && !task->call.targets.count && !task->call.targets.selector_count) {
+		/* A lookup that found nothing has said so already. */
+		if (!action->lookup_count)
+			fail(run, action, STATUS_UNKNOWN_OBJECT,
+			     "the list is empty; only a [] that is written out means everything");
+	} else if (service->place == PLACE_ROOT || service_is(service, SERVICE_EVENT)) {
+		serve_at_root(task);
+	} else {
+		send_prepared(task, pass_rows);
+	}
+}
+
+/* Starts what can start now. False if nothing is left to start. */
+static bool start_next(struct task *task)
+{
+	const struct action *action = task->action;
+	uint32_t at = task->next++;
+
+	if (action->form == ACTION_CALL) {
+		if (at < action->lookup_count)
+			look_up(task, action->lookups[at]);
+		else if (at == action->lookup_count)
+			perform(task);
+		return at <= action->lookup_count;
+	}
+	if (at >= action->count)
+		return false;
+	int64_t later = action->form == ACTION_SEQUENCE ? action->count - 1 - at : 0;
+	int64_t reserve = later ? (task->deadline - task->started) / RESERVE_SHARE / (action->count - 1) * later : 0;
+
+	task->pending++;
+	start_task(task->run, task, action->parts[at], task->deadline - reserve);
+	return true;
+}
+
+static void advance(struct task *task)
+{
+	/* The extra count keeps parts that finish at once from coming back in here. */
+	task->pending = 1;
+	while ((task->pending == 1 || task->action->form == ACTION_GROUP) && start_next(task))
+		continue;
+	if (--task->pending)
+		return;
+	if (task->defined)
+		watch_confirm(task->run->tool, task->defined, task->run->sink.rows, task->run->sink.data);
+	finish(task->run, task->parent);
+}
+
+static void start_task(struct run *run, struct task *parent, const struct action *action, int64_t deadline)
+{
+	if (action->at_event) {
+		finish(run, parent);
+		return;
+	}
+	struct task *task = arena_alloc(&run->arena, sizeof(*task));
+	struct value *lookups = arena_array(&run->arena, action->lookup_count, sizeof(*lookups));
+
+	if (!task || !lookups) {
+		fail(run, action, STATUS_FAILED, OUT_OF_MEMORY);
+		finish(run, parent);
+		return;
+	}
+	*task = (struct task){.run = run,
+	                      .parent = parent,
+	                      .action = action,
+	                      .started = clock_steady(),
+	                      .deadline = deadline,
+	                      .lookups = lookups};
+	advance(task);
+}
+
+/* A request with one forbidden action runs none: half of "suspend; look; resume" is worse than nothing. */
+static bool is_allowed(struct run *run)
+{
+	const struct request *request = run->request;
+	struct problem problem;
+	bool allowed = true;
+
+	for (uint32_t i = 0; i <= request->call_count; i++) {
+		const struct action *action = i ? request->calls[i - 1] : request->event;
+
+		if (action && !service_allows(action->service, run->tool->role, &problem)) {
+			fail(run, action, STATUS_DENIED, problem.text);
+			allowed = false;
+		}
+	}
+	return allowed;
+}
+
+void run_init(struct run *run, struct submission *submission, const struct request *request, struct run_sink sink)
+{
+	*run = (struct run){.arena = ARENA(LIMIT_SCRIPT_MEMORY),
+	                    .submission = submission,
+	                    .tool = submission->tool,
+	                    .request = request,
+	                    .sink = sink};
+}
+
+void run_start(struct run *run)
+{
+	const struct request *request = run->request;
+
+	if (!is_firing(run) && !is_allowed(run))
+		finish(run, NULL);
+	else
+		start_task(run, NULL, request->event && !is_firing(run) ? request->event : request->actions,
+		           clock_steady() + run->submission->timeout);
+}
+
+void run_stop(struct run *run)
+{
+	fanout_cancel_all(&run->calls);
+	arena_free(&run->arena);
+}

@@ -1,0 +1,44 @@
+/* Runs one request at the root, in the order that ';' gives: now, or for one event. */
+#ifndef LANG_SESSION_RUN_H
+#define LANG_SESSION_RUN_H
+
+#include "lang/session/tool.h"
+
+struct run_sink {
+	answer_sink *rows;
+	/* The last thing that the run does, perhaps before run_start returns. It may free the run. */
+	void (*done)(void *data);
+	void *data;
+};
+
+struct run {
+	struct arena arena;
+	struct submission *submission;
+	struct tool *tool;
+	const struct request *request;
+	struct value fields; /* set before the start, in the arena, to run an event's actions */
+	struct run_sink sink;
+	struct fanout *calls;
+	uint64_t reached, left_out; /* the most of any one action */
+};
+
+/* An action in progress. */
+struct task;
+
+/* What the handler of a PLACE_ROOT service is given. */
+struct root_call {
+	struct tool *tool;
+	const struct call *call;
+	struct answer *answer;
+	struct task *task;
+};
+
+void run_init(struct run *run, struct submission *submission, const struct request *request, struct run_sink sink);
+void run_start(struct run *run);
+/* Withdraws its calls, and frees its memory. It is safe on a zeroed or a finished run. */
+void run_stop(struct run *run);
+
+/* Sets a trap in the children. The task lasts until they have answered, and their failures are its rows. */
+void run_set_trap(struct task *task, const Wire__Call *trap);
+
+#endif

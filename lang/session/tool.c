@@ -1,0 +1,67 @@
+#include "lang/session/tool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lang/session/submission.h"
+#include "protocol/base/containers.h"
+#include "protocol/daemon/listener.h"
+#include "protocol/daemon/state.h"
+
+static void on_message(void *data, Wire__Message *message)
+{
+	if (message->body_case == WIRE__MESSAGE__BODY_SCRIPT)
+		submission_start(data, message->script);
+	else if (message->body_case == WIRE__MESSAGE__BODY_CANCEL)
+		submission_cancel(data, message->cancel->id);
+}
+
+/* Calls and traps are withdrawn first, so that nothing new is held after the release. */
+static void on_closed(void *data, const char *reason, bool on_purpose)
+{
+	struct tool *tool = data;
+
+	(void)reason;
+	(void)on_purpose;
+	submission_cancel_all(tool);
+	if (tool->may_hold)
+		router_release_tool(tool->router, tool->id);
+	DL_DELETE(tool->router->tools, tool);
+	free(tool);
+}
+
+bool tool_admit(struct router *router, struct link *link, struct problem *problem)
+{
+	static const struct link_handler handler = {on_message, on_closed};
+	Wire__Welcome welcome = listener_welcome();
+	struct link_peer peer;
+
+	link_identify(link, &peer);
+	if (peer.role == ROLE_NONE && peer.is_unix)
+		return problem_set(problem, "%s may not use this daemon; run as root or as the daemon's user",
+		                   peer.name);
+	if (peer.role == ROLE_NONE)
+		return problem_set(problem, "the certificate of %s is not a tool's; make one with `omis cert tool`",
+		                   peer.name);
+	struct tool *tool = malloc(sizeof(*tool));
+
+	if (!tool)
+		return problem_set(problem, "the daemon is out of memory; try again later");
+	*tool = (struct tool){.router = router, .link = link, .id = state_random_id(), .role = peer.role};
+	memcpy(tool->name, peer.name, sizeof(tool->name));
+	DL_APPEND(router->tools, tool);
+	link_admit(link, 0, &handler, tool);
+	link_send(link, FRAME(WELCOME, welcome, &welcome));
+	return true;
+}
+
+void tools_dismiss(struct router *router, const char *reason)
+{
+	while (router->tools) {
+		struct link *link = router->tools->link;
+
+		link_dismiss(link, reason, false);
+		on_closed(router->tools, reason, true);
+		link_free(link);
+	}
+}

@@ -1,0 +1,269 @@
+#include "lang/session/watch.h"
+
+#include <stdlib.h>
+
+#include "lang/call/site.h"
+#include "lang/router/trap.h"
+#include "lang/session/firing.h"
+#include "protocol/base/containers.h"
+
+struct watch {
+	struct watch *prev, *next;
+	uint64_t number;
+	struct submission *submission;
+	const struct request *request;
+	struct arena arena;
+	Wire__Call trap;
+	uint64_t matched, fired, dropped;
+};
+
+static struct router *router_of(const struct watch *watch)
+{
+	return watch->submission->tool->router;
+}
+
+static struct watch *find(const struct tool *tool, uint64_t number)
+{
+	struct watch *watch;
+
+	DL_SEARCH_SCALAR(tool->watches, watch, number, number);
+	return watch;
+}
+
+static bool is_congested(void *data)
+{
+	const struct watch *watch = data;
+	const struct tool *tool = watch->submission->tool;
+
+	return link_backlog(tool->link) > LIMIT_EVENT_BACKLOG ||
+	       (!watch->request->actions->at_event && tool->firing_count >= LIMIT_TOOL_FIRINGS);
+}
+
+static void send_notice(void *data, Wire__Rows *batch)
+{
+	const struct watch *watch = data;
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.request = watch->number;
+	notice.rows = &batch;
+	notice.n_rows = 1;
+	firing_start(watch->submission, watch->request, &notice);
+}
+
+static void report_drops(struct watch *watch, uint64_t count)
+{
+	struct value cells[] = {value_string("count"), value_int((int64_t)count)};
+	struct answer answer;
+
+	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, watch);
+	answer_add(&answer, token_of_request(watch->number), STATUS_DROPPED,
+	           "events came faster than they could be delivered; narrow the request with `where`, or read faster",
+	           value_record(cells, 1));
+	answer_close(&answer);
+}
+
+static void deliver(void *data, Wire__Event *event)
+{
+	struct watch *watch = data;
+
+	watch->matched += event->reached;
+	watch->dropped += event->dropped;
+	watch->fired += event->dropped + (event->has_time != 0);
+	if (event->dropped)
+		report_drops(watch, event->dropped);
+	if (event->has_time || event->n_rows)
+		firing_start(watch->submission, watch->request, event);
+}
+
+/* False after a row that says why not. */
+static bool enable(const struct root_call *root, struct watch *watch)
+{
+	struct problem problem;
+
+	if (trap_is_set(router_of(watch), watch->number))
+		return true;
+	enum status status =
+		trap_set(router_of(watch), &watch->trap, (struct trap_sink){is_congested, deliver, watch}, &problem);
+
+	if (status != STATUS_OK) {
+		answer_fail(root->answer, token_of_request(watch->number), status, "%s", problem.text);
+		return false;
+	}
+	watch->matched = watch->request->event->service->place == PLACE_ROOT;
+	if (!watch->matched)
+		run_set_trap(root->task, &watch->trap);
+	return true;
+}
+
+static void destroy(struct tool *tool, struct watch *watch)
+{
+	trap_clear(tool->router, watch->number);
+	submission_unuse(watch->submission);
+	DL_DELETE(tool->watches, watch);
+	tool->watch_count--;
+	arena_free(&watch->arena);
+	free(watch);
+}
+
+/* The call is in the run's arena, so the watch keeps a copy of its message. */
+static bool keep_trap(struct watch *watch, const struct call *event)
+{
+	struct call call = *event;
+	ProtobufCBinaryData packed;
+	Wire__Call message;
+
+	call.request = watch->number;
+	if (!site_pack(watch->request, &watch->arena, &call.trap) || !call_pack(&call, &watch->arena, &message) ||
+	    !codec_pack_message(&watch->arena, &message.base, &packed))
+		return false;
+	const Wire__Call *copy = codec_unpack_message(&watch->arena, &wire__call__descriptor, packed);
+
+	if (copy)
+		watch->trap = *copy;
+	return copy != NULL;
+}
+
+uint64_t watch_define(const struct root_call *root, struct submission *submission, const struct request *request)
+{
+	struct tool *tool = root->tool;
+
+	if (tool->watch_count == LIMIT_TOOL_TRAPS) {
+		answer_fail(root->answer, (struct token){0}, STATUS_FAILED,
+		            "a tool may have %d conditional requests at most; end some with csr_delete",
+		            LIMIT_TOOL_TRAPS);
+		return 0;
+	}
+	uint64_t number = tool->router->tier->new_request(tool->router->data);
+	struct watch *watch = number ? malloc(sizeof(*watch)) : NULL;
+
+	if (!watch) {
+		answer_fail(root->answer, (struct token){0}, STATUS_FAILED,
+		            "the daemon cannot save its state, or is out of memory; see its log");
+		return 0;
+	}
+	*watch = (struct watch){
+		.number = number, .submission = submission, .request = request, .arena = ARENA(LIMIT_SCRIPT_MEMORY)};
+	submission_use(submission);
+	DL_APPEND(tool->watches, watch);
+	tool->watch_count++;
+	if (!keep_trap(watch, root->call))
+		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "the request is too large; split it");
+	else if (enable(root, watch))
+		return number;
+	destroy(tool, watch);
+	return 0;
+}
+
+void watch_confirm(struct tool *tool, uint64_t number, answer_sink *sink, void *data)
+{
+	const struct watch *watch = find(tool, number);
+	/* One that is gone already has fired, and deleted itself. */
+	struct value cells[] = {value_string("matched"), value_int(watch ? (int64_t)watch->matched : 1)};
+	struct answer answer;
+
+	answer_open_named(&answer, "csr_define", 0, sink, data);
+	answer_add(&answer, token_of_request(number), STATUS_OK, NULL, value_record(cells, 1));
+	answer_close(&answer);
+}
+
+void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count)
+{
+	struct watch *watch = find(tool, number);
+
+	if (watch)
+		watch->matched += count;
+}
+
+void watches_end_of(struct submission *submission)
+{
+	struct tool *tool = submission->tool;
+
+	for (struct watch *watch = tool->watches, *next; watch && submission->users; watch = next) {
+		next = watch->next;
+		if (watch->submission == submission)
+			destroy(tool, watch);
+	}
+	if (submission->users)
+		firings_end_of(submission);
+}
+
+struct value watches_list(const struct tool *tool, struct arena *arena)
+{
+	struct value list = value_list(NULL, 0);
+
+	for (const struct watch *watch = tool->watches; watch; watch = watch->next) {
+		struct token token = token_of_request(watch->number);
+
+		value_append(arena, &list, value_token(token_format(arena, &token)));
+	}
+	return list;
+}
+
+static void for_each_target(const struct root_call *root,
+                            bool (*apply)(const struct root_call *root, struct watch *watch))
+{
+	const struct targets *targets = &root->call->targets;
+
+	for (size_t i = 0; i < targets->count; i++) {
+		struct token wanted = targets->items[i].token;
+
+		if (wanted.kind && !find(root->tool, wanted.number))
+			answer_fail(root->answer, wanted, STATUS_UNKNOWN_OBJECT,
+			            "this tool has no such conditional request; csr_get_info([]) lists its own");
+		for (struct watch *watch = root->tool->watches, *next; watch; watch = next) {
+			struct token token = token_of_request(watch->number);
+
+			next = watch->next;
+			if ((!wanted.kind || wanted.number == watch->number) && apply(root, watch))
+				answer_row(root->answer, token);
+		}
+	}
+}
+
+static bool describe(const struct root_call *root, struct watch *watch)
+{
+	struct answer *answer = root->answer;
+	struct span span = watch->request->span;
+	uint64_t unreported = trap_unreported(router_of(watch), watch->number);
+
+	answer_set(answer, "enabled", value_bool(trap_is_set(router_of(watch), watch->number)));
+	answer_number(answer, "matched", (int64_t)watch->matched);
+	answer_number(answer, "fired", (int64_t)(watch->fired + unreported));
+	answer_number(answer, "dropped", (int64_t)(watch->dropped + unreported));
+	answer_set(answer, "text",
+	           value_string_repaired(&answer->arena, watch->submission->script.text + span.start,
+	                                 span.end - span.start));
+	return true;
+}
+
+static bool disable(const struct root_call *root, struct watch *watch)
+{
+	trap_clear(root->tool->router, watch->number);
+	return true;
+}
+
+static bool discard(const struct root_call *root, struct watch *watch)
+{
+	destroy(root->tool, watch);
+	return true;
+}
+
+void csr_get_info(const struct root_call *root)
+{
+	for_each_target(root, describe);
+}
+
+void csr_enable(const struct root_call *root)
+{
+	for_each_target(root, enable);
+}
+
+void csr_disable(const struct root_call *root)
+{
+	for_each_target(root, disable);
+}
+
+void csr_delete(const struct root_call *root)
+{
+	for_each_target(root, discard);
+}

@@ -1,0 +1,23 @@
+/* A tool's conditional requests, at the root: the csr_* services, and the way of their events to the tool. */
+#ifndef LANG_SESSION_WATCH_H
+#define LANG_SESSION_WATCH_H
+
+#include "lang/session/run.h"
+
+/* Makes one from the evaluated event, and begins to set it. Returns its number, or 0 after a row that says why not. */
+uint64_t watch_define(const struct root_call *root, struct submission *submission, const struct request *request);
+/* The csr_define row. */
+void watch_confirm(struct tool *tool, uint64_t number, answer_sink *sink, void *data);
+void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count);
+/* Ends a script's conditional requests, and the actions that their events began. */
+void watches_end_of(struct submission *submission);
+
+/* The tokens of all the tool's. */
+struct value watches_list(const struct tool *tool, struct arena *arena);
+
+void csr_get_info(const struct root_call *root);
+void csr_enable(const struct root_call *root);
+void csr_disable(const struct root_call *root);
+void csr_delete(const struct root_call *root);
+
+#endif
