@@ -1,0 +1,11 @@
+/* The link to an NLM: joining, listing JVMs, and leaving. */
+#ifndef NDU_MEMBER_H
+#define NDU_MEMBER_H
+
+#include "ndu/ndu.h"
+
+bool member_admit(struct ndu *ndu, struct link *link, const Wire__Hello *hello, struct problem *problem);
+/* Closes every link, and frees every node. */
+void members_dismiss(struct ndu *ndu, const char *reason);
+
+#endif

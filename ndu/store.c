@@ -1,0 +1,65 @@
+#include "ndu/store.h"
+
+#include "ndu/cluster.h"
+
+bool store_load(struct ndu *ndu, struct problem *problem)
+{
+	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
+	void *message;
+	bool ok = state_load(ndu->daemon.state_file, &arena, &state__ndu__descriptor, &message, problem);
+	const State__Ndu fresh = {.cluster = state_random_id(), .next_node = 1, .next_jvm = 1, .next_request = 1};
+	const State__Ndu *state = message ? message : &fresh;
+
+	ndu->cluster = state->cluster;
+	ndu->nodes = (struct counter){state->next_node, state->next_node};
+	ndu->jvms = (struct counter){state->next_jvm, state->next_jvm};
+	ndu->requests = (struct counter){state->next_request, state->next_request};
+	for (size_t i = 0; ok && i < state->n_nodes; i++)
+		if (!cluster_add_node(ndu, state->nodes[i]->number, state->nodes[i]->name))
+			ok = problem_set(problem, "out of memory");
+	arena_free(&arena);
+	return ok;
+}
+
+bool store_save(struct ndu *ndu)
+{
+	struct arena arena = ARENA(LIMIT_STATE_BYTES);
+	State__Node *nodes = arena_array(&arena, ndu->node_count, sizeof(*nodes));
+	State__Ndu state = STATE__NDU__INIT;
+
+	state.cluster = ndu->cluster;
+	state.next_node = ndu->nodes.reserved;
+	state.next_jvm = ndu->jvms.reserved;
+	state.next_request = ndu->requests.reserved;
+	state.nodes = arena_array(&arena, ndu->node_count, sizeof(State__Node *));
+	for (struct child *child = ndu->router.children; nodes && state.nodes && child; child = child->next) {
+		State__Node *node = &nodes[state.n_nodes];
+
+		state__node__init(node);
+		node->number = child->token.number;
+		node->name = ((struct node *)child)->name;
+		state.nodes[state.n_nodes++] = node;
+	}
+	bool saved = !arena.failed && state_save(ndu->daemon.state_file, &state.base, true);
+
+	arena_free(&arena);
+	return saved;
+}
+
+static bool save(void *ndu)
+{
+	return store_save(ndu);
+}
+
+uint64_t store_take(struct ndu *ndu, struct counter *counter, uint64_t count)
+{
+	return counter->next + count < TOKEN_NODE_RANGE ? counter_take(counter, count, save, ndu) : 0;
+}
+
+void store_close(struct ndu *ndu)
+{
+	ndu->nodes.reserved = ndu->nodes.next;
+	ndu->jvms.reserved = ndu->jvms.next;
+	ndu->requests.reserved = ndu->requests.next;
+	store_save(ndu);
+}

@@ -1,0 +1,153 @@
+#include "nlm/agent.h"
+
+#include "nlm/attach/loader.h"
+#include "nlm/roster.h"
+#include "nlm/store.h"
+#include "protocol/daemon/log.h"
+#include "protocol/daemon/timer.h"
+
+/* An agent dials at least every REDIAL_LONGEST. */
+#define REJOIN_PATIENCE (3 * REDIAL_LONGEST)
+
+static void stop_waiting(struct jvm *jvm, enum agent_state state)
+{
+	timer_stop(jvm->patience);
+	loader_stop(&jvm->loader);
+	jvm->agent = state;
+}
+
+static void give_up(struct jvm *jvm, enum status status, const char *error)
+{
+	log_line("process %d (%s) is not attached: %s", jvm->process.pid, jvm->identity.name, error);
+	router_child_fail(&jvm->child, status, error);
+	stop_waiting(jvm, AGENT_ABSENT);
+	store_save(jvm->nlm);
+}
+
+static void on_patience(void *data)
+{
+	struct jvm *jvm = data;
+
+	if (jvm->agent == AGENT_EXPECTED)
+		give_up(jvm, STATUS_NOT_ATTACHED, "its agent has not come back; name the JVM again to attach it");
+	else if (jvm->loader)
+		give_up(jvm, STATUS_TIMEOUT, "the attach took too long; the JVM or its file system may be stuck");
+	else
+		give_up(jvm, STATUS_FAILED,
+		        "the JVM reported the agent loaded, but it never connected; check that --agent names "
+		        "libjvmlm.so, "
+		        "and that the JVM can reach the NLM's home");
+}
+
+bool agent_prepare(struct jvm *jvm)
+{
+	jvm->patience = timer_new(jvm->nlm->daemon.loop, on_patience, jvm);
+	return jvm->patience != NULL;
+}
+
+void agent_expect(struct jvm *jvm)
+{
+	jvm->agent = AGENT_EXPECTED;
+	timer_start(jvm->patience, REJOIN_PATIENCE);
+}
+
+/* A good load is not yet success: some JDKs answer so after a failure. Only the agent's greeting is. */
+static void on_loaded(struct jvm *jvm, enum status status, const char *error)
+{
+	if (jvm->agent != AGENT_LOADING)
+		return;
+	if (status == STATUS_OK)
+		timer_start(jvm->patience, REJOIN_PATIENCE);
+	else
+		give_up(jvm, status, error);
+}
+
+enum status agent_load(struct jvm *jvm, struct problem *problem)
+{
+	enum status status = loader_start(jvm, on_loaded, problem);
+
+	if (status == STATUS_OK) {
+		jvm->agent = AGENT_LOADING;
+		timer_start(jvm->patience, LIMIT_ATTACH_TIME + SECOND);
+	}
+	return status;
+}
+
+void agent_load_unasked(struct jvm *jvm)
+{
+	struct problem problem;
+	enum status status = agent_load(jvm, &problem);
+
+	if (status != STATUS_OK)
+		give_up(jvm, status, problem.text);
+}
+
+static void on_message(void *data, Wire__Message *message)
+{
+	struct jvm *jvm = data;
+
+	if (jvm->child.link)
+		router_child_message(&jvm->nlm->router, &jvm->child, message);
+}
+
+static void on_closed(void *data, const char *reason, bool on_purpose)
+{
+	struct jvm *jvm = data;
+	struct problem problem;
+
+	jvm->link = NULL;
+	problem_write(&problem, "the agent's link closed (%.200s); `omis ps` shows whether the JVM still runs", reason);
+	router_child_down(&jvm->child, on_purpose ? STATUS_NOT_ATTACHED : STATUS_UNREACHABLE, problem.text);
+	if (on_purpose) {
+		jvm->agent = AGENT_ABSENT;
+		store_save(jvm->nlm);
+	} else {
+		agent_expect(jvm);
+	}
+}
+
+void agent_welcome(struct jvm *jvm)
+{
+	Wire__Welcome welcome = listener_welcome();
+
+	if (!jvm->link || !jvm->child.token.jvm)
+		return;
+	FRAME_SET(welcome, node, jvm->nlm->router.node);
+	FRAME_SET(welcome, jvm, jvm->child.token.jvm);
+	link_send(jvm->link, FRAME(WELCOME, welcome, &welcome));
+	router_child_up(&jvm->nlm->router, &jvm->child, jvm->link);
+}
+
+bool agent_admit(struct nlm *nlm, struct link *link, const Wire__Hello *hello, struct problem *problem)
+{
+	static const struct link_handler handler = {on_message, on_closed};
+	struct link_peer peer;
+
+	/* The kernel says which process this is, so an agent can speak for no other JVM. */
+	link_identify(link, &peer);
+	struct jvm *jvm = peer.is_unix && peer.credentials.pid > 0 ? roster_find_pid(nlm, peer.credentials.pid) : NULL;
+
+	if (!jvm)
+		return problem_set(problem, "process %d is not a JVM that this NLM sees; check its --only",
+		                   peer.credentials.pid);
+	if (jvm->link)
+		return problem_set(problem, "process %d already has an agent connected", peer.credentials.pid);
+	/* The loader, if there is one, finishes by itself: it has a file to remove. */
+	timer_stop(jvm->patience);
+	jvm->agent = AGENT_CONNECTED;
+	jvm->link = link;
+	router_learn_child(&jvm->child, hello);
+	/* Silence from an agent is a stopped JVM, which keeps its link and answers by timeouts. */
+	link_admit(link, LINK_BEATS, &handler, jvm);
+	agent_welcome(jvm);
+	store_save(nlm);
+	return true;
+}
+
+void agent_disconnect(struct jvm *jvm, enum status status, const char *reason)
+{
+	router_child_down(&jvm->child, status, reason);
+	link_free(jvm->link);
+	jvm->link = NULL;
+	stop_waiting(jvm, AGENT_ABSENT);
+}

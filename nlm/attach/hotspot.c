@@ -1,0 +1,327 @@
+/*
+ * A JVM opens its attach socket when it gets SIGQUIT while a trigger file exists. The same signal kills a JVM
+ * that is still starting or runs with -Xrs, and makes one with attach disabled print a thread dump. So it is
+ * sent at most once, and only when all of that is ruled out.
+ */
+#include "nlm/attach/hotspot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "nlm/roster.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/file.h"
+#include "protocol/base/text.h"
+#include "protocol/hotspot/load.h"
+#include "protocol/hotspot/perfdata.h"
+#include "protocol/net/home.h"
+
+#define USE_AGENTPATH "restart it without that, or with -agentpath"
+#define ATTACH_DISABLED "the JVM runs with -XX:+DisableAttachMechanism; " USE_AGENTPATH
+
+enum {
+	PAUSE_MILLISECONDS = 2,
+	ARGUMENT_LONGEST = 1023, /* the JVM hangs up on a longer one */
+	GROUPS_MOST = 1024,
+};
+
+struct attach {
+	struct jvm *jvm;
+	struct process *process;
+	struct problem *problem;
+	struct arena arena;
+	int64_t deadline;
+	int root, tmp, cwd; /* the JVM's, opened before our rights are given up */
+	const char *library;
+	const char *socket_path;
+};
+
+static enum status refuse(const struct attach *attach, enum status status, const char *text)
+{
+	problem_write(attach->problem, "%s", text);
+	return status;
+}
+
+enum status hotspot_check(const struct jvm *jvm, struct problem *problem)
+{
+	if (jvm->map.is_openj9)
+		problem_write(problem, "this JVM is OpenJ9, and omis supports only HotSpot");
+	else if (identity_flag(&jvm->identity, "DisableAttachMechanism") == 1)
+		problem_write(problem, ATTACH_DISABLED);
+	else if (identity_flag(&jvm->identity, "EnableDynamicAgentLoading") == 0)
+		problem_write(problem, "the JVM runs with -XX:-EnableDynamicAgentLoading; " USE_AGENTPATH);
+	else
+		return STATUS_OK;
+	return STATUS_UNSUPPORTED;
+}
+
+/* Between two looks at something that cannot be waited on. */
+static enum status pause_briefly(struct attach *attach, const char *timeout_error)
+{
+	poll(NULL, 0, PAUSE_MILLISECONDS);
+	if (!process_refresh(attach->process))
+		return refuse(attach, STATUS_UNKNOWN_OBJECT, "the JVM ended during the attach");
+	return clock_steady() < attach->deadline ? STATUS_OK : refuse(attach, STATUS_TIMEOUT, timeout_error);
+}
+
+/* Without perf counters, the service thread shows that start-up is past the attach mechanism's own. */
+static bool has_started(struct attach *attach, bool *attach_disabled)
+{
+	struct buffer file = {0};
+	struct perf_counter counter;
+	bool started;
+
+	if (roster_read_perfdata(attach->jvm, &file)) {
+		struct perfdata data = {file.data, file.length};
+
+		started = perfdata_find(&data, "sun.rt.createVmEndTime", &counter) && perfdata_number(&counter) > 0;
+		*attach_disabled =
+			started && perfdata_find(&data, "sun.rt.jvmCapabilities", &counter) && counter.data[0] != '1';
+	} else {
+		started = process_has_thread(attach->process->pid, "Service Thread");
+	}
+	buffer_free(&file);
+	return started;
+}
+
+static enum status await_start(struct attach *attach)
+{
+	enum status status = STATUS_OK;
+	bool disabled = false;
+
+	if (!process_refresh(attach->process))
+		return refuse(attach, STATUS_UNKNOWN_OBJECT, "the JVM has ended");
+	while (status == STATUS_OK && !process_is_stopped(attach->process) && !has_started(attach, &disabled))
+		status = pause_briefly(attach, "the JVM has not finished starting; try again once it has");
+	if (process_is_stopped(attach->process))
+		return refuse(attach, STATUS_TIMEOUT, "the JVM's process is stopped; continue it with SIGCONT");
+	return disabled ? refuse(attach, STATUS_UNSUPPORTED, ATTACH_DISABLED) : status;
+}
+
+static int open_directory(struct attach *attach, const char *name)
+{
+	return open(arena_printf(&attach->arena, "/proc/%d/%s", attach->process->pid, name),
+	            O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static size_t read_groups(pid_t pid, gid_t groups[GROUPS_MOST])
+{
+	struct buffer file = {0};
+	const char *at = process_read_entry(pid, "status", &file) ? strstr(buffer_string(&file), "\nGroups:") : NULL;
+	size_t count = 0;
+	char *end;
+
+	for (at = at ? at + strlen("\nGroups:") : ""; count < GROUPS_MOST && *(at += strspn(at, " \t")) >= '0';
+	     at = end)
+		groups[count++] = (gid_t)strtoul(at, &end, 10);
+	buffer_free(&file);
+	return count;
+}
+
+/* The JVM accepts only its own user and group, and nothing of the JVM's should be touched as root. */
+static enum status become_user(struct attach *attach)
+{
+	const struct process *process = attach->process;
+	gid_t groups[GROUPS_MOST];
+
+	attach->root = open_directory(attach, "root");
+	attach->tmp = open_directory(attach, "root/tmp");
+	attach->cwd = open_directory(attach, "cwd");
+	if (attach->root < 0 || attach->tmp < 0) {
+		problem_write(attach->problem,
+		              "cannot reach the JVM's /tmp: %s; it needs one, and the NLM must be root or its user",
+		              strerror(errno));
+		return STATUS_DENIED;
+	}
+	if ((process->uid == geteuid() && process->gid == getegid()) ||
+	    (setgroups(read_groups(process->pid, groups), groups) == 0 && setgid(process->gid) == 0 &&
+	     setuid(process->uid) == 0))
+		return STATUS_OK;
+	problem_write(attach->problem, "the JVM runs as uid %u and gid %u; run omis as that user and group, or as root",
+	              process->uid, process->gid);
+	return STATUS_DENIED;
+}
+
+static enum status check_visible(struct attach *attach, const char *path, int mode, const char *what)
+{
+	if (strlen(path) + strlen(LOAD_OPTION_HOME) > ARGUMENT_LONGEST)
+		errno = ENAMETOOLONG;
+	else if (faccessat(attach->root, path + 1, mode, 0) == 0)
+		return STATUS_OK;
+	problem_write(attach->problem, "the JVM, as %s, cannot use %s %.400s: %s; put it where that user can",
+	              attach->jvm->identity.user, what, path, strerror(errno));
+	return errno == EACCES ? STATUS_DENIED : STATUS_FAILED;
+}
+
+/* -1 if the JVM is not listening. A socket of that name may also be stale, or planted. */
+static int connect_listener(const struct attach *attach)
+{
+	int fd = address_connect_unix(attach->socket_path);
+	struct ucred peer;
+
+	if (fd < 0 || (address_peer(fd, &peer) && peer.pid == attach->process->pid))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static enum status check_signal_is_safe(struct attach *attach)
+{
+	const struct identity *identity = &attach->jvm->identity;
+	pid_t pid = attach->process->pid;
+
+	if (identity_has_option(identity, "-Xrs") || identity_flag(identity, "ReduceSignalUsage") == 1 ||
+	    !attach->process->catches_quit || !process_has_thread(pid, "Signal Dispatch"))
+		return refuse(attach, STATUS_UNSUPPORTED,
+		              "the JVM has no attach socket and does not handle SIGQUIT, as with -Xrs; " USE_AGENTPATH);
+	return STATUS_OK;
+}
+
+static bool send_quit(const struct attach *attach)
+{
+	if (attach->jvm->pidfd >= 0)
+		return syscall(SYS_pidfd_send_signal, attach->jvm->pidfd, SIGQUIT, NULL, 0) == 0;
+	return process_refresh(attach->process) && kill(attach->process->pid, SIGQUIT) == 0;
+}
+
+/* Returns the directory that it was made in, or -1. The JVM ignores a trigger that its user does not own. */
+static int make_trigger(const struct attach *attach, const char *name)
+{
+	const int places[] = {attach->tmp, attach->cwd};
+	struct stat info;
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		int fd = openat(places[i], name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+		bool owned = fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid();
+
+		if (fd >= 0)
+			close(fd);
+		if (owned)
+			return places[i];
+	}
+	return -1;
+}
+
+static enum status start_listener(struct attach *attach, int *fd)
+{
+	const char *trigger = arena_printf(&attach->arena, ".attach_pid%d", attach->process->inner_pid);
+	enum status status = check_signal_is_safe(attach);
+
+	if (status != STATUS_OK)
+		return status;
+	if (faccessat(attach->tmp, ".", W_OK, 0) != 0)
+		return refuse(attach, STATUS_FAILED,
+		              "the JVM cannot write its /tmp, where its attach socket goes; make it writable, or use "
+		              "-agentpath");
+	int place = make_trigger(attach, trigger);
+
+	if (place < 0)
+		return refuse(attach, STATUS_FAILED,
+		              "cannot make the trigger file in the JVM's /tmp or working directory; check their space");
+	if (!send_quit(attach))
+		status = refuse(attach, STATUS_FAILED, "cannot signal the JVM; run omis as its user, or as root");
+	while (status == STATUS_OK && (*fd = connect_listener(attach)) < 0)
+		status = pause_briefly(attach,
+		                       "the JVM did not open its attach socket; it may be stuck, or its heap full");
+	/* After a timeout the signal may still be pending, and with no trigger it would print a thread dump. */
+	if (status != STATUS_TIMEOUT)
+		unlinkat(place, trigger, 0);
+	return status;
+}
+
+/* Takes the descriptor. */
+static enum status converse(struct attach *attach, int fd, struct buffer *reply)
+{
+	const char *words[] = {"1", "load", attach->library, "true",
+	                       arena_printf(&attach->arena, LOAD_OPTION_HOME "%s", attach->jvm->nlm->daemon.home)};
+	struct stream stream = {.fd = fd};
+	struct problem ended;
+	bool open = true;
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		buffer_add(&stream.out, words[i], strlen(words[i]) + 1);
+	while (open && clock_steady() < attach->deadline && stream.in.length < LIMIT_GREETING_BYTES) {
+		struct pollfd wait = {.fd = fd, .events = POLLIN};
+
+		open = stream_flush(&stream, &ended) &&
+		       (poll(&wait, 1, clock_poll_timeout(attach->deadline)) <= 0 || stream_fill(&stream, &ended));
+	}
+	buffer_clear(reply);
+	buffer_add(reply, stream.in.data, stream.in.length);
+	stream_close(&stream);
+	return open ? refuse(attach, STATUS_TIMEOUT, "the JVM did not answer on its attach socket; it may be stuck")
+	            : STATUS_OK;
+}
+
+/* The reply is the command's status, then the agent's return code or else an error text. Returns that code, or -1. */
+static long read_reply(struct attach *attach, const char *reply)
+{
+	const char *rest = strchr(reply, '\n') ? strchr(reply, '\n') + 1 : "";
+	const char *code = text_starts_with(rest, "return code: ") ? rest + strlen("return code: ") : rest;
+	char *end;
+	long result = strtol(code, &end, 10);
+
+	if (text_starts_with(reply, "0\n") && end != code)
+		return result;
+	problem_write(
+		attach->problem,
+		"the JVM could not load %.200s%s%.300s; check that the file is the agent, built for the JVM's libc",
+		attach->library, *rest ? ": " : "", rest);
+	for (char *newline; (newline = strchr(attach->problem->text, '\n'));)
+		*newline = ' ';
+	return -1;
+}
+
+static enum status load(struct attach *attach, long *result)
+{
+	struct buffer reply = {0};
+	int fd = connect_listener(attach);
+	enum status status = fd >= 0 ? STATUS_OK : start_listener(attach, &fd);
+
+	if (status == STATUS_OK)
+		status = converse(attach, fd, &reply);
+	if (status == STATUS_OK && (*result = read_reply(attach, buffer_string(&reply))) < 0)
+		status = STATUS_FAILED;
+	buffer_free(&reply);
+	return status;
+}
+
+enum status hotspot_attach(struct jvm *jvm, struct problem *problem)
+{
+	struct attach attach = {jvm, &jvm->process, problem, ARENA(LIMIT_PROC_FILE_BYTES),
+	                        clock_steady() + LIMIT_ATTACH_TIME};
+	enum status status = await_start(&attach);
+	struct process_map map;
+	long result = LOAD_TOO_EARLY;
+
+	/* Another path would load a second copy beside one that the JVM has already. */
+	process_read_map(jvm->process.pid, &attach.arena, &map);
+	attach.library = map.agent_library ? map.agent_library : jvm->nlm->agent_library;
+	if (status == STATUS_OK)
+		status = become_user(&attach);
+	if (status == STATUS_OK && !map.agent_library)
+		status = check_visible(&attach, attach.library, R_OK, "the agent");
+	if (status == STATUS_OK)
+		status = check_visible(&attach,
+		                       arena_printf(&attach.arena, "%s/" HOME_NLM_SOCKET, jvm->nlm->daemon.home), W_OK,
+		                       "the NLM's socket");
+	attach.socket_path =
+		arena_printf(&attach.arena, "/proc/self/fd/%d/.java_pid%d", attach.tmp, jvm->process.inner_pid);
+	while (status == STATUS_OK && (status = load(&attach, &result)) == STATUS_OK && result == LOAD_TOO_EARLY)
+		status = pause_briefly(&attach, "the JVM has not finished starting; try again once it has");
+	if (status == STATUS_OK && result == LOAD_TAKEN)
+		status = refuse(&attach, STATUS_FAILED,
+		                "the JVM's agent is connected to another NLM; use that one, or detach it there");
+	else if (status == STATUS_OK && result != LOAD_OK)
+		status = refuse(&attach, STATUS_FAILED,
+		                "the agent could not start in the JVM, whose heap or thread limit may be full");
+	arena_free(&attach.arena);
+	return status;
+}

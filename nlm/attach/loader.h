@@ -1,0 +1,14 @@
+/* Runs one attach in a child process, which may block and may take on the JVM's user. */
+#ifndef NLM_ATTACH_LOADER_H
+#define NLM_ATTACH_LOADER_H
+
+#include "nlm/nlm.h"
+
+typedef void loader_done(struct jvm *jvm, enum status status, const char *error);
+
+/* Sets jvm->loader, which is NULL again by the time `done` is called. */
+enum status loader_start(struct jvm *jvm, loader_done *done, struct problem *problem);
+/* No callback follows. */
+void loader_stop(struct loader **loader);
+
+#endif

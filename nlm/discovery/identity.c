@@ -1,0 +1,280 @@
+#include "nlm/discovery/identity.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+
+enum {
+	OPTION_FILES_MOST = 16 /* also stops a file that names itself */
+};
+
+struct reader {
+	const struct process *process;
+	struct arena *arena;
+	struct identity *identity;
+	struct buffer environment;
+	const char *main; /* the jar, class or module, once it is reached */
+	bool main_is_next;
+	bool value_is_next;
+	int files;
+};
+
+typedef void word_taker(struct reader *reader, const char *word);
+
+/* The launcher's options that take the next word. The JVM sees most of them joined by "=". */
+static const char *const options_with_value[] = {
+	"--add-exports",
+	"--add-modules",
+	"--add-opens",
+	"--add-reads",
+	"--class-path",
+	"--enable-native-access",
+	"--limit-modules",
+	"--module-path",
+	"--patch-module",
+	"--source",
+	"--upgrade-module-path",
+	"-classpath",
+	"-cp",
+	"-p",
+};
+
+static const char *repaired(struct reader *reader, const char *text, size_t length)
+{
+	struct value value = value_string_repaired(reader->arena, text, length);
+
+	return value.type == VALUE_STRING ? value.text : "";
+}
+
+/* Words apart by white space, with quotes and # comments, as in option files and variables. */
+static void split_words(struct reader *reader, const char *text, word_taker *take)
+{
+	struct buffer word = {0};
+
+	while (*(text += strspn(text, " \t\r\n\f"))) {
+		if (*text == '#') {
+			text += strcspn(text, "\n");
+			continue;
+		}
+		buffer_clear(&word);
+		for (char quote = 0; *text && (quote || !isspace((unsigned char)*text)); text++) {
+			if (quote ? *text == quote : *text == '"' || *text == '\'')
+				quote = (char)(quote ? 0 : *text);
+			else
+				buffer_add_char(&word, *text);
+		}
+		take(reader, buffer_string(&word));
+	}
+	buffer_free(&word);
+}
+
+static void read_option_file(struct reader *reader, const char *path, word_taker *take)
+{
+	struct buffer file = {0};
+
+	if (reader->files++ < OPTION_FILES_MOST && process_read_file(reader->process, path, 0, &file))
+		split_words(reader, buffer_string(&file), take);
+	buffer_free(&file);
+}
+
+static void take_option(struct reader *reader, const char *word);
+
+static void take_flag(struct reader *reader, const char *word)
+{
+	take_option(reader, arena_printf(reader->arena, "-XX:%s", word));
+}
+
+static void take_option(struct reader *reader, const char *word)
+{
+	const char *options = text_after(word, "-XX:VMOptionsFile=");
+	const char *flags = text_after(word, "-XX:Flags=");
+
+	value_append(reader->arena, &reader->identity->options, value_string(repaired(reader, word, strlen(word))));
+	if (options || flags)
+		read_option_file(reader, options ? options : flags, options ? take_option : take_flag);
+}
+
+static bool takes_value(const char *word)
+{
+	for (size_t i = 0; i < COUNT_OF(options_with_value); i++)
+		if (strcmp(word, options_with_value[i]) == 0)
+			return true;
+	return false;
+}
+
+static void take_launcher_word(struct reader *reader, const char *word)
+{
+	const char *module = text_after(word, "--module=");
+
+	if (reader->main)
+		return;
+	if (word[0] == '@') {
+		read_option_file(reader, word + 1, take_launcher_word);
+	} else if (reader->value_is_next) {
+		reader->value_is_next = false;
+	} else if (module || word[0] != '-') {
+		const char *slash = strrchr(word, '/');
+		const char *main = slash && (module || reader->main_is_next || strstr(slash, ".java")) ? slash + 1
+		                   : module                                                            ? module
+		                                                                                       : word;
+
+		reader->main = repaired(reader, main, strlen(main));
+	} else if (strcmp(word, "-jar") == 0 || strcmp(word, "-m") == 0 || strcmp(word, "--module") == 0) {
+		reader->main_is_next = true;
+	} else if (!(reader->value_is_next = takes_value(word))) {
+		take_option(reader, word);
+	}
+}
+
+/* Some other program that holds a JVM: javac passes options on after -J, and jsvc as they are. */
+static void take_host_word(struct reader *reader, const char *word)
+{
+	if (text_starts_with(word, "-J-"))
+		take_option(reader, word + 2);
+	else if (text_starts_with(word, "-D") || text_starts_with(word, "-X"))
+		take_option(reader, word);
+}
+
+static const char *variable(struct reader *reader, const char *name_and_sign)
+{
+	const char *all = buffer_string(&reader->environment);
+
+	for (const char *at = all; at < all + reader->environment.length; at += strlen(at) + 1)
+		if (text_starts_with(at, name_and_sign))
+			return at + strlen(name_and_sign);
+	return "";
+}
+
+static const char *program_name(struct reader *reader)
+{
+	char program[PATH_MAX];
+	ssize_t length = readlink(arena_printf(reader->arena, "/proc/%d/exe", reader->process->pid), program,
+	                          sizeof(program) - 1);
+
+	program[length < 0 ? 0 : length] = '\0';
+	const char *name = strrchr(program, '/') ? strrchr(program, '/') + 1 : "java";
+	const char *deleted = strstr(name, " (deleted)");
+
+	return repaired(reader, name, deleted ? (size_t)(deleted - name) : strlen(name));
+}
+
+static void read_options(struct reader *reader)
+{
+	const char *program = program_name(reader);
+	bool launcher = strcmp(program, "java") == 0;
+	struct buffer command = {0};
+
+	process_read_entry(reader->process->pid, "cmdline", &command);
+	const char *all = buffer_string(&command);
+
+	split_words(reader, variable(reader, "JAVA_TOOL_OPTIONS="), take_option);
+	if (launcher)
+		split_words(reader, variable(reader, "JDK_JAVA_OPTIONS="), take_launcher_word);
+	for (size_t at = strlen(all) + 1; at < command.length; at += strlen(all + at) + 1)
+		(launcher ? take_launcher_word : take_host_word)(reader, all + at);
+	split_words(reader, variable(reader, "_JAVA_OPTIONS="), take_option);
+	if (!reader->main)
+		reader->main = program;
+	buffer_free(&command);
+}
+
+/* The rest of the last option that begins so, or "". */
+static const char *last_option(const struct identity *identity, const char *prefix)
+{
+	for (size_t i = identity->options.length; i > 0; i--)
+		if (text_starts_with(identity->options.items[i - 1].text, prefix))
+			return identity->options.items[i - 1].text + strlen(prefix);
+	return "";
+}
+
+static void read_labels(struct arena *arena, struct identity *identity)
+{
+	for (size_t i = identity->options.length; i > 0; i--) {
+		const char *label = text_after(identity->options.items[i - 1].text, "-Domis.label.");
+		const char *sign = label ? strchr(label, '=') : NULL;
+		const char *key = sign ? arena_copy(arena, label, (size_t)(sign - label)) : NULL;
+
+		if (key && !value_field(&identity->labels, key))
+			value_add_field(arena, &identity->labels, key, value_string(sign + 1));
+	}
+}
+
+/* Only /etc/passwd: a name service could stall the event loop. */
+static const char *user_name(uid_t uid, struct arena *arena)
+{
+	FILE *file = fopen("/etc/passwd", "re");
+	const struct passwd *entry = NULL;
+
+	while (file && (entry = fgetpwent(file)) && entry->pw_uid != uid)
+		continue;
+	const char *name = entry ? arena_string(arena, entry->pw_name) : arena_printf(arena, "%u", uid);
+
+	if (file)
+		fclose(file);
+	return name;
+}
+
+void identity_read(const struct process *process, struct arena *arena, struct identity *identity)
+{
+	struct reader reader = {.process = process, .arena = arena, .identity = identity};
+
+	*identity = (struct identity){.pid = process->pid,
+	                              .user = user_name(process->uid, arena),
+	                              .options = value_list(NULL, 0),
+	                              .labels = value_record(NULL, 0)};
+	process_read_entry(process->pid, "environ", &reader.environment);
+	read_options(&reader);
+	if (!arena->failed) {
+		const char *service = variable(&reader, "OTEL_SERVICE_NAME=");
+		const char *names[] = {last_option(identity, "-Domis.name="),
+		                       repaired(&reader, service, strlen(service)),
+		                       last_option(identity, "-Dspring.application.name="), reader.main};
+
+		for (size_t i = 0; i < COUNT_OF(names) && (!identity->name || !*identity->name); i++)
+			identity->name = names[i];
+		read_labels(arena, identity);
+	}
+	buffer_free(&reader.environment);
+}
+
+bool identity_matches(const struct identity *identity, const char *selector)
+{
+	const char *pid_glob = text_after(selector, "pid=");
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", identity->pid);
+	if (pid_glob)
+		return text_matches(pid_glob, pid);
+	for (size_t i = 0; i < value_item_count(&identity->labels); i += 2) {
+		const char *rest = text_after(selector, identity->labels.items[i].text);
+
+		if (rest && *rest == '=' && text_matches(rest + 1, identity->labels.items[i + 1].text))
+			return true;
+	}
+	return text_matches(selector, identity->name);
+}
+
+int identity_flag(const struct identity *identity, const char *flag)
+{
+	for (size_t i = identity->options.length; i > 0; i--) {
+		const char *setting = text_after(identity->options.items[i - 1].text, "-XX:");
+
+		if (setting && (*setting == '+' || *setting == '-') && strcmp(setting + 1, flag) == 0)
+			return *setting == '+';
+	}
+	return -1;
+}
+
+bool identity_has_option(const struct identity *identity, const char *option)
+{
+	for (size_t i = 0; i < identity->options.length; i++)
+		if (strcmp(identity->options.items[i].text, option) == 0)
+			return true;
+	return false;
+}

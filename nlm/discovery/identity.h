@@ -1,0 +1,26 @@
+/* What a JVM is called and how it was started, read from its command line and environment. */
+#ifndef NLM_DISCOVERY_IDENTITY_H
+#define NLM_DISCOVERY_IDENTITY_H
+
+#include "nlm/discovery/process.h"
+#include "protocol/data/value.h"
+
+struct identity {
+	pid_t pid;
+	const char *name;
+	const char *user;
+	struct value options; /* a list of strings, in the order that the JVM reads them */
+	struct value labels;  /* a record of strings */
+};
+
+/* Failure shows in the arena. */
+void identity_read(const struct process *process, struct arena *arena, struct identity *identity);
+
+/* What jvms() takes: a glob of the name, "pid=GLOB", or "LABEL=GLOB". */
+bool identity_matches(const struct identity *identity, const char *selector);
+
+/* Whether the last word on a -XX: flag was + (1), - (0), or there was none (-1). */
+int identity_flag(const struct identity *identity, const char *flag);
+bool identity_has_option(const struct identity *identity, const char *option);
+
+#endif

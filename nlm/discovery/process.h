@@ -1,0 +1,53 @@
+/* Another process, seen through /proc. Nothing here signals it or stops it. */
+#ifndef NLM_DISCOVERY_PROCESS_H
+#define NLM_DISCOVERY_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "protocol/base/arena.h"
+#include "protocol/base/buffer.h"
+
+struct process {
+	pid_t pid;
+	uint64_t start_ticks; /* with the pid and the boot, names the process for good */
+	char state;
+	int64_t cpu_time;
+	int64_t rss;
+	pid_t inner_pid; /* in its own PID namespace */
+	uid_t uid;       /* effective, as is the gid */
+	gid_t gid;
+	bool catches_quit;
+};
+
+/* What its memory map says. Paths are as the process sees them. */
+struct process_map {
+	const char *jvm_library;
+	const char *agent_library;
+	const char *perf_file;
+	uint64_t perf_inode;
+	bool is_openj9;
+};
+
+/* False if it is gone. */
+bool process_read(pid_t pid, struct process *process);
+/* Reads it again. False if it is gone, or its pid is another's now. */
+bool process_refresh(struct process *process);
+bool process_is_stopped(const struct process *process);
+int64_t process_age(const struct process *process);
+
+bool process_read_map(pid_t pid, struct arena *arena, struct process_map *map);
+/* A file of /proc/PID. */
+bool process_read_entry(pid_t pid, const char *name, struct buffer *out);
+/* `name` is cut to the kernel's 15 bytes. */
+bool process_has_thread(pid_t pid, const char *name);
+/* -1 if they cannot be listed. */
+int64_t process_count_descriptors(pid_t pid);
+
+/*
+ * A regular file that the process named, from its root or working directory, and with its rights: the
+ * path is untrusted. A non-zero inode must match.
+ */
+bool process_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out);
+
+#endif

@@ -1,0 +1,77 @@
+/* The NLM: one machine's JVMs, their agents' links, and the link to the NDU. */
+#ifndef NLM_NLM_H
+#define NLM_NLM_H
+
+#include "lang/router/relay.h"
+#include "nlm/discovery/identity.h"
+#include "nlm/discovery/scan.h"
+#include "protocol/base/containers.h"
+#include "protocol/daemon/daemon.h"
+#include "protocol/daemon/state.h"
+
+enum agent_state {
+	AGENT_ABSENT,
+	AGENT_LOADING,  /* an attach is under way */
+	AGENT_EXPECTED, /* it was connected, and should dial again */
+	AGENT_CONNECTED,
+};
+
+struct jvm {
+	struct child child; /* in the router once the JVM has a number, which is child.token.jvm */
+	UT_hash_handle hh;  /* by process.pid */
+	struct nlm *nlm;
+	struct arena arena;
+	struct process process;
+	struct process_map map;
+	struct identity identity;
+	int64_t found_at; /* 0 once its memory map has settled */
+	bool is_new;      /* it was not running when the NLM started */
+	int pidfd;        /* -1 where the kernel has none */
+	struct event *exit;
+
+	enum agent_state agent;
+	struct link *link;
+	struct timer *patience; /* ends AGENT_LOADING and AGENT_EXPECTED */
+	struct loader *loader;
+};
+
+struct uplink {
+	struct address address;
+	struct evdns_base *resolver;
+	struct timer *redial;
+	int64_t backoff;
+	unsigned attempts;
+	struct problem last_failure;
+	struct link *link;
+	bool welcomed;
+	bool joined; /* the NDU has the inventory */
+	bool claiming;
+	struct relay relay;
+};
+
+struct nlm {
+	struct daemon daemon;
+	struct router router; /* its children are the JVMs */
+
+	/* Flags */
+	const char *ndu_address;
+	const char *name;
+	const char *agent_flag;
+	struct option_list only;
+	struct option_list attach;
+
+	char agent_library[PATH_MAX];
+	uint64_t cluster;       /* 0 if it has joined none */
+	struct counter numbers; /* for tokens that the NDU cannot be asked for */
+	struct arena memory;
+	const State__Nlm *remembered; /* in `memory`, during the first scan */
+
+	struct jvm *jvms;
+	size_t unnumbered;
+	struct scan scan;
+	struct timer *scan_timer;
+	struct timer *number_timer;
+	struct uplink uplink;
+};
+
+#endif

@@ -1,0 +1,121 @@
+/* What can be told of a JVM from outside. */
+#include "nlm/roster.h"
+#include "nlm/services/services.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/text.h"
+#include "protocol/data/secret.h"
+#include "protocol/hotspot/perfdata.h"
+
+enum {
+	RELEASE_LEVELS = 4 /* libjvm.so is in lib/server, or on JDK 8 in jre/lib/amd64/server */
+};
+
+static struct value masked(const struct node_call *node, struct value value)
+{
+	return node->call->role < ROLE_MODIFY ? secret_mask(value, &node->answer->arena) : value;
+}
+
+/* For a JVM with no perf counters: the "release" file of its JDK. */
+static struct value version_from_release(const struct jvm *jvm, struct arena *arena)
+{
+	const char *library = jvm->map.jvm_library;
+	const char *end = strrchr(library, '/');
+	struct value version = VALUE_OF_NULL;
+	struct buffer file = {0};
+
+	for (int level = 0; level < RELEASE_LEVELS && !file.length; level++) {
+		end = memrchr(library, '/', (size_t)(end - library));
+		if (!end)
+			break;
+		process_read_file(&jvm->process, arena_printf(arena, "%.*s/release", (int)(end - library), library), 0,
+		                  &file);
+	}
+	const char *line = strstr(buffer_string(&file), "JAVA_VERSION=\"");
+
+	if (line) {
+		line = strchr(line, '"') + 1;
+		version = value_string_repaired(arena, line, strcspn(line, "\"\n"));
+	}
+	buffer_free(&file);
+	return version;
+}
+
+static void add_versions(const struct node_call *node)
+{
+	struct answer *answer = node->answer;
+	struct buffer file = {0};
+
+	roster_read_perfdata(node->jvm, &file);
+	struct perfdata data = {file.data, file.length};
+	struct value version = perfdata_get(&data, "java.property.java.version", &answer->arena);
+
+	answer_set(answer, "version",
+	           version.type == VALUE_STRING ? version : version_from_release(node->jvm, &answer->arena));
+	answer_set(answer, "vm_name", perfdata_get(&data, "java.property.java.vm.name", &answer->arena));
+	answer_set(answer, "vm_vendor", perfdata_get(&data, "java.property.java.vm.vendor", &answer->arena));
+	answer_set(answer, "vm_version", perfdata_get(&data, "java.property.java.vm.version", &answer->arena));
+	if (node->jvm->map.is_openj9)
+		answer_text(answer, "vm_name", "OpenJ9");
+	buffer_free(&file);
+}
+
+static void add_options(const struct node_call *node)
+{
+	const struct identity *identity = &node->jvm->identity;
+	struct value arguments = value_list(NULL, 0);
+
+	for (size_t i = 0; i < identity->options.length; i++)
+		value_append(&node->answer->arena, &arguments, masked(node, identity->options.items[i]));
+	answer_set(node->answer, "arguments", arguments);
+	answer_set(node->answer, "labels", identity->labels);
+}
+
+void jvm_get_info(const struct node_call *node)
+{
+	struct answer *answer = node->answer;
+	struct jvm *jvm = node->jvm;
+	int64_t age = process_age(&jvm->process);
+
+	answer_token(answer, "node", token_of_node(node->nlm->router.node));
+	answer_text(answer, "node_name", node->nlm->name);
+	answer_number(answer, "pid", jvm->process.pid);
+	answer_text(answer, "name", jvm->identity.name);
+	answer_text(answer, "user", jvm->identity.user);
+	answer_set(answer, "attached", value_bool(jvm->child.link != NULL));
+	answer_number(answer, "uptime", age);
+	answer_number(answer, "start_time", clock_wall() - age);
+	if (answer_wants(answer, "version") || call_wants_group(node->call, GROUP_DETAIL))
+		add_versions(node);
+	if (call_wants_group(node->call, GROUP_DETAIL))
+		add_options(node);
+	if (call_wants_group(node->call, GROUP_RESOURCES) && process_refresh(&jvm->process)) {
+		answer_number(answer, "cpu_time", jvm->process.cpu_time);
+		answer_number(answer, "rss", jvm->process.rss);
+		answer_number(answer, "descriptors", process_count_descriptors(jvm->process.pid));
+	}
+	answer_row(answer, jvm->child.token);
+}
+
+void jvm_get_counters(const struct node_call *node)
+{
+	struct value glob = call_argument(node->call, 1);
+	struct answer *answer = node->answer;
+	struct buffer file = {0};
+	struct perf_counter counter;
+
+	if (!roster_read_perfdata(node->jvm, &file))
+		answer_fail(
+			answer, node->jvm->child.token, STATUS_UNSUPPORTED,
+			"the JVM shares no perf counters; it runs with -XX:-UsePerfData or -XX:+PerfDisableSharedMem, "
+			"or its hsperfdata file was deleted");
+	struct perfdata data = {file.data, file.length};
+
+	for (struct perfdata_cursor cursor = {0}; perfdata_next(&data, &cursor, &counter);) {
+		if (glob.type == VALUE_STRING && !text_matches(glob.text, counter.name))
+			continue;
+		answer_text(answer, "name", counter.name);
+		answer_set(answer, "value", masked(node, perfdata_value(&data, &counter, &answer->arena)));
+		answer_row(answer, node->jvm->child.token);
+	}
+	buffer_free(&file);
+}

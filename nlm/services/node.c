@@ -1,0 +1,117 @@
+/* The machine. */
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "nlm/services/services.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/file.h"
+#include "protocol/version.h"
+
+enum {
+	SENT_COLUMN = 8 /* of /proc/net/dev, where received bytes are column 0 */
+};
+
+static void add_memory(struct answer *answer)
+{
+	static const char *const keys[][2] = {{"MemTotal:", "memory_total"},
+	                                      {"MemAvailable:", "memory_available"},
+	                                      {"SwapTotal:", "swap_total"},
+	                                      {"SwapFree:", "swap_free"}};
+	struct buffer file = {0};
+
+	file_read("/proc/meminfo", &file, LIMIT_PROC_FILE_BYTES);
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const char *line = strstr(buffer_string(&file), keys[i][0]);
+
+		if (line)
+			answer_number(answer, keys[i][1], strtoll(line + strlen(keys[i][0]), NULL, 10) * (int64_t)KIB);
+	}
+	buffer_free(&file);
+}
+
+static void add_sizes(struct arena *arena, struct value *list, const char *const keys[3], const char *name,
+                      uint64_t first, uint64_t second)
+{
+	struct value record = value_record(NULL, 0);
+
+	value_add_field(arena, &record, keys[0], value_string_repaired(arena, name, strlen(name)));
+	value_add_field(arena, &record, keys[1], value_number(VALUE_SIZE, (int64_t)first));
+	value_add_field(arena, &record, keys[2], value_number(VALUE_SIZE, (int64_t)second));
+	value_append(arena, list, record);
+}
+
+/* Only block devices and the root: asking a network file system could stall the event loop. */
+static struct value read_disks(struct arena *arena)
+{
+	static const char *const keys[] = {"mount", "size", "free"};
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct value disks = value_list(NULL, 0);
+	struct statvfs space;
+
+	if (!mounts)
+		return VALUE_OF_NULL;
+	for (const struct mntent *mount; (mount = getmntent(mounts));)
+		if ((strncmp(mount->mnt_fsname, "/dev/", strlen("/dev/")) == 0 || strcmp(mount->mnt_dir, "/") == 0) &&
+		    statvfs(mount->mnt_dir, &space) == 0)
+			add_sizes(arena, &disks, keys, mount->mnt_dir, space.f_blocks * space.f_frsize,
+			          space.f_bavail * space.f_frsize);
+	endmntent(mounts);
+	return disks;
+}
+
+static struct value read_network(struct arena *arena)
+{
+	static const char *const keys[] = {"interface", "received", "sent"};
+	FILE *file = fopen("/proc/self/net/dev", "re");
+	struct value interfaces = value_list(NULL, 0);
+	uint64_t columns[SENT_COLUMN + 1];
+	char line[512];
+
+	if (!file)
+		return VALUE_OF_NULL;
+	while (fgets(line, sizeof(line), file)) {
+		char *at = strrchr(line, ':');
+
+		if (!at)
+			continue;
+		*at++ = '\0';
+		for (size_t i = 0; i < COUNT_OF(columns); i++)
+			columns[i] = strtoull(at, &at, 10);
+		add_sizes(arena, &interfaces, keys, line + strspn(line, " "), columns[0], columns[SENT_COLUMN]);
+	}
+	fclose(file);
+	return interfaces;
+}
+
+void node_get_info(const struct node_call *node)
+{
+	struct answer *answer = node->answer;
+	struct utsname system;
+	double load;
+
+	answer_text(answer, "name", node->nlm->name);
+	answer_text(answer, "state", "up");
+	answer_text(answer, "version", OMIS_RELEASE);
+	answer_number(answer, "jvms", HASH_COUNT(node->nlm->jvms));
+	answer_number(answer, "uptime", clock_since_boot());
+	if (uname(&system) == 0) {
+		answer_text(answer, "host", system.nodename);
+		answer_text(answer, "os", system.sysname);
+		answer_text(answer, "os_version", system.release);
+		answer_text(answer, "arch", system.machine);
+	}
+	if (call_wants_group(node->call, GROUP_RESOURCES)) {
+		answer_number(answer, "cpus", sysconf(_SC_NPROCESSORS_ONLN));
+		if (getloadavg(&load, 1) == 1)
+			answer_set(answer, "load", value_real(VALUE_REAL, load));
+		add_memory(answer);
+	}
+	if (answer_wants(answer, "disks"))
+		answer_set(answer, "disks", read_disks(&answer->arena));
+	if (answer_wants(answer, "network"))
+		answer_set(answer, "network", read_network(&answer->arena));
+	answer_row(answer, token_of_node(node->nlm->router.node));
+}

@@ -1,0 +1,22 @@
+#include "nlm/services/services.h"
+
+static const struct {
+	const char *service;
+	void (*run)(const struct node_call *node);
+} handlers[] = {
+	{"node_get_info", node_get_info},
+	{"jvm_get_info", jvm_get_info},
+	{"jvm_get_counters", jvm_get_counters},
+};
+
+void services_run(const struct node_call *node)
+{
+	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+		if (strcmp(handlers[i].service, node->call->service->name) == 0) {
+			handlers[i].run(node);
+			return;
+		}
+	}
+	answer_fail(node->answer, token_of_node(node->nlm->router.node), STATUS_UNSUPPORTED,
+	            "this NLM has no handler for %s; upgrade it", node->call->service->name);
+}

@@ -1,0 +1,20 @@
+/* The handlers of the services that an NLM answers itself. */
+#ifndef NLM_SERVICES_SERVICES_H
+#define NLM_SERVICES_SERVICES_H
+
+#include "nlm/nlm.h"
+
+struct node_call {
+	struct nlm *nlm;
+	struct jvm *jvm; /* NULL for a service of the node */
+	const struct call *call;
+	struct answer *answer;
+};
+
+void services_run(const struct node_call *node);
+
+void node_get_info(const struct node_call *node);
+void jvm_get_info(const struct node_call *node);
+void jvm_get_counters(const struct node_call *node);
+
+#endif

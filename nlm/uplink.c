@@ -1,0 +1,241 @@
+#include "nlm/uplink.h"
+
+#include <errno.h>
+#include <event2/dns.h>
+#include <event2/util.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "lang/call/announce.h"
+#include "lang/session/tool.h"
+#include "nlm/roster.h"
+#include "nlm/store.h"
+#include "protocol/daemon/log.h"
+#include "protocol/daemon/timer.h"
+
+static void retry(struct nlm *nlm, const char *reason)
+{
+	struct uplink *uplink = &nlm->uplink;
+
+	if (strcmp(reason, uplink->last_failure.text) != 0)
+		log_line("no link to the NDU at %s: %s; trying again", nlm->ndu_address, reason);
+	problem_write(&uplink->last_failure, "%s", reason);
+	timer_start(uplink->redial, uplink->backoff);
+	uplink->backoff = 2 * uplink->backoff < REDIAL_LONGEST ? 2 * uplink->backoff : REDIAL_LONGEST;
+}
+
+static void end_link(struct uplink *uplink)
+{
+	relay_close(&uplink->relay);
+	uplink->link = NULL;
+	uplink->welcomed = false;
+	uplink->joined = false;
+	uplink->claiming = false;
+}
+
+static void on_closed(void *data, const char *reason, bool on_purpose)
+{
+	struct nlm *nlm = data;
+
+	(void)on_purpose;
+	end_link(&nlm->uplink);
+	retry(nlm, reason);
+}
+
+/* Whatever it is will steer every JVM here, so a tool's or a node's certificate will not do. */
+static bool is_ndu(const struct link *link)
+{
+	struct link_peer peer;
+
+	link_identify(link, &peer);
+	return peer.is_unix ? address_peer_is_trusted(&peer.credentials)
+	                    : strcmp(peer.certificate.unit, TLS_UNIT_NDU) == 0;
+}
+
+static void on_message(void *data, Wire__Message *message);
+
+static const struct link_handler handler = {on_message, on_closed};
+
+static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
+{
+	struct uplink *uplink = &nlm->uplink;
+	struct problem problem;
+
+	if (!frame_check_version(welcome->protocol, welcome->release, &problem)) {
+		link_dismiss(uplink->link, problem.text, true);
+		return;
+	}
+	if (!is_ndu(uplink->link) || !welcome->cluster || !welcome->node) {
+		link_close(uplink->link, "the peer is not an NDU, or runs as another user who is not root");
+		return;
+	}
+	if (welcome->cluster != nlm->cluster || welcome->node != nlm->router.node) {
+		tools_dismiss(&nlm->router, "the node has joined another cluster");
+		roster_forget_numbers(nlm);
+		nlm->cluster = welcome->cluster;
+		nlm->router.node = welcome->node;
+		store_save_durably(nlm);
+	}
+	log_line("connected to the NDU as n_%" PRIu64, nlm->router.node);
+	link_admit(uplink->link, LINK_BEATS | LINK_LISTENS, &handler, nlm);
+	uplink->welcomed = true;
+	uplink->backoff = REDIAL_FIRST;
+	uplink->last_failure.text[0] = '\0';
+	uplink->relay = (struct relay){.router = &nlm->router, .link = uplink->link};
+	roster_grant(nlm, 0, 0);
+}
+
+static void on_message(void *data, Wire__Message *message)
+{
+	struct nlm *nlm = data;
+	struct uplink *uplink = &nlm->uplink;
+
+	if (!uplink->welcomed && message->body_case == WIRE__MESSAGE__BODY_WELCOME) {
+		take_welcome(nlm, message->welcome);
+	} else if (!uplink->welcomed) {
+		link_close(uplink->link, "the peer did not answer the greeting");
+	} else if (message->body_case == WIRE__MESSAGE__BODY_GRANT) {
+		/* An empty grant means that the NDU cannot write its state. The node's own range then serves. */
+		uplink->claiming = false;
+		if (message->grant->count)
+			roster_grant(nlm, message->grant->first, message->grant->count);
+	} else {
+		relay_message(&uplink->relay, message);
+	}
+}
+
+static void greet(struct nlm *nlm, int fd)
+{
+	struct uplink *uplink = &nlm->uplink;
+	struct arena arena = ARENA(LIMIT_GREETING_BYTES);
+	Wire__Hello hello;
+
+	if (fd < 0) {
+		retry(nlm, strerror(errno));
+		return;
+	}
+	struct cipher *cipher = uplink->address.is_unix ? NULL : tls_start(nlm->daemon.tls, uplink->address.place);
+
+	if (uplink->address.is_unix || cipher)
+		uplink->link = link_new(nlm->daemon.loop, fd, cipher, &handler, nlm);
+	else
+		close(fd);
+	if (!uplink->link) {
+		retry(nlm, "out of memory");
+	} else if (announce(&hello, WIRE__HELLO__PEER__NODE, NULL, &arena)) {
+		hello.name = (char *)nlm->name;
+		FRAME_SET(hello, cluster, nlm->cluster);
+		FRAME_SET(hello, node, nlm->router.node);
+		link_send(uplink->link, FRAME(HELLO, hello, &hello));
+	}
+	arena_free(&arena);
+}
+
+/* Each attempt takes the host's next address. */
+static void on_resolved(int error, struct evutil_addrinfo *found, void *data)
+{
+	struct nlm *nlm = data;
+	const struct evutil_addrinfo *chosen = found;
+	unsigned count = 0;
+
+	if (error || !found) {
+		retry(nlm, evutil_gai_strerror(error));
+		return;
+	}
+	for (const struct evutil_addrinfo *each = found; each; each = each->ai_next)
+		count++;
+	for (unsigned skip = nlm->uplink.attempts++ % count; skip && chosen->ai_next; skip--)
+		chosen = chosen->ai_next;
+	greet(nlm, address_connect_tcp(chosen->ai_addr, chosen->ai_addrlen));
+	evutil_freeaddrinfo(found);
+}
+
+static void dial(void *data)
+{
+	struct nlm *nlm = data;
+	struct uplink *uplink = &nlm->uplink;
+	struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM};
+
+	if (uplink->address.is_unix)
+		greet(nlm, address_connect_unix(uplink->address.place));
+	else
+		evdns_getaddrinfo(uplink->resolver, uplink->address.place, uplink->address.port, &hints, on_resolved,
+		                  nlm);
+}
+
+bool uplink_open(struct nlm *nlm, struct problem *problem)
+{
+	struct uplink *uplink = &nlm->uplink;
+
+	if (!nlm->ndu_address)
+		return true;
+	if (!address_parse(nlm->ndu_address, &uplink->address, problem))
+		return false;
+	if (!uplink->address.is_unix && !nlm->daemon.tls)
+		return problem_set(problem,
+		                   "TCP is always TLS: add --tls FILE, with credentials from `omis cert node`");
+	if (!uplink->address.is_unix && (uplink->resolver = evdns_base_new(nlm->daemon.loop, 0)))
+		evdns_base_resolv_conf_parse(uplink->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+	uplink->redial = timer_new(nlm->daemon.loop, dial, nlm);
+	if (!uplink->redial || (!uplink->address.is_unix && !uplink->resolver))
+		return problem_set(problem, "out of memory");
+	uplink->backoff = REDIAL_FIRST;
+	timer_soon(uplink->redial);
+	return true;
+}
+
+void uplink_close(struct nlm *nlm, const char *reason)
+{
+	struct uplink *uplink = &nlm->uplink;
+	struct link *link = uplink->link;
+
+	if (link) {
+		link_dismiss(link, reason, false);
+		end_link(uplink);
+		link_free(link);
+	}
+	if (uplink->resolver)
+		evdns_base_free(uplink->resolver, 0);
+	timer_free(uplink->redial);
+}
+
+void uplink_claim(struct nlm *nlm)
+{
+	Wire__Claim claim = WIRE__CLAIM__INIT;
+
+	if (!nlm->uplink.welcomed || nlm->uplink.claiming)
+		return;
+	claim.count = (uint32_t)nlm->unnumbered;
+	link_send(nlm->uplink.link, FRAME(CLAIM, claim, &claim));
+	nlm->uplink.claiming = true;
+}
+
+void uplink_join(struct nlm *nlm)
+{
+	Wire__Inventory inventory = WIRE__INVENTORY__INIT;
+	struct buffer numbers = {0};
+
+	if (!nlm->uplink.welcomed || nlm->uplink.joined)
+		return;
+	for (const struct child *child = nlm->router.children; child; child = child->next)
+		buffer_add(&numbers, &child->token.jvm, sizeof(uint64_t));
+	inventory.added = (void *)numbers.data;
+	inventory.n_added = numbers.length / sizeof(uint64_t);
+	if (numbers.failed)
+		link_close(nlm->uplink.link, "out of memory");
+	link_send(nlm->uplink.link, FRAME(INVENTORY, inventory, &inventory));
+	nlm->uplink.joined = true;
+	buffer_free(&numbers);
+}
+
+void uplink_report(struct nlm *nlm, uint64_t jvm, bool added)
+{
+	Wire__Inventory inventory = WIRE__INVENTORY__INIT;
+
+	inventory.added = &jvm;
+	inventory.removed = &jvm;
+	inventory.n_added = added;
+	inventory.n_removed = !added;
+	if (nlm->uplink.joined)
+		link_send(nlm->uplink.link, FRAME(INVENTORY, inventory, &inventory));
+}

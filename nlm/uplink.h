@@ -1,0 +1,15 @@
+/* The link to the NDU, dialled again and again with back-off. */
+#ifndef NLM_UPLINK_H
+#define NLM_UPLINK_H
+
+#include "nlm/nlm.h"
+
+bool uplink_open(struct nlm *nlm, struct problem *problem);
+void uplink_close(struct nlm *nlm, const char *reason);
+
+/* Each of these does nothing while the NDU is away, or it has been done already. */
+void uplink_claim(struct nlm *nlm);
+void uplink_join(struct nlm *nlm);
+void uplink_report(struct nlm *nlm, uint64_t jvm, bool added);
+
+#endif
