@@ -1,0 +1,87 @@
+/* The JVMTI entry points. Whatever goes wrong here, the JVM starts or goes on as it would have. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "jvmlm/events/sources.h"
+#include "jvmlm/link/connection.h"
+#include "jvmlm/vm/vm.h"
+#include "protocol/base/text.h"
+#include "protocol/hotspot/load.h"
+#include "protocol/net/home.h"
+
+/* One start at a time. Neither the I/O thread nor an application thread ever takes it. */
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+static char startup_home[PATH_MAX];
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
+
+static bool open_environment(JavaVM *java)
+{
+	jvmtiEventCallbacks callbacks = {.VMInit = on_vm_init};
+
+	if (vm.jvmti)
+		return true;
+	if (!vm_open(java))
+		return false;
+	sources_fill_callbacks(&callbacks);
+	return (*vm.jvmti)->SetEventCallbacks(vm.jvmti, &callbacks, sizeof(callbacks)) == JVMTI_ERROR_NONE;
+}
+
+static enum load_result start(JNIEnv *jni, const char *home)
+{
+	pthread_mutex_lock(&starting);
+	enum load_result result = vm_prepare(jni) ? connection_start(home) : LOAD_FAILED;
+
+	pthread_mutex_unlock(&starting);
+	return result;
+}
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+	(void)thread;
+	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_VM_INIT, NULL);
+	if (start(jni, startup_home) != LOAD_OK)
+		fputs("omis: the agent could not start; the application runs without it\n", stderr);
+}
+
+static void read_options(const char *options)
+{
+	snprintf(startup_home, sizeof(startup_home), "%s", home_default());
+	for (const char *at = options ? options : ""; *at; at += strspn(at, ",")) {
+		const char *home = text_after(at, LOAD_OPTION_HOME);
+		int length = (int)strcspn(home ? home : at, ",");
+
+		if (home)
+			snprintf(startup_home, sizeof(startup_home), "%.*s", length, home);
+		else if (length)
+			fprintf(stderr, "omis: the agent ignores its option \"%.*s\"; it takes home=DIR\n", length, at);
+		at = (home ? home : at) + length;
+	}
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
+{
+	(void)reserved;
+	read_options(options);
+	if (!open_environment(java) || (*vm.jvmti)->SetEventNotificationMode(
+					       vm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL) != JVMTI_ERROR_NONE)
+		fputs("omis: this JVM has no JVMTI 1.2; the application runs without the agent\n", stderr);
+	return JNI_OK;
+}
+
+/* Called again at each attach, with the statics kept. The home is the whole option, so it may hold commas. */
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java, char *options, void *reserved)
+{
+	const char *home = options ? text_after(options, LOAD_OPTION_HOME) : NULL;
+	jvmtiPhase phase;
+	JNIEnv *jni;
+
+	(void)reserved;
+	if (!open_environment(java) || (*vm.jvmti)->GetPhase(vm.jvmti, &phase) != JVMTI_ERROR_NONE ||
+	    phase != JVMTI_PHASE_LIVE)
+		return LOAD_TOO_EARLY;
+	if ((*java)->GetEnv(java, (void **)&jni, JNI_VERSION_1_8) != JNI_OK)
+		return LOAD_FAILED;
+	return start(jni, home ? home : home_default());
+}

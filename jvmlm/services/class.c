@@ -1,0 +1,175 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "jvmlm/work/handlers.h"
+#include "protocol/base/containers.h"
+
+enum {
+	ACCESS_SYNCHRONIZED = 0x20, /* on a class, this bit means something else */
+	ACCESS_INTERFACE = 0x200,
+};
+
+#define HASH_START UINT64_C(14695981039346656037)
+#define HASH_FACTOR UINT64_C(1099511628211)
+
+static void add_modifiers(struct answer *answer, jint access)
+{
+	static const struct {
+		jint bit;
+		const char *word;
+	} words[] = {{0x1, "public"},
+	             {0x4, "protected"},
+	             {0x2, "private"},
+	             {0x400, "abstract"},
+	             {0x8, "static"},
+	             {0x10, "final"},
+	             {ACCESS_SYNCHRONIZED, "synchronized"},
+	             {0x100, "native"},
+	             {ACCESS_INTERFACE, "interface"}};
+	struct buffer text = {0};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (access & words[i].bit)
+			buffer_printf(&text, "%s%s", text.length ? " " : "", words[i].word);
+	answer_text(answer, "modifiers", buffer_string(&text));
+	buffer_free(&text);
+}
+
+static struct value class_token(struct invocation *invocation, jclass class)
+{
+	struct class_index index = invocation->classes;
+
+	index.arena = &invocation->answer->arena;
+	const char *name = class ? classes_name(index.arena, class) : NULL;
+
+	if (!name)
+		return VALUE_OF_NULL;
+	struct token token = classes_token(&index, class, name);
+
+	return value_token(token_format(index.arena, &token));
+}
+
+static struct value list_interfaces(struct invocation *invocation, jclass class)
+{
+	struct value list = value_list(NULL, 0);
+	jclass *interfaces = NULL;
+	jint count = 0;
+
+	if ((*vm.jvmti)->GetImplementedInterfaces(vm.jvmti, class, &count, &interfaces) != JVMTI_ERROR_NONE)
+		return VALUE_OF_NULL;
+	for (jint i = 0; i < count; i++)
+		value_append(&invocation->answer->arena, &list, class_token(invocation, interfaces[i]));
+	vm_free(interfaces);
+	return list;
+}
+
+/* FNV-1a over memory from JVMTI, which it frees. */
+static uint64_t hash_and_free(uint64_t hash, void *bytes, size_t length)
+{
+	for (size_t i = 0; bytes && i < length; i++)
+		hash = (hash ^ ((const unsigned char *)bytes)[i]) * HASH_FACTOR;
+	vm_free(bytes);
+	return hash;
+}
+
+static uint64_t hash_method(jmethodID method)
+{
+	unsigned char *code = NULL;
+	char *descriptor = NULL;
+	char *name = NULL;
+	jint length = 0;
+
+	(*vm.jvmti)->GetMethodName(vm.jvmti, method, &name, &descriptor, NULL);
+	(*vm.jvmti)->GetBytecodes(vm.jvmti, method, &length, &code);
+	uint64_t hash = hash_and_free(HASH_START, name, name ? strlen(name) : 0);
+
+	hash = hash_and_free(hash, descriptor, descriptor ? strlen(descriptor) : 0);
+	return hash_and_free(hash, code, (size_t)length);
+}
+
+/* The methods' hashes are summed, since their order differs from one run to the next. */
+static struct value hash_class(jclass class, struct arena *arena)
+{
+	unsigned char *pool = NULL;
+	jmethodID *methods = NULL;
+	jint method_count = 0;
+	jint entries = 0;
+	jint length = 0;
+
+	if ((*vm.jvmti)->GetClassMethods(vm.jvmti, class, &method_count, &methods) != JVMTI_ERROR_NONE)
+		return VALUE_OF_NULL;
+	jvmtiError error = (*vm.jvmti)->GetConstantPool(vm.jvmti, class, &entries, &length, &pool);
+	uint64_t hash = hash_and_free(HASH_START, pool, (size_t)length);
+
+	for (jint i = 0; i < method_count; i++)
+		hash += hash_method(methods[i]);
+	vm_free(methods);
+	return error ? VALUE_OF_NULL : value_string(arena_printf(arena, "%016" PRIx64, hash));
+}
+
+enum status class_get_info(struct invocation *invocation, const struct subject *class)
+{
+	struct answer *answer = invocation->answer;
+	JNIEnv *jni = invocation->jni;
+	char *source = NULL;
+	jint access = 0;
+
+	if (!invocation->call->columns)
+		return STATUS_OK;
+	jvmtiError error = (*invocation->jvmti)->GetClassModifiers(invocation->jvmti, class->ref, &access);
+	int64_t loader = classes_loader_number(jni, class->ref);
+
+	(*invocation->jvmti)->GetSourceFileName(invocation->jvmti, class->ref, &source);
+	answer_set(answer, "source", vm_take_string(&answer->arena, source));
+	answer_text(answer, "name", classes_java_name(&answer->arena, class->class_name));
+	if (loader >= 0)
+		answer_token(answer, "loader",
+		             (struct token){.kind = KIND_LOADER, .number = (uint64_t)loader, .jvm = invocation->jvm});
+	answer_set(answer, "super", class_token(invocation, (*jni)->GetSuperclass(jni, class->ref)));
+	answer_set(answer, "interfaces", list_interfaces(invocation, class->ref));
+	add_modifiers(answer, access & ~ACCESS_SYNCHRONIZED);
+	if (answer_wants(answer, "hash"))
+		answer_set(answer, "hash", hash_class(class->ref, &answer->arena));
+	return error ? invocation_fail_jvmti(invocation, error, "cannot describe the class") : STATUS_OK;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return ((const jvmtiLineNumberEntry *)a)->line_number - ((const jvmtiLineNumberEntry *)b)->line_number;
+}
+
+static struct value list_lines(jmethodID method, struct arena *arena)
+{
+	struct value lines = value_list(NULL, 0);
+	jvmtiLineNumberEntry *table = NULL;
+	jint count = 0;
+
+	if ((*vm.jvmti)->GetLineNumberTable(vm.jvmti, method, &count, &table) != JVMTI_ERROR_NONE || !table)
+		return VALUE_OF_NULL;
+	qsort(table, (size_t)count, sizeof(*table), compare_lines);
+	for (jint i = 0; i < count; i++)
+		if (!i || table[i].line_number != table[i - 1].line_number)
+			value_append(arena, &lines, value_int(table[i].line_number));
+	vm_free(table);
+	return lines;
+}
+
+enum status method_get_info(struct invocation *invocation, const struct subject *method)
+{
+	struct answer *answer = invocation->answer;
+	char *descriptor = NULL;
+	char *name = NULL;
+	jint access = 0;
+	jvmtiError error =
+		(*invocation->jvmti)->GetMethodName(invocation->jvmti, method->method, &name, &descriptor, NULL);
+
+	if (error)
+		return invocation_fail_jvmti(invocation, error, "cannot describe the method");
+	answer_set(answer, "name", vm_take_string(&answer->arena, name));
+	answer_set(answer, "signature", vm_take_string(&answer->arena, descriptor));
+	answer_set(answer, "class", class_token(invocation, method->ref));
+	if ((*invocation->jvmti)->GetMethodModifiers(invocation->jvmti, method->method, &access) == JVMTI_ERROR_NONE)
+		add_modifiers(answer, access);
+	answer_set(answer, "lines", list_lines(method->method, &answer->arena));
+	return STATUS_OK;
+}

@@ -1,0 +1,208 @@
+#include <unistd.h>
+
+#include "jvmlm/vm/beans.h"
+#include "jvmlm/vm/holds.h"
+#include "jvmlm/vm/native_id.h"
+#include "jvmlm/vm/thread.h"
+#include "jvmlm/work/handlers.h"
+
+/* What the ThreadMXBean says of a batch, or else why it says nothing. */
+struct bean_batch {
+	struct arena arena;
+	struct bean_thread *threads;
+	struct problem note;
+};
+
+static void ask_bean(struct invocation *invocation, const struct subject *threads, size_t count, bool monitors,
+                     struct bean_batch *batch)
+{
+	jlong *ids = arena_array(&batch->arena, count, sizeof(*ids));
+	struct bean_thread *found = arena_array(&batch->arena, count, sizeof(*found));
+
+	problem_write(&batch->note, invocation->in_event ? "the agent runs no Java code in the thread of an event"
+	                                                 : "the agent is out of memory");
+	if (invocation->in_event || !ids || !found)
+		return;
+	for (size_t i = 0; i < count; i++)
+		ids[i] = (jlong)threads[i].token.number;
+	if (beans_read_threads(invocation->jni, ids, count, monitors, &batch->arena, found, &batch->note))
+		batch->threads = found;
+}
+
+/* NULL if the bean was not asked, or would not answer. */
+static const struct bean_thread *add_lock(struct invocation *invocation, const struct bean_batch *batch, size_t index)
+{
+	if (!batch->threads) {
+		answer_text(invocation->answer, "note", *batch->note.text ? batch->note.text : NULL);
+		return NULL;
+	}
+	const struct bean_thread *bean = &batch->threads[index];
+
+	answer_set(invocation->answer, "lock", bean->lock);
+	if (bean->lock_owner > 0)
+		answer_token(invocation->answer, "lock_owner",
+		             token_of_thread(invocation->jvm, (uint64_t)bean->lock_owner));
+	return bean;
+}
+
+static jvmtiError add_basics(struct invocation *invocation, const struct subject *thread)
+{
+	struct answer *answer = invocation->answer;
+	int64_t id = (int64_t)thread->token.number;
+	struct thread_facts facts;
+	jint state = 0;
+	jvmtiError error = (*invocation->jvmti)->GetThreadState(invocation->jvmti, thread->ref, &state);
+
+	if (error || (error = thread_read(invocation->jni, thread->ref, &answer->arena, &facts)))
+		return error;
+	answer_set(answer, "name", facts.name);
+	answer_number(answer, "id", id);
+	answer_set(answer, "group", facts.group);
+	answer_set(answer, "daemon", value_bool(facts.daemon));
+	answer_set(answer, "virtual", value_bool(false));
+	answer_number(answer, "priority", facts.priority);
+	answer_text(answer, "state", thread_state_name(state));
+	answer_set(answer, "in_native", value_bool(!invocation->in_event && (state & JVMTI_THREAD_STATE_IN_NATIVE)));
+	answer_set(answer, "suspended", value_bool((state & JVMTI_THREAD_STATE_SUSPENDED) || holds_include(id)));
+	if (answer_wants(answer, "cpu_time"))
+		answer_number(answer, "cpu_time", thread_cpu_time(thread->ref));
+	return JVMTI_ERROR_NONE;
+}
+
+void thread_get_info(struct invocation *invocation, const struct subject *threads, size_t count)
+{
+	struct bean_batch batch = {ARENA(LIMIT_AGENT_CALL_MEMORY)};
+	struct answer *answer = invocation->answer;
+	int memory = answer_wants(answer, "native_id") ? native_id_open() : -1;
+
+	if (call_wants_group(invocation->call, GROUP_DETAIL))
+		ask_bean(invocation, threads, count, false, &batch);
+	for (size_t i = 0; i < count; i++) {
+		jvmtiError error = add_basics(invocation, &threads[i]);
+		const struct bean_thread *bean = add_lock(invocation, &batch, i);
+
+		answer_number(answer, "native_id", native_id_read(invocation->jni, memory, threads[i].ref));
+		if (bean) {
+			answer_number(answer, "allocated", bean->allocated);
+			answer_number(answer, "blocked_count", bean->blocked_count);
+			answer_number(answer, "blocked_time", bean->blocked_time * MILLISECOND);
+			answer_number(answer, "waited_count", bean->waited_count);
+			answer_number(answer, "waited_time", bean->waited_time * MILLISECOND);
+		}
+		invocation_end_row(invocation, &threads[i],
+		                   error ? invocation_fail_jvmti(invocation, error, "cannot describe the thread")
+		                         : STATUS_OK);
+	}
+	if (memory >= 0)
+		close(memory);
+	arena_free(&batch.arena);
+}
+
+/* Several threads are taken in one pause. One alone is taken by a handshake, which stops no other. */
+static jvmtiError take_stacks(const struct subject *threads, size_t count, jint depth, jvmtiStackInfo **stacks)
+{
+	jthread refs[HANDLER_BATCH];
+
+	for (size_t i = 0; i < count; i++)
+		refs[i] = threads[i].ref;
+	if (count != 1)
+		return (*vm.jvmti)->GetThreadListStackTraces(vm.jvmti, (jint)count, refs, depth, stacks);
+	jlong size = (jlong)(sizeof(jvmtiStackInfo) + (size_t)depth * sizeof(jvmtiFrameInfo));
+	jvmtiError error = (*vm.jvmti)->Allocate(vm.jvmti, size, (unsigned char **)stacks);
+
+	if (error)
+		return error;
+	jvmtiStackInfo *stack = *stacks;
+
+	*stack = (jvmtiStackInfo){.frame_buffer = (jvmtiFrameInfo *)(stack + 1)};
+	error = (*vm.jvmti)->GetStackTrace(vm.jvmti, refs[0], 0, depth, stack->frame_buffer, &stack->frame_count);
+	if (error == JVMTI_ERROR_THREAD_NOT_ALIVE || !error)
+		error = (*vm.jvmti)->GetThreadState(vm.jvmti, refs[0], &stack->state);
+	return error;
+}
+
+/* The bean looked a moment later. If the stack has changed depth since, a monitor's frame is unknown. */
+static struct value placed_monitors(const struct bean_thread *bean, jint depth, bool truncated, struct arena *arena)
+{
+	struct value monitors = value_list(NULL, 0);
+
+	if (bean->monitors.type != VALUE_LIST || (truncated ? bean->depth >= depth : bean->depth == depth))
+		return bean->monitors;
+	for (size_t i = 0; i < bean->monitors.length; i++) {
+		const struct value *lock = value_field(&bean->monitors.items[i], "lock");
+		struct value record = value_record(NULL, 0);
+
+		value_add_field(arena, &record, "lock", lock ? *lock : VALUE_OF_NULL);
+		value_add_field(arena, &record, "frame", VALUE_OF_NULL);
+		value_append(arena, &monitors, record);
+	}
+	return monitors;
+}
+
+void thread_get_backtrace(struct invocation *invocation, const struct subject *threads, size_t count)
+{
+	struct bean_batch batch = {ARENA(LIMIT_AGENT_CALL_MEMORY)};
+	struct answer *answer = invocation->answer;
+	jint asked = (jint)call_argument(invocation->call, 1).number;
+	jint depth = asked ? asked : STACK_DEPTH_DEFAULT;
+	jvmtiStackInfo *stacks = NULL;
+	jvmtiError failure = take_stacks(threads, count, depth + 1, &stacks);
+
+	if (!failure && call_argument(invocation->call, 2).number)
+		ask_bean(invocation, threads, count, true, &batch);
+	for (size_t i = 0; i < count; i++) {
+		struct thread_facts facts;
+		jvmtiError error =
+			failure ? failure : thread_read(invocation->jni, threads[i].ref, &answer->arena, &facts);
+
+		if (error) {
+			invocation_end_row(invocation, &threads[i],
+			                   invocation_fail_jvmti(invocation, error, "cannot take the stack"));
+			continue;
+		}
+		const struct bean_thread *bean = add_lock(invocation, &batch, i);
+		bool truncated = stacks[i].frame_count > depth;
+
+		answer_set(answer, "name", facts.name);
+		answer_text(answer, "state", thread_state_name(stacks[i].state));
+		answer_set(answer, "truncated", value_bool(truncated));
+		answer_set(answer, "frames",
+		           frames_describe(&invocation->frames, stacks[i].frame_buffer,
+		                           (size_t)(truncated ? depth : stacks[i].frame_count), &answer->arena));
+		if (bean)
+			answer_set(answer, "locks",
+			           placed_monitors(bean, stacks[i].frame_count, truncated, &answer->arena));
+		answer_row(answer, threads[i].token);
+	}
+	vm_free(stacks);
+	arena_free(&batch.arena);
+}
+
+enum status thread_suspend(struct invocation *invocation, const struct subject *thread)
+{
+	int64_t id = (int64_t)thread->token.number;
+	uint64_t tool = invocation->call->tool;
+
+	if (!invocation->in_event && !holds_any())
+		beans_load_early(invocation->jni);
+	/* At an event, the thread stops itself once the event's rows are on their way. */
+	jvmtiError error = invocation->in_event
+	                           ? holds_add(id, tool, invocation->cancelled)
+	                           : holds_suspend(invocation->jni, thread->ref, id, tool, invocation->cancelled);
+
+	if (error != JVMTI_ERROR_NOT_AVAILABLE)
+		return error ? invocation_fail_jvmti(invocation, error, "cannot suspend the thread") : STATUS_OK;
+	problem_write(&invocation->problem,
+	              "another agent, such as JDWP, has the sole right to suspend threads; use that debugger");
+	return STATUS_UNSUPPORTED;
+}
+
+enum status thread_resume(struct invocation *invocation, const struct subject *thread)
+{
+	int64_t id = (int64_t)thread->token.number;
+
+	holds_release(invocation->call->tool, id);
+	holds_apply_to(invocation->jni, id);
+	answer_set(invocation->answer, "suspended", value_bool(holds_include(id)));
+	return STATUS_OK;
+}

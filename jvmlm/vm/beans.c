@@ -1,0 +1,298 @@
+#include "jvmlm/vm/beans.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#include "jvmlm/vm/heap.h"
+#include "jvmlm/vm/holds.h"
+#include "jvmlm/vm/thread.h"
+#include "protocol/base/containers.h"
+
+#define FACTORY "sun/management/ManagementFactoryHelper"
+#define MANAGEMENT "java/lang/management/"
+
+enum {
+	TURN_PATIENCE_SECONDS = 2
+};
+
+struct member {
+	const char *class_name;
+	const char *name;
+	const char *signature;
+	jmethodID id;
+};
+
+enum {
+	HEAP_USAGE,
+	NONHEAP_USAGE,
+	PENDING,
+	USAGE_INIT,
+	USAGE_USED,
+	USAGE_COMMITTED,
+	USAGE_MAX
+};
+
+static struct member memory_members[] = {
+	[HEAP_USAGE] = {MANAGEMENT "MemoryMXBean", "getHeapMemoryUsage", "()L" MANAGEMENT "MemoryUsage;"},
+	[NONHEAP_USAGE] = {MANAGEMENT "MemoryMXBean", "getNonHeapMemoryUsage", "()L" MANAGEMENT "MemoryUsage;"},
+	[PENDING] = {MANAGEMENT "MemoryMXBean", "getObjectPendingFinalizationCount", "()I"},
+	[USAGE_INIT] = {MANAGEMENT "MemoryUsage", "getInit", "()J"},
+	[USAGE_USED] = {MANAGEMENT "MemoryUsage", "getUsed", "()J"},
+	[USAGE_COMMITTED] = {MANAGEMENT "MemoryUsage", "getCommitted", "()J"},
+	[USAGE_MAX] = {MANAGEMENT "MemoryUsage", "getMax", "()J"},
+};
+
+enum {
+	INFO,
+	INFO_WITH_LOCKS,
+	ALLOCATED,
+	BLOCKED_COUNT,
+	BLOCKED_TIME,
+	WAITED_COUNT,
+	WAITED_TIME,
+	LOCK_NAME,
+	LOCK_OWNER,
+	STACK,
+	MONITORS,
+	MONITOR_CLASS,
+	MONITOR_HASH,
+	MONITOR_FRAME
+};
+
+static struct member thread_members[] = {
+	[INFO] = {MANAGEMENT "ThreadMXBean", "getThreadInfo", "([JI)[L" MANAGEMENT "ThreadInfo;"},
+	[INFO_WITH_LOCKS] = {MANAGEMENT "ThreadMXBean", "getThreadInfo", "([JZZ)[L" MANAGEMENT "ThreadInfo;"},
+	[ALLOCATED] = {"sun/management/ThreadImpl", "getThreadAllocatedBytes", "([J)[J"},
+	[BLOCKED_COUNT] = {MANAGEMENT "ThreadInfo", "getBlockedCount", "()J"},
+	[BLOCKED_TIME] = {MANAGEMENT "ThreadInfo", "getBlockedTime", "()J"},
+	[WAITED_COUNT] = {MANAGEMENT "ThreadInfo", "getWaitedCount", "()J"},
+	[WAITED_TIME] = {MANAGEMENT "ThreadInfo", "getWaitedTime", "()J"},
+	[LOCK_NAME] = {MANAGEMENT "ThreadInfo", "getLockName", "()Ljava/lang/String;"},
+	[LOCK_OWNER] = {MANAGEMENT "ThreadInfo", "getLockOwnerId", "()J"},
+	[STACK] = {MANAGEMENT "ThreadInfo", "getStackTrace", "()[Ljava/lang/StackTraceElement;"},
+	[MONITORS] = {MANAGEMENT "ThreadInfo", "getLockedMonitors", "()[L" MANAGEMENT "MonitorInfo;"},
+	[MONITOR_CLASS] = {MANAGEMENT "LockInfo", "getClassName", "()Ljava/lang/String;"},
+	[MONITOR_HASH] = {MANAGEMENT "LockInfo", "getIdentityHashCode", "()I"},
+	[MONITOR_FRAME] = {MANAGEMENT "MonitorInfo", "getLockedStackDepth", "()I"},
+};
+
+struct bean {
+	const char *getter;
+	const char *signature;
+	struct member *members;
+	size_t member_count;
+	jobject object; /* set once it is loaded */
+	bool missing;
+};
+
+static struct bean memory_bean = {"getMemoryMXBean", "()L" MANAGEMENT "MemoryMXBean;", memory_members,
+                                  COUNT_OF(memory_members)};
+static struct bean thread_bean = {"getThreadMXBean", "()L" MANAGEMENT "ThreadMXBean;", thread_members,
+                                  COUNT_OF(thread_members)};
+
+/* Java code can block on the application's locks, so only one worker runs it at a time. Guards the beans too. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static bool load(JNIEnv *jni, struct bean *bean)
+{
+	jclass factory = (*jni)->FindClass(jni, FACTORY);
+	jmethodID getter = factory ? (*jni)->GetStaticMethodID(jni, factory, bean->getter, bean->signature) : NULL;
+	jobject object = getter ? (*jni)->CallStaticObjectMethod(jni, factory, getter) : NULL;
+
+	if (vm_failed(jni) || !object)
+		return false;
+	for (struct member *member = bean->members; member < bean->members + bean->member_count; member++) {
+		jclass class = (*jni)->FindClass(jni, member->class_name);
+
+		member->id = class ? (*jni)->GetMethodID(jni, class, member->name, member->signature) : NULL;
+		if (vm_failed(jni))
+			return false;
+	}
+	bean->object = (*jni)->NewGlobalRef(jni, object);
+	return bean->object != NULL;
+}
+
+static bool is_safe(JNIEnv *jni, struct bean *bean, struct problem *reason)
+{
+	if (heap_is_nearly_full(jni))
+		return problem_set(reason, "the heap is nearly full, so the agent runs no Java code");
+	if (bean->object)
+		return true;
+	if (heap_metaspace_is_nearly_full())
+		return problem_set(reason, "metaspace is nearly full, so the agent loads no class");
+	if (holds_any())
+		return problem_set(reason, "a thread is suspended, so the agent loads no class");
+	bean->missing = bean->missing || !load(jni, bean);
+	return !bean->missing || problem_set(reason, "the JVM has no usable java.management module");
+}
+
+/* On success, `turn` is held. */
+static bool enter(JNIEnv *jni, struct bean *bean, struct problem *reason)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += TURN_PATIENCE_SECONDS;
+	if (pthread_mutex_timedlock(&turn, &deadline) != 0)
+		return problem_set(reason, "an earlier call to the JVM's beans has not returned");
+	if (is_safe(jni, bean, reason))
+		return true;
+	pthread_mutex_unlock(&turn);
+	return false;
+}
+
+static jobject get_object(JNIEnv *jni, jobject object, const struct member *getter)
+{
+	jobject result = object ? (*jni)->CallObjectMethod(jni, object, getter->id) : NULL;
+
+	return vm_failed(jni) ? NULL : result;
+}
+
+static int64_t get_number(JNIEnv *jni, jobject object, const struct member *getter)
+{
+	if (!object)
+		return -1;
+	int64_t result = getter->signature[2] == 'I' ? (*jni)->CallIntMethod(jni, object, getter->id)
+	                                             : (*jni)->CallLongMethod(jni, object, getter->id);
+
+	return vm_failed(jni) ? -1 : result;
+}
+
+static struct value get_string(JNIEnv *jni, jobject object, const struct member *getter, struct arena *arena)
+{
+	jstring string = get_object(jni, object, getter);
+	const char *text = string ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
+
+	if (vm_failed(jni) || !text)
+		return VALUE_OF_NULL;
+	struct value value = value_string_repaired(arena, text, strlen(text));
+
+	(*jni)->ReleaseStringUTFChars(jni, string, text);
+	return value;
+}
+
+bool beans_read_memory(JNIEnv *jni, struct bean_memory *memory, struct problem *reason)
+{
+	const struct member *members = memory_members;
+
+	if (!enter(jni, &memory_bean, reason))
+		return false;
+	jobject heap = get_object(jni, memory_bean.object, &members[HEAP_USAGE]);
+	jobject nonheap = get_object(jni, memory_bean.object, &members[NONHEAP_USAGE]);
+
+	*memory = (struct bean_memory){
+		.heap_init = get_number(jni, heap, &members[USAGE_INIT]),
+		.nonheap_init = get_number(jni, nonheap, &members[USAGE_INIT]),
+		.nonheap_used = get_number(jni, nonheap, &members[USAGE_USED]),
+		.nonheap_committed = get_number(jni, nonheap, &members[USAGE_COMMITTED]),
+		.nonheap_max = get_number(jni, nonheap, &members[USAGE_MAX]),
+		.pending_finalization = get_number(jni, memory_bean.object, &members[PENDING]),
+	};
+	pthread_mutex_unlock(&turn);
+	return (heap && nonheap) || problem_set(reason, "the MemoryMXBean threw an exception");
+}
+
+static void read_monitors(JNIEnv *jni, jobject info, struct arena *arena, struct bean_thread *thread)
+{
+	const struct member *members = thread_members;
+	jobjectArray stack = get_object(jni, info, &members[STACK]);
+	jobjectArray monitors = get_object(jni, info, &members[MONITORS]);
+
+	if (!stack || !monitors)
+		return;
+	thread->depth = (*jni)->GetArrayLength(jni, stack);
+	thread->monitors = value_list(NULL, 0);
+	for (jsize i = 0; i < (*jni)->GetArrayLength(jni, monitors); i++) {
+		jobject monitor = (*jni)->GetObjectArrayElement(jni, monitors, i);
+		struct value class_name = get_string(jni, monitor, &members[MONITOR_CLASS], arena);
+		int64_t frame = get_number(jni, monitor, &members[MONITOR_FRAME]);
+		struct value record = value_record(NULL, 0);
+
+		value_add_field(
+			arena, &record, "lock",
+			thread_lock_name(arena, class_name, (jint)get_number(jni, monitor, &members[MONITOR_HASH])));
+		value_add_field(arena, &record, "frame", frame < 0 ? VALUE_OF_NULL : value_int(frame));
+		value_append(arena, &thread->monitors, record);
+	}
+}
+
+static struct bean_thread read_thread(JNIEnv *jni, jobject info, struct arena *arena)
+{
+	const struct member *members = thread_members;
+
+	return (struct bean_thread){
+		.alive = info != NULL,
+		.allocated = -1,
+		.blocked_count = get_number(jni, info, &members[BLOCKED_COUNT]),
+		.blocked_time = get_number(jni, info, &members[BLOCKED_TIME]),
+		.waited_count = get_number(jni, info, &members[WAITED_COUNT]),
+		.waited_time = get_number(jni, info, &members[WAITED_TIME]),
+		.lock = get_string(jni, info, &members[LOCK_NAME], arena),
+		.lock_owner = get_number(jni, info, &members[LOCK_OWNER]),
+	};
+}
+
+static bool read_threads(JNIEnv *jni, const jlong *ids, jsize count, bool monitors, struct arena *arena,
+                         struct bean_thread *threads)
+{
+	jlongArray array = (*jni)->NewLongArray(jni, count);
+
+	if (vm_failed(jni))
+		return false;
+	(*jni)->SetLongArrayRegion(jni, array, 0, count, ids);
+	jobjectArray infos =
+		monitors ? (*jni)->CallObjectMethod(jni, thread_bean.object, thread_members[INFO_WITH_LOCKS].id, array,
+	                                            JNI_TRUE, JNI_FALSE)
+			 : (*jni)->CallObjectMethod(jni, thread_bean.object, thread_members[INFO].id, array, 0);
+
+	if (vm_failed(jni) || !infos)
+		return false;
+	jlongArray allocated = (*jni)->CallObjectMethod(jni, thread_bean.object, thread_members[ALLOCATED].id, array);
+
+	if (vm_failed(jni))
+		allocated = NULL;
+	for (jsize i = 0; i < count; i++) {
+		jobject info = (*jni)->GetObjectArrayElement(jni, infos, i);
+
+		threads[i] = read_thread(jni, info, arena);
+		if (monitors)
+			read_monitors(jni, info, arena, &threads[i]);
+		if (allocated)
+			(*jni)->GetLongArrayRegion(jni, allocated, i, 1, &threads[i].allocated);
+	}
+	return true;
+}
+
+bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, bool monitors, struct arena *arena,
+                        struct bean_thread *threads, struct problem *reason)
+{
+	/* With monitors the bean copies whole stacks to the heap, so few are asked for between looks at its room. */
+	const size_t most = monitors ? 8 : 256;
+	bool ok = true;
+
+	for (size_t at = 0; ok && at < count; at += most) {
+		if (!enter(jni, &thread_bean, reason))
+			return false;
+		ok = vm_push_frame(jni);
+		if (ok) {
+			ok = read_threads(jni, ids + at, (jsize)(count - at < most ? count - at : most), monitors,
+			                  arena, threads + at);
+			vm_pop_frame(jni);
+		}
+		pthread_mutex_unlock(&turn);
+	}
+	return ok || problem_set(reason, "the ThreadMXBean threw an exception");
+}
+
+void beans_load_early(JNIEnv *jni)
+{
+	struct bean *beans[] = {&memory_bean, &thread_bean};
+	struct problem ignored;
+
+	if (pthread_mutex_trylock(&turn) != 0)
+		return;
+	for (size_t i = 0; i < COUNT_OF(beans); i++)
+		if (!beans[i]->object)
+			is_safe(jni, beans[i], &ignored);
+	pthread_mutex_unlock(&turn);
+}

@@ -1,0 +1,37 @@
+/* The loaded classes, their names and their tokens. An index serves one call. */
+#ifndef JVMLM_VM_CLASSES_H
+#define JVMLM_VM_CLASSES_H
+
+#include "jvmlm/vm/vm.h"
+#include "protocol/data/token.h"
+
+struct class_entry {
+	const char *name; /* as in a class file: java/util/Map$Entry */
+	jclass ref;
+};
+
+struct class_index {
+	JNIEnv *jni;
+	struct arena *arena;
+	uint64_t jvm;
+	struct class_entry *items; /* in order of name, without arrays */
+	size_t count;
+};
+
+/* Does nothing the second time. Its references belong to the caller's local frame. */
+jvmtiError classes_read(struct class_index *index);
+/* Where this name is, or would be. */
+size_t classes_first(const struct class_index *index, const char *name);
+
+/* The long form, with the loader, only if several loaders have the name. The index must have been read. */
+struct token classes_token(const struct class_index *index, jclass class, const char *name);
+
+/* NULL for an array or a primitive. */
+const char *classes_name(struct arena *arena, jclass class);
+/* As Class.getName() gives it. */
+const char *classes_java_name(struct arena *arena, const char *name);
+
+/* Workers only. The boot loader is 0; -1 is a failure. A number is never used for another loader. */
+int64_t classes_loader_number(JNIEnv *jni, jclass class);
+
+#endif

@@ -1,0 +1,109 @@
+#include "jvmlm/vm/frames.h"
+
+#include "jvmlm/vm/classes.h"
+#include "protocol/base/containers.h"
+#include "protocol/limits.h"
+
+enum {
+	FRAME_FIELDS = 5
+};
+
+struct known_method {
+	jmethodID id;
+	UT_hash_handle hh;
+	struct value class_name, name, file;
+	jvmtiLineNumberEntry *lines; /* from JVMTI */
+	jint line_count;
+};
+
+/* The class comes first: the reference keeps it loaded, and a method of an unloaded class gives none. */
+static void learn(struct frame_cache *cache, struct known_method *method)
+{
+	jclass class = NULL;
+	char *name = NULL;
+	char *file = NULL;
+
+	if (!method->id || (*vm.jvmti)->GetMethodDeclaringClass(vm.jvmti, method->id, &class) != JVMTI_ERROR_NONE ||
+	    !class)
+		return;
+	const char *class_name = classes_name(cache->arena, class);
+
+	(*vm.jvmti)->GetMethodName(vm.jvmti, method->id, &name, NULL, NULL);
+	(*vm.jvmti)->GetSourceFileName(vm.jvmti, class, &file);
+	if ((*vm.jvmti)->GetLineNumberTable(vm.jvmti, method->id, &method->line_count, &method->lines) !=
+	    JVMTI_ERROR_NONE)
+		method->line_count = 0;
+	method->class_name = value_string(class_name ? classes_java_name(cache->arena, class_name) : NULL);
+	method->name = vm_take_string(cache->arena, name);
+	method->file = vm_take_string(cache->arena, file);
+	(*cache->jni)->DeleteLocalRef(cache->jni, class);
+}
+
+static const struct known_method *find_method(struct frame_cache *cache, jmethodID id)
+{
+	struct known_method *method;
+
+	HASH_FIND_PTR(cache->methods, &id, method);
+	if (method || !(method = arena_alloc(cache->arena, sizeof(*method))))
+		return method;
+	method->id = id;
+	HASH_ADD_PTR(cache->methods, id, method);
+	if (!HASH_ADDED(method))
+		return NULL;
+	learn(cache, method);
+	return method;
+}
+
+/* The table is in no particular order. */
+static struct value line_at(const struct known_method *method, jlocation location)
+{
+	const jvmtiLineNumberEntry *best = NULL;
+
+	for (const jvmtiLineNumberEntry *entry = method->lines; entry && entry < method->lines + method->line_count;
+	     entry++)
+		if (entry->start_location <= location && (!best || entry->start_location > best->start_location))
+			best = entry;
+	return best ? value_int(best->line_number) : VALUE_OF_NULL;
+}
+
+struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count, struct arena *arena)
+{
+	struct value *records = arena_array(arena, count, sizeof(*records));
+
+	for (size_t i = 0; records && i < count; i++) {
+		const struct known_method *method = find_method(cache, frames[i].method);
+
+		arena->failed |= !method || cache->arena->failed;
+		if (!method)
+			return VALUE_OF_NULL;
+		const struct value fields[2 * FRAME_FIELDS] = {
+			value_string("class"),  method->class_name,
+			value_string("method"), method->name,
+			value_string("file"),   method->file,
+			value_string("line"),   line_at(method, frames[i].location),
+			value_string("native"), value_bool(frames[i].location < 0),
+		};
+		struct value *copy = arena_take(arena, sizeof(fields));
+
+		records[i] = value_record(copy ? memcpy(copy, fields, sizeof(fields)) : NULL, FRAME_FIELDS);
+	}
+	return value_list(records, count);
+}
+
+struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct arena *arena)
+{
+	jvmtiFrameInfo *frames = arena_take(arena, STACK_DEPTH_DEFAULT * sizeof(*frames));
+	jint count = 0;
+
+	if (!frames ||
+	    (*vm.jvmti)->GetStackTrace(vm.jvmti, thread, 0, STACK_DEPTH_DEFAULT, frames, &count) != JVMTI_ERROR_NONE)
+		return VALUE_OF_NULL;
+	return frames_describe(cache, frames, (size_t)count, arena);
+}
+
+void frames_forget(struct frame_cache *cache)
+{
+	for (struct known_method *method = cache->methods; method; method = method->hh.next)
+		vm_free(method->lines);
+	HASH_CLEAR(hh, cache->methods);
+}

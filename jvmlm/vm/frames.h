@@ -1,0 +1,20 @@
+/* Stacks as values. A cache serves one call, so it never outlives a method id by long. */
+#ifndef JVMLM_VM_FRAMES_H
+#define JVMLM_VM_FRAMES_H
+
+#include "jvmlm/vm/vm.h"
+
+struct frame_cache {
+	JNIEnv *jni;
+	struct arena *arena;
+	struct known_method *methods;
+};
+
+/* The list is in `arena`, and its strings in the cache's. */
+struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count,
+                             struct arena *arena);
+/* One thread's stack, to STACK_DEPTH_DEFAULT. Null if it cannot be had. */
+struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct arena *arena);
+void frames_forget(struct frame_cache *cache);
+
+#endif

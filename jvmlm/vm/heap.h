@@ -1,0 +1,19 @@
+/* How full the JVM's memory is, read with no allocation. */
+#ifndef JVMLM_VM_HEAP_H
+#define JVMLM_VM_HEAP_H
+
+#include "jvmlm/vm/vm.h"
+
+/* -1 where the JVM does not tell. */
+struct heap_usage {
+	int64_t used, committed, max;
+};
+
+struct heap_usage heap_read(JNIEnv *jni);
+
+/* Whether an allocation by the agent might be the one that fails, and so ends or damages the application. */
+bool heap_is_nearly_full(JNIEnv *jni);
+/* The same for loading classes. */
+bool heap_metaspace_is_nearly_full(void);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * Which tools hold which threads suspended. The table is the truth, and any thread may release from it; a
+ * worker then brings the JVM in line. A thread that holds itself at an event waits here, with no JVMTI.
+ */
+#ifndef JVMLM_VM_HOLDS_H
+#define JVMLM_VM_HOLDS_H
+
+#include <stdatomic.h>
+
+#include "jvmlm/vm/vm.h"
+
+enum {
+	HOLDS_EVERY_TOOL = 0,
+	HOLDS_EVERY_THREAD = 0,
+};
+
+/* Both hold nothing once `cancelled` is set, since the tool's release may have passed already. */
+jvmtiError holds_suspend(JNIEnv *jni, jthread thread, int64_t id, uint64_t tool, const atomic_bool *cancelled);
+jvmtiError holds_add(int64_t id, uint64_t tool, const atomic_bool *cancelled);
+/* Blocks the calling thread, which is `id`, while any tool holds it. */
+void holds_wait(int64_t id);
+
+/* Says whether anything was released. It never enters the JVM. */
+bool holds_release(uint64_t tool, int64_t id);
+/* Workers only. These resume what nobody holds any longer. */
+void holds_apply(JNIEnv *jni);
+void holds_apply_to(JNIEnv *jni, int64_t id);
+
+bool holds_include(int64_t id);
+bool holds_any(void);
+
+#endif

@@ -1,0 +1,119 @@
+#include "jvmlm/vm/thread.h"
+
+#include <stdlib.h>
+
+#include "jvmlm/work/workers.h"
+
+static int compare_ids(const void *left, const void *right)
+{
+	int64_t a = ((const struct thread_entry *)left)->id;
+	int64_t b = ((const struct thread_entry *)right)->id;
+
+	return (a > b) - (a < b);
+}
+
+jvmtiError thread_list_read(JNIEnv *jni, struct arena *arena, struct thread_list *list)
+{
+	jthread *threads = NULL;
+	jint count = 0;
+	jvmtiError error = (*vm.jvmti)->GetAllThreads(vm.jvmti, &count, &threads);
+
+	*list = (struct thread_list){0};
+	if (error)
+		return error;
+	list->items = arena_array(arena, (size_t)count, sizeof(struct thread_entry));
+	for (jint i = 0; list->items && i < count; i++) {
+		int64_t id = thread_id(jni, threads[i]);
+
+		/* A native thread that is attaching has no id yet. */
+		if (id > 0 && !workers_include(id))
+			list->items[list->count++] = (struct thread_entry){id, threads[i]};
+	}
+	vm_free(threads);
+	if (!list->items)
+		return JVMTI_ERROR_OUT_OF_MEMORY;
+	qsort(list->items, list->count, sizeof(struct thread_entry), compare_ids);
+	return JVMTI_ERROR_NONE;
+}
+
+const struct thread_entry *thread_list_find(const struct thread_list *list, int64_t id)
+{
+	struct thread_entry key = {.id = id};
+
+	return list->count ? bsearch(&key, list->items, list->count, sizeof(key), compare_ids) : NULL;
+}
+
+/* The field, since getId() can be overridden by the application. */
+int64_t thread_id(JNIEnv *jni, jthread thread)
+{
+	return (*jni)->GetLongField(jni, thread, vm.thread_id);
+}
+
+static void drop(JNIEnv *jni, jobject ref)
+{
+	if (ref)
+		(*jni)->DeleteLocalRef(jni, ref);
+}
+
+int64_t thread_current_id(JNIEnv *jni)
+{
+	jthread self = NULL;
+
+	(*vm.jvmti)->GetCurrentThread(vm.jvmti, &self);
+	int64_t id = self ? thread_id(jni, self) : 0;
+
+	drop(jni, self);
+	return id;
+}
+
+jvmtiError thread_read(JNIEnv *jni, jthread thread, struct arena *arena, struct thread_facts *facts)
+{
+	jvmtiThreadGroupInfo group = {0};
+	jvmtiThreadInfo info = {0};
+	jvmtiError error = (*vm.jvmti)->GetThreadInfo(vm.jvmti, thread, &info);
+
+	if (error)
+		return error;
+	if (info.thread_group)
+		(*vm.jvmti)->GetThreadGroupInfo(vm.jvmti, info.thread_group, &group);
+	*facts = (struct thread_facts){vm_take_string(arena, info.name), vm_take_string(arena, group.name),
+	                               info.is_daemon, info.priority};
+	if (facts->name.type != VALUE_STRING)
+		facts->name = value_string("");
+	drop(jni, info.thread_group);
+	drop(jni, info.context_class_loader);
+	drop(jni, group.parent);
+	return JVMTI_ERROR_NONE;
+}
+
+int64_t thread_cpu_time(jthread thread)
+{
+	jlong time;
+
+	return (*vm.jvmti)->GetThreadCpuTime(vm.jvmti, thread, &time) == JVMTI_ERROR_NONE ? time : -1;
+}
+
+const char *thread_state_name(jint state)
+{
+	switch (state & JVMTI_JAVA_LANG_THREAD_STATE_MASK) {
+	case JVMTI_JAVA_LANG_THREAD_STATE_NEW:
+		return "NEW";
+	case JVMTI_JAVA_LANG_THREAD_STATE_TERMINATED:
+		return "TERMINATED";
+	case JVMTI_JAVA_LANG_THREAD_STATE_BLOCKED:
+		return "BLOCKED";
+	case JVMTI_JAVA_LANG_THREAD_STATE_WAITING:
+		return "WAITING";
+	case JVMTI_JAVA_LANG_THREAD_STATE_TIMED_WAITING:
+		return "TIMED_WAITING";
+	default:
+		return "RUNNABLE";
+	}
+}
+
+struct value thread_lock_name(struct arena *arena, struct value class_name, jint hash)
+{
+	if (class_name.type != VALUE_STRING)
+		return VALUE_OF_NULL;
+	return value_string(arena_printf(arena, "%s@%x", class_name.text, (unsigned)hash));
+}

@@ -1,0 +1,38 @@
+/* Facts about threads that take no Java call and no pause. */
+#ifndef JVMLM_VM_THREAD_H
+#define JVMLM_VM_THREAD_H
+
+#include "jvmlm/vm/vm.h"
+
+struct thread_entry {
+	int64_t id;
+	jthread ref;
+};
+
+/* The live platform threads, in order of id, without the agent's own. */
+struct thread_list {
+	struct thread_entry *items;
+	size_t count;
+};
+
+struct thread_facts {
+	struct value name; /* always a string */
+	struct value group;
+	bool daemon;
+	int priority;
+};
+
+jvmtiError thread_list_read(JNIEnv *jni, struct arena *arena, struct thread_list *list);
+const struct thread_entry *thread_list_find(const struct thread_list *list, int64_t id);
+
+int64_t thread_id(JNIEnv *jni, jthread thread);
+int64_t thread_current_id(JNIEnv *jni);
+jvmtiError thread_read(JNIEnv *jni, jthread thread, struct arena *arena, struct thread_facts *facts);
+/* -1 if it is unknown. */
+int64_t thread_cpu_time(jthread thread);
+const char *thread_state_name(jint state);
+
+/* "java.lang.Object@1b6d3586", as ThreadInfo writes it. */
+struct value thread_lock_name(struct arena *arena, struct value class_name, jint hash);
+
+#endif

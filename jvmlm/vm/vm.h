@@ -1,0 +1,37 @@
+/* The agent's handles on its JVM. They are set before any of its threads starts, and never change. */
+#ifndef JVMLM_VM_VM_H
+#define JVMLM_VM_VM_H
+
+#include <jvmti.h>
+
+#include "protocol/data/value.h"
+#include "protocol/hotspot/perfdata.h"
+
+struct vm {
+	JavaVM *java;
+	jvmtiEnv *jvmti;
+	jobject system_group; /* the agent's threads go here, out of the application's counts */
+	jobject runtime;
+	jmethodID total_memory, free_memory, max_memory;
+	jfieldID thread_id, park_blocker;
+	jfieldID native_thread;   /* NULL if this JDK lacks it */
+	struct perfdata counters; /* the live ones; empty if the JVM shares none */
+};
+
+extern struct vm vm;
+
+bool vm_open(JavaVM *java);
+/* In the live phase. It loads no class and runs no Java code. */
+bool vm_prepare(JNIEnv *jni);
+
+/* For memory from JVMTI. NULL is allowed. */
+void vm_free(void *memory);
+/* Copies a string from JVMTI into the arena as UTF-8, and frees it. Null for NULL. */
+struct value vm_take_string(struct arena *arena, char *text);
+
+bool vm_push_frame(JNIEnv *jni);
+void vm_pop_frame(JNIEnv *jni);
+/* Clears a pending exception, and says whether there was one. */
+bool vm_failed(JNIEnv *jni);
+
+#endif

@@ -1,0 +1,48 @@
+/* What a handler is given. By then the role is checked, the targets are live objects, and a local frame is open. */
+#ifndef JVMLM_WORK_INVOCATION_H
+#define JVMLM_WORK_INVOCATION_H
+
+#include <stdatomic.h>
+
+#include "jvmlm/vm/classes.h"
+#include "jvmlm/vm/frames.h"
+#include "lang/call/answer.h"
+
+/* An object that a service acts on. */
+struct subject {
+	struct token token;
+	jobject ref; /* the thread, or the class of a class or a method */
+	jmethodID method;
+	const char *class_name;
+};
+
+struct invocation {
+	jvmtiEnv *jvmti;
+	JNIEnv *jni;
+	uint64_t jvm;
+	const struct call *call;
+	struct answer *answer;
+	const atomic_bool *cancelled; /* nobody wants the rest */
+	bool in_event;                /* in the application's own thread, which is the only subject */
+	struct arena arena;           /* lasts for the call */
+	struct problem problem;       /* why a subject failed */
+	const char *farewell;         /* set by a handler to end the link after the reply */
+
+	struct class_index classes;
+	struct frame_cache frames;
+	uint32_t *matched; /* selectors */
+	size_t matched_count;
+	bool framed;
+};
+
+/* False after a row that says why not. Close it either way. */
+bool invocation_open(struct invocation *invocation, JNIEnv *jni, uint64_t jvm, const struct call *call,
+                     struct answer *answer, const atomic_bool *cancelled);
+void invocation_close(struct invocation *invocation);
+
+/* Sets the problem, and returns the status that suits the error. */
+enum status invocation_fail_jvmti(struct invocation *invocation, jvmtiError error, const char *what);
+/* Ends the subject's row: with the cells that were set, or with the problem. */
+void invocation_end_row(struct invocation *invocation, const struct subject *subject, enum status status);
+
+#endif

@@ -1,0 +1,114 @@
+#include "jvmlm/work/job.h"
+
+#include <stdlib.h>
+
+#include "jvmlm/events/sources.h"
+#include "jvmlm/events/traps.h"
+#include "jvmlm/link/connection.h"
+#include "jvmlm/link/outbox.h"
+#include "jvmlm/work/handlers.h"
+#include "jvmlm/work/resolve.h"
+#include "protocol/version.h"
+
+static void post_rows(void *data, Wire__Rows *batch)
+{
+	batch->id = ((const struct job *)data)->id;
+	outbox_post(FRAME(ROWS, rows, batch));
+}
+
+static void refuse(struct job *job, const Wire__Call *message, enum status status, const char *error)
+{
+	Wire__Done done = WIRE__DONE__INIT;
+	struct answer answer;
+
+	answer_open_named(&answer, message->service, message->action, post_rows, job);
+	answer_fail(&answer, token_of_jvm(job->jvm), status, "%s", error);
+	answer_close(&answer);
+	done.id = job->id;
+	outbox_post(FRAME(DONE, done, &done));
+}
+
+static enum status admit(struct job *job, const Wire__Call *message, struct problem *problem)
+{
+	enum status status = call_unpack(message, &job->arena, &job->call, problem);
+
+	if (status != STATUS_OK)
+		return status;
+	if (!handlers_offer(job->call.service)) {
+		problem_write(problem, "the agent of omis %s has no %s; upgrade it", OMIS_RELEASE,
+		              job->call.service->name);
+		return STATUS_UNSUPPORTED;
+	}
+	if (job->call.request)
+		return traps_add(message, problem);
+	job->slow = handlers_find(job->call.service)->slow;
+	return STATUS_OK;
+}
+
+bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **result)
+{
+	struct problem problem = {"the agent has too many calls waiting; the JVM may be stuck, so try again later"};
+	struct job *job = malloc(sizeof(*job));
+
+	*result = NULL;
+	if (!job)
+		return false;
+	*job = (struct job){.id = message->id, .jvm = connection_jvm(), .arena = ARENA(LIMIT_SCRIPT_MEMORY)};
+	enum status status = queue_is_full ? STATUS_FAILED : admit(job, message, &problem);
+
+	if (status == STATUS_OK) {
+		*result = job;
+		return true;
+	}
+	refuse(job, message, status, problem.text);
+	job_free(job);
+	return true;
+}
+
+static void send_rows(void *data, Wire__Rows *batch)
+{
+	struct job *job = data;
+
+	batch->id = job->id;
+	outbox_send(FRAME(ROWS, rows, batch), &job->cancelled);
+}
+
+/* The trap is set already. This turns its event on, and says whether it has anything to watch here. */
+static bool activate(struct invocation *invocation)
+{
+	if (sources_apply())
+		return resolve_any_exists(invocation);
+	answer_fail(invocation->answer, token_of_jvm(invocation->jvm), STATUS_UNSUPPORTED,
+	            "the JVM refused to report this event; it may be shutting down");
+	return false;
+}
+
+void job_run(struct job *job, JNIEnv *jni)
+{
+	Wire__Done done = WIRE__DONE__INIT;
+	struct invocation invocation;
+	struct answer answer;
+	bool reached = true;
+
+	answer_open(&answer, &job->call, send_rows, job);
+	if (invocation_open(&invocation, jni, job->jvm, &job->call, &answer, &job->cancelled)) {
+		if (job->call.request)
+			reached = activate(&invocation);
+		else
+			resolve_and_run(&invocation);
+	}
+	answer_close(&answer);
+	done.id = job->id;
+	done.selectors = invocation.matched;
+	done.n_selectors = invocation.matched_count;
+	FRAME_SET(done, reached, reached);
+	outbox_finish(FRAME(DONE, done, &done), &job->cancelled, invocation.farewell);
+	invocation_close(&invocation);
+}
+
+void job_free(struct job *job)
+{
+	if (job)
+		arena_free(&job->arena);
+	free(job);
+}

@@ -1,0 +1,26 @@
+/* One call from the NLM, from its arrival to its Done. */
+#ifndef JVMLM_WORK_JOB_H
+#define JVMLM_WORK_JOB_H
+
+#include "jvmlm/work/invocation.h"
+
+struct job {
+	struct job *prev, *next;
+	uint64_t id;
+	uint64_t jvm;
+	struct arena arena;
+	struct call call;
+	bool slow;
+	bool published;
+	atomic_bool cancelled;
+};
+
+/*
+ * In the I/O thread. A trap is set here, so that it keeps its order with the Untrap that follows. *job is
+ * NULL if the call has been refused and answered. False if memory is out.
+ */
+bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **job);
+void job_run(struct job *job, JNIEnv *jni);
+void job_free(struct job *job);
+
+#endif
