@@ -1,0 +1,57 @@
+# make            build into build/bin and build/lib; installs nothing
+# make demo       install what is missing, build, and tour a small cluster
+# make check      install what is missing, build, and test
+# make lint       format, static analysis, layering, and the freshness of docs/services.md
+# make sanitize   the tests under ASan and UBSan
+# make check-jdks the system tests on JDK 8, 11, 17, 21 and 25
+# make bench      speed and memory, beside the peers
+# make format, make reference, make clean
+
+PACKAGES := tools/setup/packages.sh
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+# The rules are in a second file, so that they see the packages that this one has just installed.
+RULES = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -f tools/setup/rules.mk BUILD=$(BUILD)
+
+.NOTPARALLEL:
+.PHONY: all demo check lint sanitize check-jdks bench format reference clean
+
+all:
+	@$(PACKAGES) check build
+	$(RULES) all
+
+demo:
+	@$(PACKAGES) install build
+	$(RULES) all demo-files
+	@tools/demo/demo.sh $(BUILD)
+
+check:
+	@$(PACKAGES) install build test
+	$(RULES) test-files
+	@tests/run.sh $(BUILD) $(TESTS)
+
+sanitize:
+	@$(PACKAGES) install build test
+	$(RULES) BUILD=$(BUILD)/sanitize SANITIZE=1 test-files
+	@tests/run.sh $(BUILD)/sanitize $(TESTS)
+
+check-jdks:
+	@$(PACKAGES) install build test
+	$(RULES) test-files
+	@tests/jdks.sh $(BUILD) $(JDKS)
+
+lint:
+	@$(PACKAGES) install build test lint
+	$(RULES) lint
+
+bench:
+	@$(PACKAGES) install build test bench
+	$(RULES) bench-files
+	@$(BUILD)/tests/bench
+
+format reference:
+	$(RULES) $@
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,200 @@
+#include "tools/cli/cli.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/file.h"
+#include "protocol/base/text.h"
+#include "protocol/data/unit.h"
+#include "protocol/limits.h"
+#include "tools/cli/private.h"
+
+enum {
+	CODE_FIRST = 256
+};
+
+#define LONG_FLAG(flag, name, argument) [flag] = {name, argument, NULL, CODE_FIRST + (flag)}
+
+static const struct option long_flags[FLAG_END + 1] = {
+	LONG_FLAG(FLAG_CONNECT, "connect", required_argument),
+	LONG_FLAG(FLAG_TLS, "tls", required_argument),
+	LONG_FLAG(FLAG_TIMEOUT, "timeout", required_argument),
+	LONG_FLAG(FLAG_JSON, "json", no_argument),
+	LONG_FLAG(FLAG_EXPLAIN, "explain", no_argument),
+	LONG_FLAG(FLAG_BIND, "bind", required_argument),
+	LONG_FLAG(FLAG_FILE, "file", required_argument),
+	LONG_FLAG(FLAG_FOR, "for", required_argument),
+	LONG_FLAG(FLAG_COUNT, "count", required_argument),
+	LONG_FLAG(FLAG_CHECK, "check", no_argument),
+	LONG_FLAG(FLAG_YES, "yes", no_argument),
+	LONG_FLAG(FLAG_ALL, "all", no_argument),
+	LONG_FLAG(FLAG_RUN, "run", no_argument),
+	LONG_FLAG(FLAG_PARALLEL, "parallel", no_argument),
+	LONG_FLAG(FLAG_FORMAT, "format", required_argument),
+	LONG_FLAG(FLAG_DEPTH, "depth", required_argument),
+	LONG_FLAG(FLAG_NAME, "name", required_argument),
+	LONG_FLAG(FLAG_HELP, "help", no_argument),
+	LONG_FLAG(FLAG_VERSION, "version", no_argument),
+};
+
+static void vnote(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+static void vnote(const char *format, va_list args)
+{
+	struct buffer text = {0};
+	struct buffer safe = {0};
+
+	buffer_vprintf(&text, format, args);
+	text_add_safe_lines(&safe, buffer_string(&text));
+	fflush(stdout);
+	fprintf(stderr, "omis: %s\n", buffer_string(&safe));
+	buffer_free(&text);
+	buffer_free(&safe);
+}
+
+void cli_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vnote(format, args);
+	va_end(args);
+}
+
+void cli_exit(enum exit_status status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vnote(format, args);
+	va_end(args);
+	_Exit(status);
+}
+
+enum exit_status cli_status_of(enum omis_code code)
+{
+	if (code == OMIS_OK)
+		return EXIT_ALL_OK;
+	if (code == OMIS_ERROR_MEMORY)
+		return EXIT_SOME_FAILED;
+	return code == OMIS_ERROR_ABSENT || code == OMIS_ERROR_CONNECTION ? EXIT_NO_CONNECTION : EXIT_USAGE;
+}
+
+void cli_must(const struct cli *cli, enum omis_code code)
+{
+	if (code)
+		cli_exit(cli_status_of(code), "%s", omis_error(cli->omis));
+}
+
+void cli_raise_status(struct cli *cli, enum exit_status status)
+{
+	if (cli->status < status)
+		cli->status = status;
+}
+
+int64_t cli_duration(const struct cli *cli, enum flag flag)
+{
+	struct problem problem;
+	int64_t duration = 0;
+
+	if (cli->flags[flag] && !unit_parse_duration(cli->flags[flag], &duration, &problem))
+		cli_exit(EXIT_USAGE, "--%s: %s", long_flags[flag].name, problem.text);
+	return duration;
+}
+
+int64_t cli_number(const struct cli *cli, enum flag flag, int64_t most)
+{
+	const char *text = cli->flags[flag];
+	struct problem ignored;
+	struct value value = value_int(0);
+
+	if (text && (!unit_parse(text, strlen(text), &value, &ignored) || value.type != VALUE_INT || value.number < 1 ||
+	             value.number > most))
+		cli_exit(EXIT_USAGE, "--%s takes a whole number from 1 to %" PRId64 ", not \"%s\"",
+		         long_flags[flag].name, most, text);
+	return value.number;
+}
+
+static void bind_flag(struct cli *cli, const char *setting)
+{
+	const char *sign = strchr(setting, '=');
+	struct buffer file = {0};
+
+	if (!sign)
+		cli_exit(EXIT_USAGE, "--bind takes NAME=VALUE or NAME=@FILE, not \"%s\"", setting);
+	const char *name = arena_printf(&cli->arena, "%.*s", (int)(sign - setting), setting);
+
+	if (sign[1] != '@')
+		cli_must(cli, omis_bind(cli->omis, name, sign + 1));
+	else if (file_read(sign + 2, &file, LIMIT_BINDING_BYTES) || errno == EFBIG)
+		cli_must(cli, omis_bind_bytes(cli->omis, name, file.data, file.length));
+	else
+		cli_exit(EXIT_USAGE, "cannot read %s for --bind: %s", sign + 2, strerror(errno));
+	buffer_free(&file);
+}
+
+void cli_open(struct cli *cli, int argc, char **argv)
+{
+	*cli = (struct cli){.omis = omis_new(), .arena = ARENA(LIMIT_REPLY_MEMORY)};
+	if (!cli->omis)
+		cli_exit(EXIT_SOME_FAILED, "out of memory");
+	for (int code; (code = getopt_long(argc, argv, ":f:hy", long_flags, NULL)) != -1;) {
+		int flag = code == 'f'   ? FLAG_FILE
+		           : code == 'h' ? FLAG_HELP
+		           : code == 'y' ? FLAG_YES
+		                         : code - CODE_FIRST;
+
+		if (flag < 0)
+			cli_exit(EXIT_USAGE,
+			         code == ':' ? "%s needs a value; see `omis help`" : "unknown flag %s; see `omis help`",
+			         code != ':' && optopt > 0 && optopt < CODE_FIRST
+			                 ? arena_printf(&cli->arena, "-%c", optopt)
+			                 : argv[optind - 1]);
+		if (flag == FLAG_FILE && cli->flags[flag])
+			cli_exit(EXIT_USAGE, "-f may be given once; join the scripts, and pipe them to `omis -f -`");
+		cli->flags[flag] = optarg ? optarg : "";
+		if (flag == FLAG_BIND)
+			bind_flag(cli, cli->flags[flag]);
+	}
+	cli->words = argv + optind;
+	cli->word_count = argc - optind;
+	if (cli->flags[FLAG_TIMEOUT])
+		cli_must(cli, omis_set_timeout(cli->omis, cli_duration(cli, FLAG_TIMEOUT)));
+	if (cli->flags[FLAG_TLS])
+		cli_must(cli, omis_set_credentials(cli->omis, cli->flags[FLAG_TLS]));
+}
+
+void cli_allow_flags(const struct cli *cli, unsigned mask, const char *command)
+{
+	for (int flag = 0; flag < FLAG_END; flag++)
+		if (cli->flags[flag] && !(mask & FLAG_BIT(flag)))
+			cli_exit(EXIT_USAGE, "--%s does not go with %s; see `omis help`", long_flags[flag].name,
+			         command);
+}
+
+void cli_connect(struct cli *cli)
+{
+	const char *configured = getenv("OMIS_CONNECT");
+
+	if (omis_fd(cli->omis) >= 0)
+		return;
+	if (cli->flags[FLAG_CONNECT] || (configured && *configured))
+		cli_must(cli, omis_connect(cli->omis, cli->flags[FLAG_CONNECT]));
+	else
+		private_connect(cli);
+}
+
+int cli_close(struct cli *cli)
+{
+	omis_free(cli->omis);
+	arena_free(&cli->arena);
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		cli_note("cannot write the output: %s", strerror(errno));
+		cli_raise_status(cli, EXIT_SOME_FAILED);
+	}
+	return (int)cli->status;
+}

@@ -1,0 +1,74 @@
+/* What the parts of the command line share: its flags, its connection, and its exit status. */
+#ifndef TOOLS_CLI_CLI_H
+#define TOOLS_CLI_CLI_H
+
+#include "protocol/base/arena.h"
+#include "protocol/base/buffer.h"
+#include "tools/libomis/omis.h"
+
+enum exit_status {
+	EXIT_ALL_OK,
+	EXIT_SOME_FAILED,
+	EXIT_USAGE,
+	EXIT_NO_CONNECTION,
+	EXIT_DEADLOCK,
+};
+
+enum flag {
+	FLAG_CONNECT,
+	FLAG_TLS,
+	FLAG_TIMEOUT,
+	FLAG_JSON,
+	FLAG_EXPLAIN,
+	FLAG_BIND,
+	FLAG_FILE,
+	FLAG_FOR,
+	FLAG_COUNT,
+	FLAG_CHECK,
+	FLAG_YES,
+	FLAG_ALL,
+	FLAG_RUN,
+	FLAG_PARALLEL,
+	FLAG_FORMAT,
+	FLAG_DEPTH,
+	FLAG_NAME,
+	FLAG_HELP,
+	FLAG_VERSION,
+	FLAG_END,
+};
+
+#define FLAG_BIT(flag) (1U << (flag))
+
+struct cli {
+	struct omis *omis;
+	struct arena arena;          /* lasts for the run */
+	const char *flags[FLAG_END]; /* each one's argument, or "" if it takes none; NULL if it was not given */
+	char **words;                /* what is left of the command line */
+	int word_count;
+	enum exit_status status;
+};
+
+/* Reads the flags, and applies those of the connection. Exits for bad usage. */
+void cli_open(struct cli *cli, int argc, char **argv);
+/* Exits if a flag outside the mask was given. */
+void cli_allow_flags(const struct cli *cli, unsigned mask, const char *command);
+/* Returns the exit status. */
+int cli_close(struct cli *cli);
+
+int64_t cli_duration(const struct cli *cli, enum flag flag);
+/* From 1 to `most`, or 0 if the flag was not given. */
+int64_t cli_number(const struct cli *cli, enum flag flag, int64_t most);
+
+/* Connects unless it has. With nothing configured, it starts the private daemons. Exits on failure. */
+void cli_connect(struct cli *cli);
+
+/* A line on standard error, made safe for the terminal. */
+void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void cli_exit(enum exit_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+enum exit_status cli_status_of(enum omis_code code);
+/* Exits with the library's error unless the code is OMIS_OK. */
+void cli_must(const struct cli *cli, enum omis_code code);
+/* Keeps the gravest. */
+void cli_raise_status(struct cli *cli, enum exit_status status);
+
+#endif

@@ -1,0 +1,26 @@
+/* The subcommands, declared once for dispatch and for help. */
+#ifndef TOOLS_CLI_COMMANDS_H
+#define TOOLS_CLI_COMMANDS_H
+
+#include "tools/cli/cli.h"
+
+#define FLAGS_CONNECTION (FLAG_BIT(FLAG_CONNECT) | FLAG_BIT(FLAG_TLS) | FLAG_BIT(FLAG_TIMEOUT))
+
+struct command {
+	const char *name; /* NULL ends the list */
+	const char *arguments;
+	const char *summary;
+	const char *details;
+	unsigned flags;
+	void (*run)(struct cli *cli); /* NULL: it is the program omis-NAME */
+};
+
+extern const struct command commands[];
+
+const struct command *commands_find(const char *name);
+
+void help_run(struct cli *cli);
+/* NULL is the overview. False if there is no such topic. */
+bool help_show(struct cli *cli, const char *topic);
+
+#endif

@@ -1,0 +1,65 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/base/file.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/script.h"
+
+#define FLAGS_SHELL (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_BIND))
+#define FLAGS_SCRIPT                                                                                                   \
+	(FLAGS_SHELL | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT) |      \
+	 FLAG_BIT(FLAG_CHECK))
+
+/* The shell and `cert` are programs of their own, so that no other command pays for loading libedit or OpenSSL. */
+static _Noreturn void hand_over(const char *name, char **argv)
+{
+	char program[PATH_MAX] = "";
+	char file[32];
+
+	snprintf(file, sizeof(file), "omis-%s", name);
+	if (file_beside_program(program, file))
+		execv(program, argv);
+	cli_exit(EXIT_USAGE, "cannot run %s: %s; build or install it beside omis", program, strerror(errno));
+}
+
+static void run_command(struct cli *cli, const struct command *command)
+{
+	if (!command->run)
+		cli_exit(EXIT_USAGE, "`omis %s` takes its flags after its name", command->name);
+	cli_allow_flags(cli, command->flags, command->name);
+	cli->words++;
+	cli->word_count--;
+	command->run(cli);
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command = argc > 1 ? commands_find(argv[1]) : NULL;
+	struct cli cli;
+
+	if (command && !command->run)
+		hand_over(command->name, argv + 1);
+	cli_open(&cli, argc, argv);
+	const char *first = cli.word_count && !cli.flags[FLAG_FILE] ? cli.words[0] : NULL;
+
+	command = first ? commands_find(first) : NULL;
+	if (cli.flags[FLAG_VERSION]) {
+		printf("omis %s\n", omis_version());
+	} else if (cli.flags[FLAG_HELP]) {
+		help_show(&cli, command ? command->name : NULL);
+	} else if (command) {
+		run_command(&cli, command);
+	} else if (first && !strpbrk(first, ":(#")) {
+		cli_exit(EXIT_USAGE, "unknown command \"%s\"; `omis help` lists them, and a script is run with -f",
+		         first);
+	} else if (!first && !cli.flags[FLAG_FILE] && isatty(STDIN_FILENO)) {
+		cli_allow_flags(&cli, FLAGS_SHELL, "the shell");
+		hand_over("shell", argv);
+	} else {
+		cli_allow_flags(&cli, FLAGS_SCRIPT, "requests");
+		script_run(&cli);
+	}
+	return cli_close(&cli);
+}

@@ -1,0 +1,230 @@
+#include "tools/cli/output/rows.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "protocol/base/text.h"
+#include "protocol/limits.h"
+#include "tools/cli/output/json.h"
+#include "tools/cli/output/stack.h"
+#include "tools/cli/output/table.h"
+
+enum {
+	RECORDS_MOST = 12 /* rows too wide for the terminal go down the page, if they are no more than this */
+};
+
+/* The rows of one action. */
+struct group {
+	const struct omis_reply *reply;
+	size_t first, end;
+	struct arena *arena;
+};
+
+void rows_print_text(const char *text)
+{
+	struct buffer safe = {0};
+
+	text_add_safe_lines(&safe, text);
+	printf("%s%s", buffer_string(&safe), safe.length && safe.data[safe.length - 1] == '\n' ? "" : "\n");
+	buffer_free(&safe);
+}
+
+void rows_print_failure(FILE *out, const struct omis_row *row)
+{
+	const char *subject = omis_row_object(row) ? omis_row_object(row) : omis_row_service(row);
+	int64_t count = omis_value_int(omis_row_get(row, "count"));
+	struct buffer line = {0};
+
+	text_add_safe(&line, subject, strlen(subject));
+	buffer_printf(&line, ": %s%s%s", out == stdout ? style(STYLE_RED) : "", omis_status_name(omis_row_status(row)),
+	              out == stdout ? style(STYLE_PLAIN) : "");
+	if (count)
+		buffer_printf(&line, " %" PRId64, count);
+	buffer_add_string(&line, ": ");
+	text_add_safe(&line, omis_row_error(row), strlen(omis_row_error(row)));
+	fflush(stdout);
+	fprintf(out, "%s%s\n", out == stdout ? "" : "omis: ", buffer_string(&line));
+	buffer_free(&line);
+}
+
+void rows_note_left_out(uint64_t count)
+{
+	if (count)
+		cli_note("%" PRIu64 " unattached JVM%s left out; `omis ps` lists all", count,
+		         count == 1 ? " was" : "s were");
+}
+
+static const struct omis_row *next_ok(const struct group *group, size_t *index)
+{
+	while (*index < group->end && omis_row_status(omis_reply_row(group->reply, *index)) != OMIS_STATUS_OK)
+		++*index;
+	return *index < group->end ? omis_reply_row(group->reply, (*index)++) : NULL;
+}
+
+static void print_time(const struct omis_row *row)
+{
+	time_t seconds = omis_row_time(row) / SECOND;
+	struct tm local;
+
+	if (omis_row_request(row) && localtime_r(&seconds, &local))
+		printf("%02d:%02d:%02d.%03d  ", local.tm_hour, local.tm_min, local.tm_sec,
+		       (int)(omis_row_time(row) % SECOND / MILLISECOND));
+}
+
+static void print_values(struct arena *arena, const struct omis_row *row)
+{
+	const struct omis_value *values = omis_row_get(row, "values");
+
+	print_time(row);
+	for (size_t i = 0; i < omis_value_length(values); i++)
+		printf("%s%s", i ? " " : "", value_safe_text(arena, omis_value_item(values, i)));
+	putchar('\n');
+}
+
+static void print_with_stack(struct arena *arena, const struct omis_row *row)
+{
+	const struct omis_value *columns = omis_row_columns(row);
+
+	printf("%s%s \"%s\"%s", style(STYLE_BOLD), omis_row_object(row) ? omis_row_object(row) : "",
+	       column_text(arena, row, "name"), style(STYLE_PLAIN));
+	for (size_t i = 0; i < omis_value_length(columns); i++) {
+		const char *name = omis_value_name(columns, i);
+		const struct omis_value *value = omis_value_item(columns, i);
+		struct buffer safe = {0};
+
+		text_add_safe(&safe, name, strlen(name));
+		if (omis_value_type(value) != OMIS_NULL && strcmp(name, "name") != 0 && strcmp(name, "frames") != 0 &&
+		    strcmp(name, "truncated") != 0)
+			printf(" %s=%s", buffer_string(&safe), value_safe_text(arena, value));
+		buffer_free(&safe);
+	}
+	putchar('\n');
+	stack_print(row);
+}
+
+static void note_definition(const struct omis_row *row)
+{
+	int64_t matched = omis_value_int(omis_row_get(row, "matched"));
+
+	if (matched)
+		cli_note("%s is active (matched %" PRId64 ")", omis_row_object(row), matched);
+}
+
+/* A note that no row has is only in the way. */
+static bool is_shown(const struct group *group, const char *column)
+{
+	const struct omis_row *row;
+
+	for (size_t at = group->first; strcmp(column, "note") == 0 && (row = next_ok(group, &at));)
+		if (omis_value_type(omis_row_get(row, column)) != OMIS_NULL)
+			return true;
+	return strcmp(column, "note") != 0;
+}
+
+static void print_table(const struct group *group, const struct omis_row *first)
+{
+	const struct omis_value *columns = omis_row_columns(first);
+	const char *names[LIMIT_COLUMNS];
+	const struct omis_row *row;
+	struct table table;
+	size_t count = 0;
+
+	for (size_t i = 0; i < omis_value_length(columns) && count < LIMIT_COLUMNS; i++)
+		if (is_shown(group, omis_value_name(columns, i)))
+			names[count++] = omis_value_name(columns, i);
+	table_open(&table, group->arena);
+	if (omis_row_object(first))
+		table_add_column(&table, "object");
+	for (size_t i = 0; i < count; i++)
+		table_add_column(&table, names[i]);
+	if (!count)
+		table_add_column(&table, omis_row_service(first));
+	for (size_t at = group->first; (row = next_ok(group, &at));) {
+		if (omis_row_object(first))
+			table_add_text(&table, omis_row_object(row) ? omis_row_object(row) : "-");
+		for (size_t i = 0; i < count; i++)
+			table_add_value(&table, omis_row_get(row, names[i]));
+		if (!count)
+			table_add_text(&table, "ok");
+	}
+	if (table_fits(&table) || group->end - group->first > RECORDS_MOST)
+		table_print(&table);
+	else
+		table_print_records(&table);
+}
+
+static bool is_line(const char *service)
+{
+	return strcmp(service, "print") == 0 || strcmp(service, "printf") == 0 || strcmp(service, "csr_define") == 0;
+}
+
+static void print_group(const struct group *group, bool *after_block)
+{
+	size_t at = group->first;
+	const struct omis_row *row = next_ok(group, &at);
+	const char *service = row ? omis_row_service(row) : "";
+	bool block = row && !is_line(service);
+
+	if (block && omis_row_request(row)) {
+		print_time(row);
+		rows_print_text(arena_printf(group->arena, "%s: %s", omis_row_event(row), service));
+	} else if (row && *after_block) {
+		putchar('\n');
+	}
+	*after_block = block;
+	if (block && !omis_row_get(row, "frames")) {
+		print_table(group, row);
+		row = NULL;
+	}
+	for (; row; row = next_ok(group, &at)) {
+		if (block)
+			print_with_stack(group->arena, row);
+		else if (strcmp(service, "print") == 0)
+			print_values(group->arena, row);
+		else if (strcmp(service, "csr_define") == 0)
+			note_definition(row);
+		else if (omis_value_text(omis_row_get(row, "text")))
+			rows_print_text(omis_value_text(omis_row_get(row, "text")));
+	}
+	for (at = group->first; at < group->end; at++)
+		if (omis_row_status(omis_reply_row(group->reply, at)) != OMIS_STATUS_OK)
+			rows_print_failure(stdout, omis_reply_row(group->reply, at));
+}
+
+static void print_for_people(const struct omis_reply *reply)
+{
+	struct arena arena = ARENA(LIMIT_REPLY_MEMORY);
+	struct group group = {reply, .arena = &arena};
+	bool after_block = false;
+
+	for (; group.first < omis_reply_count(reply); group.first = group.end) {
+		unsigned action = omis_row_action(omis_reply_row(reply, group.first));
+
+		while (group.end < omis_reply_count(reply) &&
+		       omis_row_action(omis_reply_row(reply, group.end)) == action)
+			group.end++;
+		print_group(&group, &after_block);
+		arena_free(&arena);
+	}
+}
+
+void rows_print(struct cli *cli, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+
+	if (!cli->flags[FLAG_JSON])
+		print_for_people(reply);
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
+		if (cli->flags[FLAG_JSON])
+			json_print_row(row);
+		if (omis_row_status(row) != OMIS_STATUS_OK)
+			cli_raise_status(cli, EXIT_SOME_FAILED);
+		else if (strcmp(omis_row_service(row), "csr_define") == 0 &&
+		         !omis_value_int(omis_row_get(row, "matched")))
+			cli_note("%s matches nothing yet, and waits; a JVM counts once it is attached",
+			         omis_row_object(row));
+	}
+	fflush(stdout);
+	rows_note_left_out(omis_reply_left_out(reply));
+}

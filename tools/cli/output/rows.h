@@ -1,0 +1,17 @@
+/* Any reply, for people or as JSON. A row that is not ok raises the exit status. */
+#ifndef TOOLS_CLI_OUTPUT_ROWS_H
+#define TOOLS_CLI_OUTPUT_ROWS_H
+
+#include <stdio.h>
+
+#include "tools/cli/cli.h"
+
+void rows_print(struct cli *cli, const struct omis_reply *reply);
+
+/* "j_9: unknown_object: ..." */
+void rows_print_failure(FILE *out, const struct omis_row *row);
+void rows_note_left_out(uint64_t count);
+/* Safe but for its line breaks, and ended with one. */
+void rows_print_text(const char *text);
+
+#endif

@@ -1,0 +1,66 @@
+#include "tools/cli/output/stack.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+
+#define LAMBDA "$$Lambda"
+
+static const char *field(const struct omis_value *frame, const char *name, const char *otherwise)
+{
+	const char *text = omis_value_text(omis_value_get(frame, name));
+
+	return text ? text : otherwise;
+}
+
+void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool portable)
+{
+	const char *class = field(frame, "class", "<unloaded>");
+	const char *method = field(frame, "method", "<unknown>");
+	const char *file = field(frame, "file", NULL);
+	const char *lambda = strstr(class, LAMBDA);
+	const struct omis_value *line = omis_value_get(frame, "line");
+
+	text_add_safe(out, class,
+	              !portable ? strlen(class)
+	              : lambda  ? (size_t)(lambda - class) + strlen(LAMBDA)
+	                        : strcspn(class, "/"));
+	buffer_add_char(out, '.');
+	text_add_safe(out, method, strlen(method));
+	if (omis_value_bool(omis_value_get(frame, "native")) || !file) {
+		buffer_add_string(out, omis_value_bool(omis_value_get(frame, "native")) ? "(Native Method)"
+		                                                                        : "(Unknown Source)");
+		return;
+	}
+	buffer_add_char(out, '(');
+	text_add_safe(out, file, strlen(file));
+	if (omis_value_type(line) == OMIS_INT)
+		buffer_printf(out, ":%" PRId64, omis_value_int(line));
+	buffer_add_char(out, ')');
+}
+
+void stack_add(struct buffer *out, const struct omis_row *row, bool portable)
+{
+	const struct omis_value *frames = omis_row_get(row, "frames");
+
+	for (size_t i = 0; i < omis_value_length(frames); i++) {
+		buffer_add_string(out, "    at ");
+		stack_add_frame(out, omis_value_item(frames, i), portable);
+		buffer_add_char(out, '\n');
+	}
+	if (!omis_value_length(frames))
+		buffer_add_string(out, "    (no Java frames)\n");
+	if (omis_value_bool(omis_row_get(row, "truncated")))
+		buffer_add_string(out, "    ... (deeper frames left out)\n");
+}
+
+void stack_print(const struct omis_row *row)
+{
+	struct buffer text = {0};
+
+	stack_add(&text, row, false);
+	fputs(buffer_string(&text), stdout);
+	buffer_free(&text);
+}

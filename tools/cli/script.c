@@ -1,0 +1,147 @@
+#include "tools/cli/script.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/base/clock.h"
+#include "protocol/base/file.h"
+#include "protocol/limits.h"
+#include "tools/cli/output/rows.h"
+#include "tools/cli/wait.h"
+
+enum {
+	ARGUMENTS_MOST = 9
+};
+
+struct progress {
+	struct cli *cli;
+	const char *file;
+	int64_t events_left; /* 0: no limit */
+	bool answered;
+	bool ended;
+	bool enough;
+	bool suspends;
+	struct buffer unmatched; /* tokens of conditional requests that began with no match */
+};
+
+static void read_script(struct cli *cli, const char *file, struct buffer *text)
+{
+	/* What is too long is left for the daemon to refuse. */
+	size_t limit = LIMIT_SCRIPT_BYTES + KIB;
+
+	if (!(strcmp(file, "-") == 0 ? file_read_fd(STDIN_FILENO, text, limit) : file_read(file, text, limit)) &&
+	    errno != EFBIG)
+		cli_exit(EXIT_USAGE, "cannot read the script %s: %s", file, strerror(errno));
+	if (cli->word_count > ARGUMENTS_MOST)
+		cli_exit(EXIT_USAGE, "a script takes %d arguments at most; pass a list, or use --bind", ARGUMENTS_MOST);
+	for (int i = 0; i < cli->word_count; i++)
+		cli_must(cli, omis_bind(cli->omis, (char[]){(char)('1' + i), '\0'}, cli->words[i]));
+}
+
+static void note_rows(struct progress *progress, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
+		const char *service = omis_row_service(row);
+
+		if (omis_row_status(row) != OMIS_STATUS_OK)
+			continue;
+		if (strcmp(service, "thread_suspend") == 0 || strcmp(service, "thread_resume") == 0)
+			progress->suspends = strcmp(service, "thread_suspend") == 0;
+		if (strcmp(service, "csr_define") == 0 && !omis_value_int(omis_row_get(row, "matched")))
+			buffer_printf(&progress->unmatched, "%s%s", progress->unmatched.length ? ", " : "",
+			              omis_row_object(row));
+	}
+}
+
+static void on_reply(const struct omis_reply *reply, void *data)
+{
+	struct progress *progress = data;
+	struct cli *cli = progress->cli;
+	enum exit_status status = cli_status_of(omis_reply_code(reply));
+
+	if (omis_reply_kind(reply) == OMIS_REPLY_END) {
+		bool in_file = status == EXIT_USAGE && progress->file && strcmp(progress->file, "-") != 0;
+
+		if (status)
+			cli_note("%s%s%s", in_file ? progress->file : "", in_file ? ", " : "", omis_error(cli->omis));
+		cli_raise_status(cli, status);
+		progress->ended = true;
+		return;
+	}
+	bool is_event = omis_reply_kind(reply) == OMIS_REPLY_EVENT;
+
+	if (progress->enough && omis_reply_kind(reply) != OMIS_REPLY_ANSWER)
+		return;
+	rows_print(cli, reply);
+	note_rows(progress, reply);
+	progress->answered |= omis_reply_is_last_answer(reply);
+	progress->enough |= is_event && progress->events_left && --progress->events_left == 0;
+}
+
+static void report_unmatched(struct cli *cli, const char *tokens)
+{
+	struct omis_reply *reply;
+	const struct omis_row *row;
+
+	cli_must(cli, omis_request(cli->omis, arena_printf(&cli->arena, ":csr_get_info([%s])", tokens), &reply));
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
+		if (omis_row_status(row) == OMIS_STATUS_OK && !omis_value_int(omis_row_get(row, "matched")) &&
+		    !omis_value_int(omis_row_get(row, "fired"))) {
+			cli_note("%s never matched anything", omis_row_object(row));
+			cli_raise_status(cli, EXIT_SOME_FAILED);
+		}
+	}
+	omis_reply_free(reply);
+}
+
+static void follow(struct cli *cli, struct buffer *text, struct progress *progress, int64_t duration)
+{
+	int64_t deadline = 0;
+	uint64_t id;
+
+	wait_catch_signals();
+	cli_must(cli, omis_send(cli->omis, buffer_string(text), text->length, on_reply, progress, &id));
+	while (!progress->ended && !(progress->enough && progress->answered) && !wait_take_signal()) {
+		if (progress->answered && duration && !deadline)
+			deadline = clock_steady() + duration;
+		if (deadline && clock_steady() >= deadline)
+			break;
+		wait_once(cli, -1, deadline);
+	}
+	progress->enough = true;
+	if (!progress->answered && !progress->ended)
+		cli_exit(EXIT_SOME_FAILED, "interrupted before every request was answered");
+	if (progress->unmatched.length && !progress->ended)
+		report_unmatched(cli, buffer_string(&progress->unmatched));
+	if (progress->suspends)
+		cli_note("the threads run again now, since a suspension ends with its tool; the shell keeps one");
+	omis_cancel(cli->omis, id);
+}
+
+void script_run(struct cli *cli)
+{
+	struct progress progress = {cli, cli->flags[FLAG_FILE], cli_number(cli, FLAG_COUNT, INT64_MAX)};
+	int64_t duration = cli_duration(cli, FLAG_FOR);
+	struct buffer text = {0};
+
+	if (progress.file || !cli->word_count)
+		read_script(cli, progress.file ? progress.file : "-", &text);
+	/* Each word is a line. Indented, it would continue the request before it. */
+	for (int i = 0; !progress.file && i < cli->word_count; i++)
+		buffer_printf(&text, "%s%s", i ? "\n" : "", cli->words[i] + (i ? strspn(cli->words[i], " \t") : 0));
+	if (cli->flags[FLAG_EXPLAIN]) {
+		rows_print_text(buffer_string(&text));
+	} else {
+		cli_connect(cli);
+		if (cli->flags[FLAG_CHECK])
+			cli_must(cli, omis_check(cli->omis, buffer_string(&text), text.length));
+		else
+			follow(cli, &text, &progress, duration);
+	}
+	buffer_free(&progress.unmatched);
+	buffer_free(&text);
+}

@@ -1,0 +1,179 @@
+/* A connection's life and settings. */
+#include "tools/libomis/client.h"
+
+#include <poll.h>
+
+#include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+#include "protocol/version.h"
+
+const char *omis_version(void)
+{
+	return OMIS_RELEASE;
+}
+
+struct omis *omis_new(void)
+{
+	struct omis *omis = malloc(sizeof(*omis));
+
+	if (omis)
+		*omis = (struct omis){.stream.fd = -1, .timeout = DEADLINE_DEFAULT};
+	return omis;
+}
+
+void omis_free(struct omis *omis)
+{
+	if (!omis)
+		return;
+	pendings_free(omis);
+	stream_close(&omis->stream);
+	tls_free(omis->tls);
+	for (struct binding *binding = omis->bindings, *next; binding; binding = next) {
+		next = binding->next;
+		free(binding);
+	}
+	buffer_free(&omis->error);
+	free(omis);
+}
+
+enum omis_code client_fail(struct omis *omis, enum omis_code code, const char *format, ...)
+{
+	struct buffer text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&text, format, args);
+	va_end(args);
+	buffer_clear(&omis->error);
+	text_add_safe_lines(&omis->error, buffer_string(&text));
+	buffer_string(&omis->error);
+	buffer_free(&text);
+	return code;
+}
+
+const char *omis_error(const struct omis *omis)
+{
+	if (!omis || omis->error.failed)
+		return "out of memory";
+	return omis->error.data ? omis->error.data : "";
+}
+
+enum omis_code omis_set_credentials(struct omis *omis, const char *file)
+{
+	struct problem problem;
+
+	if (omis->stream.fd >= 0)
+		return client_fail(omis, OMIS_ERROR_USAGE, "credentials must be set before omis_connect");
+	tls_free(omis->tls);
+	omis->tls = tls_new(file, &problem);
+	return omis->tls ? OMIS_OK : client_fail(omis, OMIS_ERROR_USAGE, "%s", problem.text);
+}
+
+enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds)
+{
+	if (nanoseconds <= 0 || nanoseconds > LIMIT_DEADLINE)
+		return client_fail(omis, OMIS_ERROR_USAGE, "a timeout must be above 0, and %d hours at most",
+		                   (int)(LIMIT_DEADLINE / HOUR));
+	omis->timeout = nanoseconds;
+	return OMIS_OK;
+}
+
+static bool is_name(const char *name)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+
+	if (name[0] >= '0' && name[0] <= '9')
+		return name[0] != '0' && !name[1];
+	return *name && !name[strspn(name, letters)];
+}
+
+static enum omis_code bind_as(struct omis *omis, const char *name, Wire__Binding__Form form, const void *bytes,
+                              size_t length)
+{
+	struct binding *old = NULL;
+	size_t name_size = strlen(name) + 1;
+	size_t total = length + name_size;
+	size_t count = 1;
+
+	if (!is_name(name))
+		return client_fail(omis, OMIS_ERROR_USAGE,
+		                   "cannot bind \"%s\": a name is letters, digits and _, or one of 1 to 9", name);
+	for (struct binding *each = omis->bindings; each; each = each->next) {
+		if (strcmp(each->message.name, name) == 0) {
+			old = each;
+		} else {
+			total += each->message.data.len + strlen(each->message.name);
+			count++;
+		}
+	}
+	if (length > LIMIT_BINDING_BYTES || total > LIMIT_BINDING_BYTES || count > LIMIT_BINDINGS)
+		return client_fail(omis, OMIS_ERROR_USAGE,
+		                   "cannot bind %s: the limit is %d bindings and %zu MiB in all", name, LIMIT_BINDINGS,
+		                   LIMIT_BINDING_BYTES / MIB);
+	struct binding *binding = malloc(sizeof(*binding) + name_size + length);
+
+	if (!binding)
+		return client_fail(omis, OMIS_ERROR_MEMORY, "out of memory");
+	wire__binding__init(&binding->message);
+	binding->message.name = memcpy(binding + 1, name, name_size);
+	binding->message.form = form;
+	binding->message.data = (ProtobufCBinaryData){length, (uint8_t *)binding->message.name + name_size};
+	if (length)
+		memcpy(binding->message.data.data, bytes, length);
+	if (old)
+		LL_DELETE(omis->bindings, old);
+	free(old);
+	LL_PREPEND(omis->bindings, binding);
+	return OMIS_OK;
+}
+
+enum omis_code omis_bind(struct omis *omis, const char *name, const char *text)
+{
+	return bind_as(omis, name, WIRE__BINDING__FORM__LITERAL, text, strlen(text));
+}
+
+enum omis_code omis_bind_string(struct omis *omis, const char *name, const char *text)
+{
+	return bind_as(omis, name, WIRE__BINDING__FORM__STRING, text, strlen(text));
+}
+
+enum omis_code omis_bind_bytes(struct omis *omis, const char *name, const void *bytes, size_t length)
+{
+	return bind_as(omis, name, WIRE__BINDING__FORM__BYTES, bytes, length);
+}
+
+void omis_on_event(struct omis *omis, omis_callback *callback, void *data)
+{
+	omis->on_event = callback;
+	omis->event_data = data;
+}
+
+int omis_fd(const struct omis *omis)
+{
+	return omis->stream.fd;
+}
+
+short omis_poll_events(const struct omis *omis)
+{
+	return (short)(POLLIN | (omis->stream.blocked ? POLLOUT : 0));
+}
+
+bool client_exchange(struct omis *omis, int timeout_ms, struct problem *problem)
+{
+	/* After a failed write, reading may still bring the peer's reason. */
+	bool written = stream_flush(&omis->stream, problem);
+	struct pollfd wait = {omis->stream.fd, omis_poll_events(omis)};
+	struct problem ignored;
+
+	if (poll(&wait, 1, written ? timeout_ms : 0) <= 0)
+		return written;
+	if (wait.revents & ~POLLOUT) {
+		omis->heard_at = clock_steady();
+		if (!stream_fill(&omis->stream, written || omis->stream.cipher ? problem : &ignored)) {
+			stream_flush(&omis->stream, &ignored);
+			return false;
+		}
+	}
+	return written && stream_flush(&omis->stream, problem);
+}

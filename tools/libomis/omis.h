@@ -1,0 +1,176 @@
+/*
+ * libomis: send requests to omis, and read the rows that come back.
+ *
+ * The library has no global state, and never prints, exits or raises SIGPIPE. One thread at a time may use a
+ * connection. Enumerations only grow. Every string that it returns is valid UTF-8, but may hold control
+ * characters from a JVM: omis_value_format gives a form that is safe to show.
+ */
+#ifndef OMIS_H
+#define OMIS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct omis;
+struct omis_reply;
+struct omis_row;
+struct omis_value;
+
+enum omis_code {
+	OMIS_OK,
+	OMIS_ERROR_USAGE,
+	OMIS_ERROR_MEMORY,
+	OMIS_ERROR_ABSENT,     /* nothing listens at the address */
+	OMIS_ERROR_CONNECTION, /* refused by the daemon, broken, or silent */
+	OMIS_ERROR_REJECTED,   /* the script is wrong, and none of it ran */
+	OMIS_ERROR_INCOMPLETE, /* the same, but more text could mend it */
+};
+
+enum omis_status {
+	OMIS_STATUS_OK,
+	OMIS_STATUS_UNKNOWN_OBJECT,
+	OMIS_STATUS_NOT_ATTACHED,
+	OMIS_STATUS_UNSUPPORTED,
+	OMIS_STATUS_DENIED,
+	OMIS_STATUS_TIMEOUT,
+	OMIS_STATUS_UNREACHABLE,
+	OMIS_STATUS_DROPPED,
+	OMIS_STATUS_FAILED,
+};
+
+enum omis_type {
+	OMIS_NULL,
+	OMIS_BOOL,
+	OMIS_INT,
+	OMIS_REAL,
+	OMIS_STRING,
+	OMIS_BYTES,
+	OMIS_TOKEN,
+	OMIS_LIST,
+	OMIS_RECORD,
+	OMIS_DURATION, /* nanoseconds */
+	OMIS_SIZE,     /* bytes */
+	OMIS_SHARE,    /* 1.0 is 100% */
+	OMIS_TIME,     /* nanoseconds since 1970 */
+};
+
+enum omis_reply_kind {
+	OMIS_REPLY_ANSWER, /* the rows of one request of the script */
+	OMIS_REPLY_EVENT,  /* the rows that one event caused */
+	OMIS_REPLY_NOTICE, /* rows about a conditional request itself, such as "dropped" */
+	OMIS_REPLY_END,    /* no rows, and nothing follows; see omis_reply_code */
+};
+
+/* The reply lives until this returns. It may send and cancel, but not wait, dispatch or free the connection. */
+typedef void omis_callback(const struct omis_reply *reply, void *data);
+
+/* Connections */
+
+const char *omis_version(void);
+/* NULL if memory is out. */
+struct omis *omis_new(void);
+/* The daemon then ends this tool's conditional requests and suspensions. No callback follows. */
+void omis_free(struct omis *omis);
+/* The cause and remedy of the last failure, safe to show. A rejection has several lines. */
+const char *omis_error(const struct omis *omis);
+
+/* For TCP: a file from `omis cert tool`. The default is OMIS_TLS. Call it before omis_connect. */
+enum omis_code omis_set_credentials(struct omis *omis, const char *file);
+/* The deadline of each later request, and of omis_connect. The default is 10 s. */
+enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds);
+/* "unix:PATH" or "HOST:PORT". NULL means OMIS_CONNECT, or else the daemons of this user or this machine. */
+enum omis_code omis_connect(struct omis *omis, const char *address);
+
+/* Bindings last for all later scripts. The names "1" to "9" are $1 to $9. */
+
+/* `text` is read as a literal, token or list of them. Anything else is a string. */
+enum omis_code omis_bind(struct omis *omis, const char *name, const char *text);
+enum omis_code omis_bind_string(struct omis *omis, const char *name, const char *text);
+enum omis_code omis_bind_bytes(struct omis *omis, const char *name, const void *bytes, size_t length);
+
+/* Requests */
+
+/* Waits for the answers to all of a script, as one reply that the caller frees. Other callbacks run meanwhile. */
+enum omis_code omis_request(struct omis *omis, const char *script, struct omis_reply **reply);
+/* Where the events of conditional requests made with omis_request go. With none, they are discarded. */
+void omis_on_event(struct omis *omis, omis_callback *callback, void *data);
+/* Has the daemon check a script, and run none of it. */
+enum omis_code omis_check(struct omis *omis, const char *script, size_t length);
+
+/* Returns at once. After OMIS_OK, the callback's last reply is an OMIS_REPLY_END. `id` may be NULL. */
+enum omis_code omis_send(struct omis *omis, const char *script, size_t length, omis_callback *callback, void *data,
+                         uint64_t *id);
+/* Ends a script and its conditional requests. Its callback is not called again. */
+void omis_cancel(struct omis *omis, uint64_t id);
+
+/* Waits up to the timeout (-1: until something happens or a signal comes), and runs the callbacks that are due. */
+enum omis_code omis_dispatch(struct omis *omis, int timeout_ms);
+/* For a loop of your own: poll this descriptor for these events, this long, then omis_dispatch(omis, 0). */
+int omis_fd(const struct omis *omis);
+short omis_poll_events(const struct omis *omis);
+int omis_poll_timeout(const struct omis *omis);
+
+/* Replies. Rows are in the order of the actions, then of the tokens. */
+
+void omis_reply_free(struct omis_reply *reply);
+enum omis_reply_kind omis_reply_kind(const struct omis_reply *reply);
+/* Of an OMIS_REPLY_END. After a failure, omis_error says why. */
+enum omis_code omis_reply_code(const struct omis_reply *reply);
+/* Whether this is the answer to the last request of its script. */
+bool omis_reply_is_last_answer(const struct omis_reply *reply);
+size_t omis_reply_count(const struct omis_reply *reply);
+/* NULL past the last. */
+const struct omis_row *omis_reply_row(const struct omis_reply *reply, size_t index);
+/* How many JVMs or nodes ran the request, and how many unattached JVMs it passed over. */
+uint64_t omis_reply_reached(const struct omis_reply *reply);
+uint64_t omis_reply_left_out(const struct omis_reply *reply);
+
+/* Rows live as long as their reply. What a row does not have is NULL or 0. */
+
+const char *omis_row_service(const struct omis_row *row);
+/* Which action of its request gave it, counted from 1 as written. */
+unsigned omis_row_action(const struct omis_row *row);
+const char *omis_row_object(const struct omis_row *row);
+enum omis_status omis_row_status(const struct omis_row *row);
+const char *omis_row_error(const struct omis_row *row);
+const char *omis_row_request(const struct omis_row *row);
+const char *omis_row_event(const struct omis_row *row);
+int64_t omis_row_time(const struct omis_row *row);
+/* All its columns, as a record. */
+const struct omis_value *omis_row_columns(const struct omis_row *row);
+const struct omis_value *omis_row_get(const struct omis_row *row, const char *column);
+const char *omis_status_name(enum omis_status status);
+
+/* Values. NULL reads as OMIS_NULL, and a value of another type as false, 0 or NULL. */
+
+enum omis_type omis_value_type(const struct omis_value *value);
+bool omis_value_bool(const struct omis_value *value);
+/* Of an integer, duration, size or time. */
+int64_t omis_value_int(const struct omis_value *value);
+/* Of any number. */
+double omis_value_real(const struct omis_value *value);
+/* Of a string, a token or bytes. It ends in NUL, and may hold others. */
+const char *omis_value_text(const struct omis_value *value);
+/* Bytes of a text, items of a list, or fields of a record. */
+size_t omis_value_length(const struct omis_value *value);
+/* Of a list or a record. */
+const struct omis_value *omis_value_item(const struct omis_value *value, size_t index);
+const char *omis_value_name(const struct omis_value *record, size_t index);
+const struct omis_value *omis_value_get(const struct omis_value *record, const char *name);
+/* One line for people, with units and with control characters escaped. Free it with free(). NULL if memory is out. */
+char *omis_value_format(const struct omis_value *value);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,194 @@
+#include "tools/libomis/reply.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/data/status.h"
+#include "protocol/limits.h"
+#include "protocol/wire/codec.h"
+
+struct omis_row {
+	const struct omis_reply *reply;
+	uint32_t position, action;
+	size_t arrival;
+	const char *service;
+	const char *object;
+	struct token token;
+	enum status status;
+	const char *error;
+	struct value columns;
+};
+
+_Static_assert((int)OMIS_STATUS_FAILED == (int)STATUS_FAILED, "the public statuses are the wire's");
+
+struct omis_reply *reply_new(enum omis_reply_kind kind)
+{
+	struct omis_reply *reply = malloc(sizeof(*reply));
+
+	if (reply)
+		*reply = (struct omis_reply){.arena = ARENA(LIMIT_REPLY_MEMORY), .kind = kind};
+	return reply;
+}
+
+void omis_reply_free(struct omis_reply *reply)
+{
+	if (reply)
+		arena_free(&reply->arena);
+	free(reply);
+}
+
+static const char *keep(struct arena *arena, const char *text)
+{
+	struct value value = value_string_repaired(arena, text, strlen(text));
+
+	return value.type == VALUE_STRING ? value.text : "";
+}
+
+static void read_row(struct arena *arena, const Wire__Row *in, const struct value *cells, struct omis_row *row)
+{
+	const char *object = arena_string(arena, in->object);
+
+	if (token_parse(object, strlen(object), &row->token))
+		row->object = object;
+	else
+		row->token = (struct token){0};
+	row->status = status_from_wire(in->status);
+	row->columns = value_record(NULL, 0);
+	if (cells && cells->type == VALUE_RECORD) {
+		row->columns = *cells;
+		row->error =
+			row->status == STATUS_OK ? NULL : keep(arena, in->error ? in->error : status_name(row->status));
+	} else {
+		row->status = STATUS_FAILED;
+		row->error = "the row arrived damaged, or from a newer agent; upgrade this tool";
+	}
+}
+
+void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t position)
+{
+	struct arena *arena = &reply->arena;
+	const char *service = keep(arena, batch->service);
+	struct value cells;
+	bool readable = codec_unpack(arena, batch->cells, &cells) && cells.length == batch->n_rows;
+
+	for (size_t i = 0; i < batch->n_rows; i++) {
+		struct omis_row *rows = arena_grow(arena, reply->rows, reply->count, sizeof(*rows));
+
+		if (!rows)
+			return;
+		reply->rows = rows;
+		rows[reply->count] = (struct omis_row){reply, position, batch->action, reply->count, service};
+		read_row(arena, batch->rows[i], readable ? &cells.items[i] : NULL, &rows[reply->count++]);
+	}
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct omis_row *a = left;
+	const struct omis_row *b = right;
+
+	if (a->position != b->position)
+		return a->position < b->position ? -1 : 1;
+	if (a->action != b->action)
+		return a->action < b->action ? -1 : 1;
+	/* A row with no object comes last. */
+	int order = a->object && b->object ? token_compare(&a->token, &b->token) : !a->object - !b->object;
+
+	return order ? order : (a->arrival > b->arrival) - (a->arrival < b->arrival);
+}
+
+void reply_sort(struct omis_reply *reply)
+{
+	if (reply->count > 1)
+		qsort(reply->rows, reply->count, sizeof(struct omis_row), compare_rows);
+}
+
+enum omis_reply_kind omis_reply_kind(const struct omis_reply *reply)
+{
+	return reply->kind;
+}
+
+enum omis_code omis_reply_code(const struct omis_reply *reply)
+{
+	return reply->code;
+}
+
+bool omis_reply_is_last_answer(const struct omis_reply *reply)
+{
+	return reply->is_last_answer;
+}
+
+size_t omis_reply_count(const struct omis_reply *reply)
+{
+	return reply ? reply->count : 0;
+}
+
+const struct omis_row *omis_reply_row(const struct omis_reply *reply, size_t index)
+{
+	return index < omis_reply_count(reply) ? &reply->rows[index] : NULL;
+}
+
+uint64_t omis_reply_reached(const struct omis_reply *reply)
+{
+	return reply->reached;
+}
+
+uint64_t omis_reply_left_out(const struct omis_reply *reply)
+{
+	return reply->left_out;
+}
+
+const char *omis_row_service(const struct omis_row *row)
+{
+	return row->service;
+}
+
+unsigned omis_row_action(const struct omis_row *row)
+{
+	return row->action;
+}
+
+const char *omis_row_object(const struct omis_row *row)
+{
+	return row->object;
+}
+
+enum omis_status omis_row_status(const struct omis_row *row)
+{
+	return (enum omis_status)row->status;
+}
+
+const char *omis_row_error(const struct omis_row *row)
+{
+	return row->error;
+}
+
+const char *omis_row_request(const struct omis_row *row)
+{
+	return row->reply->request;
+}
+
+const char *omis_row_event(const struct omis_row *row)
+{
+	return row->reply->event;
+}
+
+int64_t omis_row_time(const struct omis_row *row)
+{
+	return row->reply->time;
+}
+
+const struct omis_value *omis_row_columns(const struct omis_row *row)
+{
+	return row ? (const struct omis_value *)&row->columns : NULL;
+}
+
+const struct omis_value *omis_row_get(const struct omis_row *row, const char *column)
+{
+	return omis_value_get(omis_row_columns(row), column);
+}
+
+const char *omis_status_name(enum omis_status status)
+{
+	return status_name((enum status)status);
+}

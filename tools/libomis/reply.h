@@ -1,0 +1,32 @@
+/* Building a reply from batches of rows. */
+#ifndef TOOLS_LIBOMIS_REPLY_H
+#define TOOLS_LIBOMIS_REPLY_H
+
+#include "protocol/data/token.h"
+#include "protocol/data/value.h"
+#include "protocol/wire/wire.pb-c.h"
+#include "tools/libomis/omis.h"
+
+struct omis_reply {
+	struct omis_reply *prev, *next; /* while it waits to be delivered */
+	struct arena arena;
+	enum omis_reply_kind kind;
+	enum omis_code code;
+	bool is_last_answer;
+	uint64_t serial;
+	uint32_t position;
+	struct omis_row *rows;
+	size_t count;
+	uint64_t reached, left_out;
+	const char *request;
+	const char *event;
+	int64_t time;
+};
+
+/* NULL if memory is out. Any later failure shows in the arena. */
+struct omis_reply *reply_new(enum omis_reply_kind kind);
+/* `position` is that of the request in its script. */
+void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t position);
+void reply_sort(struct omis_reply *reply);
+
+#endif

@@ -1,0 +1,80 @@
+#!/bin/sh
+# Knows which Debian packages each job needs.
+#   packages.sh check SET...     names what is missing, and installs nothing
+#   packages.sh install SET...   installs what is missing, and says so
+set -eu
+
+has_library() { pkg-config --exists "$1" 2>/dev/null; }
+has_program() { command -v "$1" >/dev/null; }
+has_header() { printf '#include <%s>\n' "$1" | "${CC:-cc}" -E -x c - >/dev/null 2>&1; }
+has_jdk() { has_program javac || [ -x "${JAVA_HOME:-/nonexistent}/bin/javac" ]; }
+has_protoc() { has_program protoc-c || has_program protoc-gen-c; }
+
+missing=
+# Each line is a package, and a test that holds on any distribution once it is there.
+need() {
+	package=$1
+	shift
+	"$@" || missing="$missing $package"
+}
+
+find_missing() {
+	missing=
+	for set in "$@"; do
+		case $set in
+		build)
+			need gcc has_program "${CC:-cc}"
+			need libc6-dev has_header stdio.h
+			need pkg-config has_program pkg-config
+			need flex has_program flex
+			need bison has_program bison
+			need protobuf-c-compiler has_protoc
+			need libprotobuf-c-dev has_library libprotobuf-c
+			need libevent-dev has_library libevent_extra
+			need libssl-dev has_library 'libssl >= 3'
+			need libedit-dev has_library libedit
+			need libjansson-dev has_library jansson
+			need uthash-dev has_header uthash.h
+			need default-jdk-headless has_jdk
+			;;
+		test)
+			need libcmocka-dev has_library cmocka
+			need libzookeeper-java test -e /usr/share/java/zookeeper.jar
+			need iproute2 has_program ip
+			need tmux has_program tmux
+			;;
+		lint)
+			need clang-format has_program clang-format
+			need clang-tidy has_program clang-tidy
+			need shellcheck has_program shellcheck
+			;;
+		bench)
+			need jattach has_program jattach
+			;;
+		*)
+			echo "$0: unknown set $set; there are build, test, lint and bench" >&2
+			exit 2
+			;;
+		esac
+	done
+}
+
+PATH=$PATH:/usr/sbin:/sbin
+action=$1
+shift
+find_missing "$@"
+[ -n "$missing" ] || exit 0
+
+if [ "$action" = install ] && has_program apt-get; then
+	echo "Installing the missing Debian packages:$missing" >&2
+	as_root=
+	[ "$(id -u)" = 0 ] || as_root=sudo
+	$as_root apt-get update -qq
+	# shellcheck disable=SC2086 # a list of words
+	$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+	find_missing "$@"
+	[ -n "$missing" ] || exit 0
+fi
+echo "These packages are missing (by their Debian names):$missing" >&2
+echo "Install them with: sudo apt-get install$missing" >&2
+exit 1

@@ -1,0 +1,166 @@
+/* The request shell, which `omis` becomes when it is given nothing to do on a terminal. */
+#include <signal.h>
+#include <string.h>
+
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/output/rows.h"
+#include "tools/cli/wait.h"
+#include "tools/shell/editor.h"
+
+static const char overview[] =
+	"Type a request, such as :jvm_get_info([], 1) or thread_has_started([]): print([$jvm, $name])\n\n"
+	"  help services   list the services        Tab     complete a service, $field or token\n"
+	"  help SERVICE    describe one             Ctrl-C  end the conditional requests\n"
+	"  help language   the syntax               Ctrl-D  leave, as quit does\n";
+
+struct sent {
+	struct sent *next;
+	struct shell *shell;
+	uint64_t id;
+	bool answered;
+	bool ended;
+	enum omis_code code;
+};
+
+struct shell {
+	struct cli cli;
+	struct editor editor;
+	struct sent *sent;
+	bool loss_reported;
+	bool leaving;
+};
+
+static void on_reply(const struct omis_reply *reply, void *data)
+{
+	struct sent *sent = data;
+	struct shell *shell = sent->shell;
+
+	if (omis_reply_kind(reply) != OMIS_REPLY_END) {
+		editor_make_room(&shell->editor);
+		rows_print(&shell->cli, reply);
+		sent->answered |= omis_reply_is_last_answer(reply);
+		return;
+	}
+	sent->ended = true;
+	sent->code = omis_reply_code(reply);
+	if (!sent->code || sent->code == OMIS_ERROR_INCOMPLETE ||
+	    (sent->code == OMIS_ERROR_CONNECTION && shell->loss_reported))
+		return;
+	editor_make_room(&shell->editor);
+	cli_note("%s", omis_error(shell->cli.omis));
+	shell->loss_reported = sent->code == OMIS_ERROR_CONNECTION;
+}
+
+/* Frees the scripts that have ended, or with `all` ends the rest too. Returns how many it ended. */
+static size_t sweep(struct shell *shell, bool all)
+{
+	size_t cancelled = 0;
+
+	for (struct sent **place = &shell->sent, *sent; (sent = *place);) {
+		if (!all && !sent->ended) {
+			place = &sent->next;
+			continue;
+		}
+		cancelled += !sent->ended;
+		omis_cancel(shell->cli.omis, sent->id);
+		*place = sent->next;
+		free(sent);
+	}
+	return cancelled;
+}
+
+/* False if the request goes on in the next line. */
+static bool submit(struct shell *shell, const char *text)
+{
+	struct sent *sent = calloc(1, sizeof(*sent));
+	int signal = 0;
+
+	if (!sent)
+		cli_exit(EXIT_SOME_FAILED, "out of memory");
+	cli_connect(&shell->cli);
+	shell->loss_reported = false;
+	sent->shell = shell;
+	LL_PREPEND(shell->sent, sent);
+	cli_must(&shell->cli, omis_send(shell->cli.omis, text, strlen(text), on_reply, sent, &sent->id));
+	while (!sent->answered && !sent->ended && !(signal = wait_take_signal()))
+		wait_once(&shell->cli, -1, 0);
+	if (signal) {
+		putchar('\n');
+		sent->ended = true;
+		shell->leaving = signal == SIGTERM;
+	}
+	bool finished = sent->code != OMIS_ERROR_INCOMPLETE;
+
+	sweep(shell, false);
+	return finished;
+}
+
+/* False if the line is a request. */
+static bool run_word(struct shell *shell, const char *line)
+{
+	const char *topic = text_after(line, "help ");
+	const struct command *command =
+		commands_find(arena_printf(&shell->cli.arena, "%.*s", (int)strcspn(line, " "), line));
+
+	if (strcmp(line, "quit") == 0 || strcmp(line, "exit") == 0)
+		shell->leaving = true;
+	else if (strcmp(line, "help") == 0 || strcmp(line, "?") == 0)
+		fputs(overview, stdout);
+	else if (topic)
+		help_show(&shell->cli, topic + strspn(topic, " "));
+	else if (command)
+		cli_note("the shell takes requests; `omis %s --explain` shows those behind that command",
+		         command->name);
+	else
+		return false;
+	return true;
+}
+
+static void take_line(struct shell *shell, const char *line, struct buffer *request)
+{
+	bool first = !request->length;
+	size_t length = strlen(line += first ? strspn(line, " \t") : 0);
+
+	while (length && strchr(" \t\r\n", line[length - 1]))
+		length--;
+	if (first && !length)
+		return;
+	buffer_printf(request, "%s%.*s", first ? "" : "\n", (int)length, line);
+	if ((first && run_word(shell, buffer_string(request))) || submit(shell, buffer_string(request))) {
+		editor_remember(&shell->editor, buffer_string(request));
+		buffer_clear(request);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static struct shell shell;
+	struct buffer request = {0};
+
+	cli_open(&shell.cli, argc, argv);
+	cli_connect(&shell.cli);
+	editor_open(&shell.editor, &shell.cli);
+	wait_catch_signals();
+	printf("omis %s. Type help, or a request such as :jvm_get_info([], 1)\n", omis_version());
+	while (!shell.leaving) {
+		const char *line =
+			editor_read(&shell.editor, request.length ? " ...> " : "omis> ", buffer_string(&request));
+
+		if (line) {
+			take_line(&shell, line, &request);
+			continue;
+		}
+		putchar('\n');
+		shell.leaving = shell.editor.signal != SIGINT;
+		if (!request.length && sweep(&shell, true) && !shell.leaving)
+			cli_note("the conditional requests have ended");
+		buffer_clear(&request);
+	}
+	sweep(&shell, true);
+	editor_close(&shell.editor);
+	buffer_free(&request);
+	shell.cli.status = EXIT_ALL_OK;
+	return cli_close(&shell.cli);
+}
