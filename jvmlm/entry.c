@@ -5,7 +5,7 @@
 
 #include "jvmlm/events/sources.h"
 #include "jvmlm/link/connection.h"
-#include "jvmlm/vm/vm.h"
+#include "jvmlm/vm/heap.h"
 #include "protocol/base/text.h"
 #include "protocol/hotspot/load.h"
 #include "protocol/net/home.h"
@@ -28,10 +28,17 @@ static bool open_environment(JavaVM *java)
 	return (*vm.jvmti)->SetEventCallbacks(vm.jvmti, &callbacks, sizeof(callbacks)) == JVMTI_ERROR_NONE;
 }
 
+static bool has_room(JNIEnv *jni)
+{
+	struct heap_usage heap = heap_read(jni);
+
+	return heap.max - heap.used >= LOAD_HEAP_ROOM;
+}
+
 static enum load_result start(JNIEnv *jni, const char *home)
 {
 	pthread_mutex_lock(&starting);
-	enum load_result result = vm_prepare(jni) ? connection_start(home) : LOAD_FAILED;
+	enum load_result result = vm_prepare(jni) && has_room(jni) ? connection_start(home) : LOAD_FAILED;
 
 	pthread_mutex_unlock(&starting);
 	return result;

@@ -1,10 +1,12 @@
 #include "nlm/agent.h"
 
+#include "lang/router/trap.h"
 #include "nlm/attach/loader.h"
 #include "nlm/roster.h"
 #include "nlm/store.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
+#include "protocol/hotspot/load.h"
 
 /* An agent dials at least every REDIAL_LONGEST. */
 #define REJOIN_PATIENCE (3 * REDIAL_LONGEST)
@@ -16,9 +18,17 @@ static void stop_waiting(struct jvm *jvm, enum agent_state state)
 	jvm->agent = state;
 }
 
+static void report_gap(struct jvm *jvm, const char *error)
+{
+	if (jvm->has_gap && jvm->child.token.jvm)
+		traps_report_gap(&jvm->nlm->router, &jvm->child, error);
+	jvm->has_gap = false;
+}
+
 static void give_up(struct jvm *jvm, enum status status, const char *error)
 {
 	log_line("process %d (%s) is not attached: %s", jvm->process.pid, jvm->identity.name, error);
+	report_gap(jvm, "the agent's link broke, and its events are missed until the JVM is attached again");
 	router_child_fail(&jvm->child, status, error);
 	stop_waiting(jvm, AGENT_ABSENT);
 	store_save(jvm->nlm);
@@ -98,7 +108,10 @@ static void on_closed(void *data, const char *reason, bool on_purpose)
 	jvm->link = NULL;
 	problem_write(&problem, "the agent's link closed (%.200s); `omis ps` shows whether the JVM still runs", reason);
 	router_child_down(&jvm->child, on_purpose ? STATUS_NOT_ATTACHED : STATUS_UNREACHABLE, problem.text);
+	/* A link that just breaks is usually a JVM that died, so the gap is told once it proves to be alive. */
+	jvm->has_gap = strcmp(reason, LOAD_FAREWELL_EXIT) != 0;
 	if (on_purpose) {
+		report_gap(jvm, "the JVM was detached, and its events are missed until it is attached again");
 		jvm->agent = AGENT_ABSENT;
 		store_save(jvm->nlm);
 	} else {
@@ -130,8 +143,10 @@ bool agent_admit(struct nlm *nlm, struct link *link, const Wire__Hello *hello, s
 	if (!jvm)
 		return problem_set(problem, "process %d is not a JVM that this NLM sees; check its --only",
 		                   peer.credentials.pid);
-	if (jvm->link)
+	/* After a stall of ours, connections that the agent has given up on are ahead of its live one. */
+	if (jvm->link && !link_reap(jvm->link))
 		return problem_set(problem, "process %d already has an agent connected", peer.credentials.pid);
+	report_gap(jvm, "the agent's link broke for a moment, and its events were missed meanwhile");
 	/* The loader, if there is one, finishes by itself: it has a file to remove. */
 	timer_stop(jvm->patience);
 	jvm->agent = AGENT_CONNECTED;

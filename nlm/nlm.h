@@ -30,6 +30,7 @@ struct jvm {
 	struct event *exit;
 
 	enum agent_state agent;
+	bool has_gap; /* its link broke, and conditional requests have not been told */
 	struct link *link;
 	struct timer *patience; /* ends AGENT_LOADING and AGENT_EXPECTED */
 	struct loader *loader;

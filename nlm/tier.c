@@ -38,7 +38,8 @@ static enum reach reach(void *data, struct child *child, const struct call *call
 	bool attaches = aim == AIM_NAME && !service_is(call->service, SERVICE_NEVER_ATTACHES);
 
 	(void)data;
-	if (jvm->agent == AGENT_EXPECTED || (jvm->agent == AGENT_LOADING && aim != AIM_SWEEP))
+	if (jvm->agent == AGENT_EXPECTED || jvm->agent == AGENT_CONNECTED ||
+	    (jvm->agent == AGENT_LOADING && aim != AIM_SWEEP))
 		return REACH_WAIT;
 	if (aim == AIM_SWEEP)
 		return REACH_LEAVE_OUT;

@@ -81,7 +81,7 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 	uplink->welcomed = true;
 	uplink->backoff = REDIAL_FIRST;
 	uplink->last_failure.text[0] = '\0';
-	uplink->relay = (struct relay){.router = &nlm->router, .link = uplink->link};
+	uplink->relay.link = uplink->link;
 	roster_grant(nlm, 0, 0);
 }
 
@@ -179,6 +179,7 @@ bool uplink_open(struct nlm *nlm, struct problem *problem)
 	uplink->redial = timer_new(nlm->daemon.loop, dial, nlm);
 	if (!uplink->redial || (!uplink->address.is_unix && !uplink->resolver))
 		return problem_set(problem, "out of memory");
+	uplink->relay.router = &nlm->router;
 	uplink->backoff = REDIAL_FIRST;
 	timer_soon(uplink->redial);
 	return true;

@@ -21,6 +21,7 @@
 #define LIMIT_ACTIONS 1024
 #define LIMIT_TARGETS 100000
 #define LIMIT_GLOB_BYTES 1024          /* fnmatch takes time in pattern length times name length */
+#define LIMIT_MATCH_STEPS 4000000      /* that product, for ~: some milliseconds at worst */
 #define LIMIT_SCRIPT_MEMORY (64 * MIB) /* one script's tree, or one action's arguments */
 #define LIMIT_PRINTF_WIDTH 1000
 #define DEADLINE_DEFAULT (10 * SECOND)

@@ -1,0 +1,50 @@
+# Tests, benchmarks and lint. Included by tools/setup/rules.mk.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
+HARNESS := $(BUILD)/obj/harness.a
+WORKLOADS := $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/libmute.so
+
+test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS)
+	@:
+bench-files: all $(BUILD)/tests/bench $(WORKLOADS)
+	@:
+
+$(HARNESS): $(call objects_in,tests/harness)
+	$(archive)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LANG_ARCHIVE) $(PROTOCOL)
+	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
+
+# With the static library as users get it, beside the project's own helpers.
+SYSTEM_LIBRARIES := $(HARNESS) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)
+$(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
+	$(call link,$(PROTOBUF) -ljansson -lcmocka)
+
+$(BUILD)/tests/bench: $(call objects_in,tests/bench) $(SYSTEM_LIBRARIES)
+	$(call link,$(PROTOBUF) -lcmocka)
+
+$(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
+	$(javac)
+
+$(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o
+	$(call link,-shared)
+
+FOLDERS := protocol lang ndu nlm jvmlm tools tests
+FORMATTED := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.java')
+TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,$(FOLDERS)))
+
+format:
+	clang-format -i $(FORMATTED)
+
+# The object stands for the source and all its headers.
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	$(call step,TIDY,clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }; touch $@)
+
+# javac's own lint is part of building the workloads.
+lint: $(TIDIED) $(BUILD)/obj/reference demo-files $(WORKLOADS)
+	$(Q)clang-format --dry-run --Werror $(FORMATTED)
+	$(Q)shellcheck .ci/run $(shell find $(FOLDERS) -name '*.sh')
+	$(Q)tests/layers.sh
+	$(Q)$(BUILD)/obj/reference | cmp -s - docs/services.md || { echo "docs/services.md is stale; run make reference"; exit 1; }
+	@echo "lint is clean"

@@ -15,7 +15,8 @@ static int64_t full_count_at_start;
 
 static void find_full_count(void)
 {
-	static const char *const full_collectors[] = {"MSC", "PSMarkSweep", "PSParallelCompact", "G1 "};
+	static const char *const full_collectors[] = {"MSC", "PSMarkSweep", "PSParallelCompact",
+	                                              "G1 ", "Serial ",     "Parallel "};
 	struct perf_counter name;
 
 	if (!perfdata_find(&vm.counters, "sun.gc.collector.1.name", &name))

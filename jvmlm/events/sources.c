@@ -31,7 +31,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 	traps_report_drops();
 	traps_remove_all();
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
-	outbox_drain("the JVM is exiting");
+	outbox_drain(LOAD_FAREWELL_EXIT);
 }
 
 void sources_fill_callbacks(jvmtiEventCallbacks *callbacks)

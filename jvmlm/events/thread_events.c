@@ -1,4 +1,5 @@
 /* These run in the application's own threads. */
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,10 +13,15 @@
 #include "protocol/hotspot/task.h"
 #include "protocol/limits.h"
 
+enum {
+	GROUP_NAME_KEPT = 128
+};
+
 /* A native thread can be one Java thread after another, so the time says whose it is. */
 static _Thread_local struct {
 	int64_t id;
 	int64_t time;
+	char group[GROUP_NAME_KEPT]; /* before JDK 21 a thread has left its group by its end event */
 } started;
 
 static struct value lifetime(int64_t id)
@@ -29,6 +35,15 @@ static struct value lifetime(int64_t id)
 	return VALUE_OF_NULL;
 }
 
+static void remember(int64_t id, const struct value *group)
+{
+	bool fits = group->type == VALUE_STRING && group->length < GROUP_NAME_KEPT;
+
+	started.id = id;
+	started.time = clock_since_boot();
+	memcpy(started.group, fits ? group->text : "", fits ? group->length + 1 : 1);
+}
+
 static void fire(const char *event, struct event_thread *thread, bool ending)
 {
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
@@ -37,6 +52,10 @@ static void fire(const char *event, struct event_thread *thread, bool ending)
 	struct thread_facts facts = {.name = value_string("")};
 
 	thread_read(thread->jni, thread->ref, &arena, &facts);
+	if (!ending)
+		remember(thread->id, &facts.group);
+	else if (facts.group.type == VALUE_NULL && started.id == thread->id && *started.group)
+		facts.group = value_string(started.group);
 	thread->name = facts.name.text;
 	value_add_field(&arena, &fields, "thread", value_token(token_format(&arena, &token)));
 	/* Before its first method and after its last, a thread has no Java frame. */
@@ -62,14 +81,8 @@ static void pass(const char *event, JNIEnv *jni, jthread ref, bool ending)
 	(*jni)->ExceptionClear(jni);
 	struct event_thread thread = {jni, ref, thread_id(jni, ref)};
 
-	if (!ending) {
-		started.id = thread.id;
-		started.time = clock_since_boot();
-	}
-	if (traps_watch(event)) {
-		fire(event, &thread, ending);
-		holds_wait(thread.id);
-	}
+	fire(event, &thread, ending);
+	holds_wait(thread.id);
 	if (pending)
 		(*jni)->Throw(jni, pending);
 }

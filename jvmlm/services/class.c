@@ -118,17 +118,19 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 		return STATUS_OK;
 	jvmtiError error = (*invocation->jvmti)->GetClassModifiers(invocation->jvmti, class->ref, &access);
 	int64_t loader = classes_loader_number(jni, class->ref);
+	const char *name = classes_java_name(&answer->arena, class->class_name);
 
 	(*invocation->jvmti)->GetSourceFileName(invocation->jvmti, class->ref, &source);
 	answer_set(answer, "source", vm_take_string(&answer->arena, source));
-	answer_text(answer, "name", classes_java_name(&answer->arena, class->class_name));
+	answer_text(answer, "name", name);
 	if (loader >= 0)
 		answer_token(answer, "loader",
 		             (struct token){.kind = KIND_LOADER, .number = (uint64_t)loader, .jvm = invocation->jvm});
 	answer_set(answer, "super", class_token(invocation, (*jni)->GetSuperclass(jni, class->ref)));
 	answer_set(answer, "interfaces", list_interfaces(invocation, class->ref));
 	add_modifiers(answer, access & ~ACCESS_SYNCHRONIZED);
-	if (answer_wants(answer, "hash"))
+	/* GetConstantPool crashes JDK 8 on a hidden class, whose pool the JVM has patched. */
+	if (answer_wants(answer, "hash") && *name && !strchr(name, '/'))
 		answer_set(answer, "hash", hash_class(class->ref, &answer->arena));
 	return error ? invocation_fail_jvmti(invocation, error, "cannot describe the class") : STATUS_OK;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/base/containers.h"
+#include "protocol/base/file.h"
 #include "protocol/limits.h"
 
 /*
@@ -15,6 +17,8 @@ enum {
 };
 #define MARGIN_LEAST ((int64_t)(6 * MIB))
 #define METASPACE_MARGIN ((int64_t)(6 * MIB))
+#define METASPACE_FIRST_COLLECTION ((int64_t)(21 * MIB)) /* by default, growing past this causes one */
+#define OPTIONS_COUNTER_CUT 1000
 #define METASPACE_OPTION "-XX:MaxMetaspaceSize="
 
 static int64_t ask_runtime(JNIEnv *jni, jmethodID method)
@@ -76,13 +80,38 @@ static int64_t metaspace_limit(const char *options)
 	return limit;
 }
 
+/* The counter has all options, but is cut at 1 KiB and may be missing. */
+static int64_t find_metaspace_limit(void)
+{
+	static const char *const files[] = {"/proc/self/environ", "/proc/self/cmdline"};
+	struct buffer options = {0};
+	struct perf_counter counter;
+
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		file_read(files[i], &options, LIMIT_PROC_FILE_BYTES);
+	if (perfdata_find(&vm.counters, "java.rt.vmArgs", &counter) &&
+	    strnlen(counter.data, counter.size) < OPTIONS_COUNTER_CUT)
+		buffer_add(&options, counter.data, counter.size);
+	for (size_t i = 0; i < options.length; i++)
+		if (!options.data[i])
+			options.data[i] = ' ';
+	int64_t limit = metaspace_limit(buffer_string(&options));
+
+	buffer_free(&options);
+	return limit;
+}
+
+/* The JVM updates its own figure only at a collection, so the size of the loaded classes backs it up. */
 bool heap_metaspace_is_nearly_full(void)
 {
-	struct arena arena = ARENA(LIMIT_PROC_FILE_BYTES);
-	struct value options = perfdata_get(&vm.counters, "java.rt.vmArgs", &arena);
-	struct value committed = perfdata_get(&vm.counters, "sun.gc.metaspace.capacity", &arena);
-	int64_t limit = options.type == VALUE_STRING ? metaspace_limit(options.text) : 0;
+	int64_t limit = find_metaspace_limit();
+	int64_t committed = perfdata_number_of(&vm.counters, "sun.gc.metaspace.capacity");
+	int64_t classes = perfdata_number_of(&vm.counters, "sun.cls.loadedBytes") -
+	                  perfdata_number_of(&vm.counters, "sun.cls.unloadedBytes");
 
-	arena_free(&arena);
-	return limit > 0 && committed.type == VALUE_SIZE && limit - committed.number < METASPACE_MARGIN;
+	if (committed == 0)
+		committed = METASPACE_FIRST_COLLECTION;
+	if (committed < 2 * classes)
+		committed = 2 * classes;
+	return limit > 0 && (!vm.counters.bytes || limit - committed < METASPACE_MARGIN);
 }

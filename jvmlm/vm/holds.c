@@ -151,8 +151,9 @@ static void forget(JNIEnv *jni, struct suspension *suspension)
 	if (suspension->thread)
 		(*jni)->DeleteGlobalRef(jni, suspension->thread);
 	if (HASH_ADDED(suspension))
-		HASH_DEL(suspensions, suspension); // NOLINT(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference):
-		                                   // it misreads uthash
+		HASH_DEL(suspensions,
+		         suspension); // NOLINT(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference):
+		                      // it misreads uthash
 	free(suspension);
 }
 

@@ -120,7 +120,7 @@ static void find_system_group(JNIEnv *jni)
 	vm_free(groups);
 }
 
-/* The JVM keeps its own file mapped, writable, until the process ends. Monitors inside it map others' read-only. */
+/* The JVM keeps its own file mapped until the process ends. */
 static void find_counters(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -130,7 +130,7 @@ static void find_counters(void)
 	if (!maps)
 		return;
 	while (!vm.counters.bytes && fgets(line, sizeof(line), maps))
-		if (strstr(line, " rw-s ") && perfdata_parse_mapping(line, &mapping) && perfdata_is_mapping(&mapping))
+		if (perfdata_parse_mapping(line, &mapping) && perfdata_is_mapping(&mapping))
 			// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as text
 			vm.counters = (struct perfdata){(const char *)mapping.start, mapping.end - mapping.start};
 	fclose(maps);

@@ -4,17 +4,17 @@
 #include "protocol/base/containers.h"
 
 static const struct handler handlers[] = {
-	{"jvm_attach", .each = jvm_attach},
-	{"jvm_detach", .each = jvm_detach},
-	{"jvm_run_gc", .each = jvm_run_gc, .slow = true},
-	{"jvm_get_memory", .each = jvm_get_memory},
-	{"jvm_find_deadlocks", .batch = jvm_find_deadlocks},
-	{"thread_get_info", .batch = thread_get_info},
-	{"thread_get_backtrace", .batch = thread_get_backtrace, .slow = true},
-	{"thread_suspend", .each = thread_suspend},
-	{"thread_resume", .each = thread_resume},
-	{"class_get_info", .each = class_get_info, .slow = true},
-	{"method_get_info", .each = method_get_info, .slow = true},
+	{"jvm_attach", .each = jvm_attach, .pace = PACE_STEERING},
+	{"jvm_detach", .each = jvm_detach, .pace = PACE_STEERING},
+	{"jvm_run_gc", .each = jvm_run_gc, .pace = PACE_SLOW},
+	{"jvm_get_memory", .each = jvm_get_memory, .pace = PACE_QUICK},
+	{"jvm_find_deadlocks", .batch = jvm_find_deadlocks, .pace = PACE_QUICK},
+	{"thread_get_info", .batch = thread_get_info, .pace = PACE_QUICK},
+	{"thread_get_backtrace", .batch = thread_get_backtrace, .pace = PACE_SLOW},
+	{"thread_suspend", .each = thread_suspend, .pace = PACE_STEERING},
+	{"thread_resume", .each = thread_resume, .pace = PACE_STEERING},
+	{"class_get_info", .each = class_get_info, .pace = PACE_SLOW},
+	{"method_get_info", .each = method_get_info, .pace = PACE_SLOW},
 };
 
 const struct handler *handlers_find(const struct service *service)

@@ -13,11 +13,17 @@ enum {
 	HANDLER_BATCH = 256 /* bounds each pause, and each allocation on the application's heap */
 };
 
+enum pace {
+	PACE_STEERING, /* waits for nothing that a suspended thread can hold */
+	PACE_QUICK,
+	PACE_SLOW,
+};
+
 struct handler {
 	const char *service;
 	handler_each *each;
 	handler_batch *batch;
-	bool slow;
+	enum pace pace;
 };
 
 /* NULL for an event, and for a service of another tier. */

@@ -41,7 +41,7 @@ static enum status admit(struct job *job, const Wire__Call *message, struct prob
 	}
 	if (job->call.request)
 		return traps_add(message, problem);
-	job->slow = handlers_find(job->call.service)->slow;
+	job->pace = handlers_find(job->call.service)->pace;
 	return STATUS_OK;
 }
 

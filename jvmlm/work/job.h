@@ -2,7 +2,7 @@
 #ifndef JVMLM_WORK_JOB_H
 #define JVMLM_WORK_JOB_H
 
-#include "jvmlm/work/invocation.h"
+#include "jvmlm/work/handlers.h"
 
 struct job {
 	struct job *prev, *next;
@@ -10,7 +10,7 @@ struct job {
 	uint64_t jvm;
 	struct arena arena;
 	struct call call;
-	bool slow;
+	enum pace pace;
 	bool published;
 	atomic_bool cancelled;
 };

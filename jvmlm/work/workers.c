@@ -46,14 +46,19 @@ bool workers_include(int64_t thread_id)
 	return workers[0].thread_id == thread_id || workers[1].thread_id == thread_id;
 }
 
+/*
+ * A suspended thread can block any call into the JVM: inside a critical region, it holds up every collection.
+ * So while there is one, a worker is kept for resuming.
+ */
 static struct job *next_job(void)
 {
-	bool slow_running = false;
+	enum pace least = holds_any() ? PACE_QUICK : PACE_SLOW;
+	bool taken = false;
 	struct job *job = queue;
 
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
-		slow_running |= workers[i].job && workers[i].job->slow;
-	while (job && !(job->published && !(job->slow && slow_running)))
+		taken |= workers[i].job && workers[i].job->pace >= least;
+	while (job && !(job->published && !(taken && job->pace >= least)))
 		job = job->next;
 	return job;
 }

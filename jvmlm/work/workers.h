@@ -1,6 +1,6 @@
 /*
- * The two threads that call into the JVM, and their queue. At most one runs a slow service and at most one
- * runs Java code, so neither a long call nor a stuck one keeps threads from being resumed.
+ * The two threads that call into the JVM, and their queue. At most one runs a slow service, so a quick one
+ * is not held up, and one is always free to resume threads.
  */
 #ifndef JVMLM_WORK_WORKERS_H
 #define JVMLM_WORK_WORKERS_H

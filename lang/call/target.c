@@ -81,49 +81,64 @@ static bool add_step(const struct collector *collector, struct target *target, s
 	return true;
 }
 
-static uint32_t name_selector(const struct collector *collector, struct step step)
+static uint32_t add_name(const struct collector *collector, const char *name)
 {
 	struct targets *targets = collector->targets;
-	struct arena *arena = collector->scope->arena;
-	struct buffer glob = {0};
 
-	targets->selectors = arena_grow(arena, targets->selectors, targets->selector_count, sizeof(char *));
+	targets->selectors =
+		arena_grow(collector->scope->arena, targets->selectors, targets->selector_count, sizeof(char *));
 	if (!targets->selectors)
 		return 0;
-	text_add_quoted(&glob, step.glob, strlen(step.glob));
-	targets->selectors[targets->selector_count++] =
-		arena_printf(arena, "%s(%s)", catalogue_selector_name(step.kind), buffer_string(&glob));
-	buffer_free(&glob);
+	targets->selectors[targets->selector_count++] = name;
 	return targets->selector_count;
+}
+
+static const char *name_step(struct arena *arena, struct step step)
+{
+	struct buffer glob = {0};
+
+	text_add_quoted(&glob, step.glob, strlen(step.glob));
+	const char *name = arena_printf(arena, "%s(%s)", catalogue_selector_name(step.kind), buffer_string(&glob));
+
+	buffer_free(&glob);
+	return name;
 }
 
 static bool add_expr(const struct collector *collector, const struct expr *expr, bool outermost);
 
+/* Each selector that it looks in stays a selector of its own, so that a mistyped one is reported. */
 static bool add_selector(const struct collector *collector, const struct expr *expr)
 {
+	struct arena *arena = collector->scope->arena;
 	struct targets *targets = collector->targets;
 	size_t first = targets->count;
-	uint32_t selectors_before = targets->selector_count;
+	uint32_t first_inner = targets->selector_count;
+	uint32_t own = 0;
 	struct value glob;
 
 	if (!eval(expr->operands[0], collector->scope, &glob, collector->problem))
 		return false;
-	if (glob.type != VALUE_STRING || glob.length > LIMIT_GLOB_BYTES)
-		return problem_set(collector->problem, "%s() takes a string of %d bytes at most", expr->value.text,
-		                   LIMIT_GLOB_BYTES);
+	if (glob.type != VALUE_STRING || glob.length > LIMIT_GLOB_BYTES || strlen(glob.text) != glob.length)
+		return problem_set(collector->problem, "%s() takes a string of %d bytes at most, with no NUL",
+		                   expr->value.text, LIMIT_GLOB_BYTES);
 	if (!add_expr(collector, expr->count > 1 ? expr->operands[1] : NULL, true))
 		return false;
-	/* Only the outer selector is reported if nothing matches. */
-	targets->selector_count = selectors_before;
 	struct step step = {expr->selects, glob.text};
-	uint32_t selector = name_selector(collector, step);
+	const char *name = name_step(arena, step);
 
-	for (size_t i = first; selector && i < targets->count; i++) {
-		if (!add_step(collector, &targets->items[i], step))
+	for (uint32_t i = first_inner; i < targets->selector_count; i++)
+		targets->selectors[i] = arena_printf(arena, "%s in %s", name, targets->selectors[i]);
+	for (size_t i = first; i < targets->count; i++) {
+		struct target *target = &targets->items[i];
+
+		if (!target->selector && !own && !(own = add_name(collector, name)))
+			return too_many(collector);
+		if (!target->selector)
+			target->selector = own;
+		if (!add_step(collector, target, step))
 			return false;
-		targets->items[i].selector = selector;
 	}
-	return selector || too_many(collector);
+	return targets->selector_count > first_inner || add_name(collector, name) || too_many(collector);
 }
 
 static bool add_expr(const struct collector *collector, const struct expr *expr, bool outermost)
@@ -152,7 +167,7 @@ static bool check_target(const struct service *service, struct target *target, s
 	if (too_wide && kind == KIND_NONE)
 		return problem_set(problem, "%s refuses [], which means everything; name the %s", service->name,
 		                   kind_plural(service->object));
-	if (too_wide || unrelated || (service->place == PLACE_ROOT && kind != KIND_NONE && kind != service->object))
+	if (too_wide || unrelated)
 		return problem_set(problem, "%s takes %s%s, not %s", service->name, kind_plural(service->object),
 		                   too_wide ? " and JVMs" : "", kind_plural(kind));
 	if (service->place != PLACE_AGENT && !target->step_count && kind_is_inside_jvm(kind))

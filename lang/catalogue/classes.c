@@ -17,7 +17,7 @@ const struct service catalogue_classes[] = {
 			{"modifiers", VALUE_STRING, "as Java writes them", GROUP_BASIC},
 			{"hash", VALUE_STRING,
                          "of its members, code and constants, to compare replicas on one JDK; "
-                         "null until it is linked",
+                         "null until it is linked, and for a lambda or other hidden class",
                          GROUP_DETAIL}),
 		.summary = "Describes loaded classes and interfaces. Array classes are left out.",
 		.example = ":class_get_info(classes(\"java.util.Hash*\"))",

@@ -77,7 +77,7 @@ const struct service catalogue_jvms[] = {
                                    {"elapsed", VALUE_DURATION, "how long it took"}),
 		.summary = "Forces a full collection.",
 		.notes = "The JVMs all pause at once; `omis gc --run` takes them in turn. -XX:+DisableExplicitGC does "
-                         "not "
+			 "not "
 			 "prevent it.",
 		.example = ":jvm_run_gc(jvms(\"cart*\"))",
 	},
@@ -100,7 +100,7 @@ const struct service catalogue_jvms[] = {
 			{"note", VALUE_STRING, "why columns are null, if some could not be read", GROUP_RESOURCES}),
 		.summary = "Reports heap and non-heap memory.",
 		.notes = "Group 1 loads no class and allocates nothing. Group 2 comes from the JVM's MemoryMXBean, and "
-                         "is "
+			 "is "
 			 "null while calling that could harm the application.",
 		.example = ":jvm_get_memory([])",
 	},
@@ -120,7 +120,7 @@ const struct service catalogue_jvms[] = {
                                 {"frames", VALUE_LIST, "its stack, as thread_get_backtrace gives it"}),
 		.summary = "Finds cycles of threads that wait for each other, within each JVM.",
 		.notes = "There is one row for each thread of a cycle, and none for a healthy JVM. A cycle is reported "
-                         "once a "
+			 "once a "
 			 "second look has shown that none of its threads moved. Virtual threads are not examined.",
 		.example = ":jvm_find_deadlocks([])",
 	},
@@ -166,7 +166,8 @@ const struct service catalogue_jvms[] = {
 		.flags = SERVICE_EVENT,
 		.parameters = PARAMETERS(OPTIONAL_TARGETS("jvms")),
 		.columns =
-			COLUMNS({"pause", VALUE_DURATION, "how long the application was stopped for it"},
+			COLUMNS({"pause", VALUE_DURATION,
+                                 "the collector's part of the pause, without the time to stop the threads"},
                                 {"full", VALUE_BOOL,
                                  "null without perf counters, and for collectors other than Serial, Parallel and G1"}),
 		.summary = "A collector's pause has ended.",

@@ -76,7 +76,7 @@ const struct service catalogue_threads[] = {
 		.parameters = PARAMETERS(TARGETS("threads")),
 		.summary = "Stops threads until this tool resumes them, or goes.",
 		.notes = "A thread runs again when no tool holds it. Suspending twice from one tool counts once. While "
-                         "JDWP "
+			 "JDWP "
 			 "is loaded the answer is unsupported, except for [$thread] in an event.",
 		.example = ":thread_suspend(threads(\"worker-*\")); thread_get_backtrace(threads(\"worker-*\"), 3); "
 			   "thread_resume(threads(\"worker-*\"))",
@@ -112,6 +112,7 @@ const struct service catalogue_threads[] = {
 		.columns = COLUMNS(THREAD_FIELDS, {"lifetime", VALUE_DURATION,
                                                    "how long it ran; to 10 ms if it began before the request did"}),
 		.summary = "A platform thread has left its last method.",
+		.notes = "Before JDK 21, $group is null for a thread that began before the request did.",
 		.example = "thread_has_terminated([]): print([$jvm, $name, $lifetime])",
 	},
 	{0},

@@ -80,11 +80,11 @@ static bool refuse_selector(struct checker *checker, const struct expr *expr)
 	                         "unknown selector %.80s", expr->value.text);
 }
 
-/* Only an agent can match what is inside a JVM, and an event matches only its own kind of object. */
+/* Only an agent can match what is inside a JVM, and only an NLM a JVM. */
 static bool can_travel(const struct service *service, enum kind kind)
 {
 	if (!kind_is_inside_jvm(kind))
-		return true;
+		return kind == KIND_NODE || service->place != PLACE_ROOT || !service_is(service, SERVICE_EVENT);
 	return service_is(service, SERVICE_EVENT) ? kind == service->object : service->place == PLACE_AGENT;
 }
 
@@ -113,8 +113,10 @@ static bool check_selector(struct checker *checker, struct expr *expr, bool as_t
 		                         "give it to the event as its argument, or match a field with ~",
 		                         "a selector cannot stand in `where`");
 	if (service_is(action->service, SERVICE_EVENT))
-		return diagnostic_report(checker->diagnostic, expr->span, "choose with nodes() or jvms()",
-		                         "%s cannot be narrowed by %s()", action->service->name, expr->value.text);
+		return diagnostic_report(
+			checker->diagnostic, expr->span,
+			"choose by token, or with a selector of the event's own objects or of what holds them",
+			"%s cannot be narrowed by %s()", action->service->name, expr->value.text);
 	action->lookups = arena_grow(checker->arena, action->lookups, action->lookup_count, sizeof(struct expr *));
 	if (!action->lookups)
 		return false;

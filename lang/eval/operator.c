@@ -220,8 +220,9 @@ bool operator_apply(enum operation operation, const struct value *left, const st
 		*result = apply_logic(operation, left, right);
 	else if (left->type == VALUE_NULL || right->type == VALUE_NULL)
 		*result = VALUE_OF_NULL;
-	else if (operation == OP_MATCH && right->length > LIMIT_GLOB_BYTES)
-		return problem_set(problem, "a glob may have %d bytes at most", LIMIT_GLOB_BYTES);
+	else if (operation == OP_MATCH &&
+	         (right->length > LIMIT_GLOB_BYTES || (uint64_t)left->length * right->length > LIMIT_MATCH_STEPS))
+		return problem_set(problem, "the glob, or the text that it is matched with, is too long");
 	else if (result->type == VALUE_BOOL)
 		*result = value_bool(holds(operation, left, right));
 	else if (result->type == VALUE_STRING)

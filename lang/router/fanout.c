@@ -99,7 +99,8 @@ static void send_part(struct part *part)
 		              "this %s runs omis %s, which lacks %s or some of these arguments; upgrade and restart it",
 		              kind_name(part->child->token.kind), part->child->release, call->service->name);
 		fail_part(part, STATUS_UNSUPPORTED, problem.text);
-	} else if (!call_pack_targets(part->targets, part->target_count, &fanout->arena, &fanout->outgoing)) {
+	} else if (!call_pack_targets(part->targets, part->target_count, &fanout->arena, &fanout->outgoing) ||
+	           wire__call__get_packed_size(&fanout->outgoing) > LIMIT_VALUE_BYTES) {
 		fail_part(part, STATUS_FAILED, "the call is too large; name fewer objects");
 	} else {
 		fanout->outgoing.timeout =
@@ -138,11 +139,17 @@ static void serve_here(struct fanout *fanout, const struct split *split, struct 
 	const struct call *call = &fanout->call;
 
 	if (service_is(call->service, SERVICE_EVENT)) {
-		fanout->tally.reached = split->reaches_node;
+		bool of_children = call->service->object == router->tier->child_kind;
+
+		for (const struct part *part = split->parts; part && of_children; part = part->sibling)
+			fanout->tally.reached++;
+		/* "Everything" matches even while there is nothing. */
+		if (!fanout->tally.reached)
+			fanout->tally.reached = split->names_whole || (split->parts && !of_children);
 	} else if (call->service->object != KIND_NODE) {
 		for (const struct part *part = split->parts; part; part = part->sibling, fanout->tally.reached++)
 			router->tier->serve(router->data, part->child, call, answer);
-	} else if (split->names_node || split->parts) {
+	} else if (split->names_whole || split->parts) {
 		router->tier->serve(router->data, NULL, call, answer);
 		fanout->tally.reached = 1;
 	}
@@ -152,7 +159,7 @@ static void distribute(struct fanout *fanout, struct child *only)
 {
 	struct router *router = fanout->router;
 	const struct call *call = &fanout->call;
-	bool here = router->tier->serve && call->service->place != PLACE_AGENT;
+	bool here = call->service->place <= router_place(router);
 	struct answer answer;
 	struct split split;
 
@@ -362,8 +369,11 @@ void fanout_fail_parts(struct child *child, bool sent, enum status status, const
 	}
 }
 
-bool fanout_has_request(const struct child *child, uint64_t request)
+bool fanout_has_request(const struct router *router, const struct child *child, uint64_t request)
 {
+	for (const struct fanout *fanout = router->held; fanout; fanout = fanout->held_next)
+		if (fanout->call.request == request)
+			return true;
 	for (const struct part *part = child->parts; part; part = part->next)
 		if (part->fanout->call.request == request)
 			return true;

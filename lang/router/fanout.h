@@ -37,7 +37,8 @@ void fanout_take_rows(struct child *child, Wire__Rows *batch);
 void fanout_take_done(struct child *child, const Wire__Done *done);
 void fanout_send_waiting(struct child *child);
 void fanout_fail_parts(struct child *child, bool sent, enum status status, const char *error);
-bool fanout_has_request(const struct child *child, uint64_t request);
+/* Whether a call that sets this trap is on its way to the child, or has yet to be split. */
+bool fanout_has_request(const struct router *router, const struct child *child, uint64_t request);
 void fanout_resume_held(struct router *router);
 
 #endif

@@ -7,9 +7,15 @@
 #include "lang/router/trap.h"
 #include "protocol/base/containers.h"
 
+enum place router_place(const struct router *router)
+{
+	return router->tier->child_kind == KIND_JVM ? PLACE_NODE : PLACE_ROOT;
+}
+
 void router_add_child(struct router *router, struct child *child)
 {
 	DL_APPEND(router->children, child);
+	traps_meet_child(router, child);
 }
 
 void router_remove_child(struct router *router, struct child *child, enum status status, const char *error)

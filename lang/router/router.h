@@ -67,6 +67,10 @@ struct router {
 	uint64_t last_id;
 };
 
+/* Where this router stands: PLACE_ROOT in the NDU, and PLACE_NODE in an NLM. */
+enum place router_place(const struct router *router);
+
+/* The conditional requests that cover it count it, or attach it if they name it. */
 void router_add_child(struct router *router, struct child *child);
 /* Call router_child_down first if it has a link. Calls that still wait for it fail with this status. */
 void router_remove_child(struct router *router, struct child *child, enum status status, const char *error);

@@ -11,7 +11,7 @@ struct splitter {
 
 static bool at_node(const struct router *router)
 {
-	return router->tier->child_kind == KIND_JVM;
+	return router_place(router) == PLACE_NODE;
 }
 
 /* At an NLM, what a target says of nodes is about the NLM itself. */
@@ -77,9 +77,8 @@ static void offer(const struct splitter *splitter, const struct target *target, 
 
 static void offer_everywhere(const struct splitter *splitter, const struct target *target, struct child *only)
 {
-	splitter->split->reaches_node = true;
-	if (at_node(splitter->router) && target_kind(target) <= KIND_NODE) {
-		splitter->split->names_node = true;
+	if (target_kind(target) <= (at_node(splitter->router) ? KIND_NODE : KIND_NONE)) {
+		splitter->split->names_whole = true;
 		splitter->selectors[target->selector] = true;
 	}
 	if (only)
@@ -107,7 +106,6 @@ bool split_call(struct router *router, const struct call *call, struct child *on
 		struct child *child = router->tier->find(router->data, &target->token);
 
 		if (child && (!only || child == only)) {
-			split->reaches_node = true;
 			offer(&splitter, target, child);
 		} else if (!only) {
 			enum status status = router->tier->explain_unknown(router->data, &target->token, &problem);

@@ -18,8 +18,7 @@ struct part {
 
 struct split {
 	struct part *parts;
-	bool reaches_node; /* at an NLM: some target concerns this node, whether or not any JVM matched */
-	bool names_node;   /* ... and concerns it as a whole */
+	bool names_whole; /* some target stands for all that this tier has */
 };
 
 /*

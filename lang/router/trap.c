@@ -102,7 +102,7 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 
 	if (status != STATUS_OK)
 		return status;
-	trap->fires_here = trap->call.service->place == (trap->router->tier->serve ? PLACE_NODE : PLACE_ROOT);
+	trap->fires_here = trap->call.service->place == router_place(trap->router);
 	if (trap->fires_here && (status = site_unpack(&trap->call, &trap->arena, &trap->site, problem)) != STATUS_OK)
 		return status;
 	problem_write(problem, "the daemon is out of memory; delete some conditional requests");
@@ -237,12 +237,32 @@ static void on_late_done(void *trap, uint64_t tag, const struct tally *tally)
 		deliver(trap, &notice);
 }
 
+static bool send_late(struct trap *trap, struct child *child)
+{
+	return fanout_start(trap->router, &trap->message, child, (struct fanout_sink){on_late_rows, on_late_done, trap},
+	                    &trap->late);
+}
+
+void traps_meet_child(struct router *router, struct child *child)
+{
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
+		Wire__Event notice = WIRE__EVENT__INIT;
+
+		if (fanout_has_request(router, child, trap->request))
+			continue;
+		FRAME_SET(notice, reached, 1);
+		if (trap->fires_here && split_covers(router, &trap->call, child))
+			deliver(trap, &notice);
+		else if (child->token.kind == KIND_JVM && relies_on(trap, child))
+			send_late(trap, child);
+	}
+}
+
 void traps_cover_child(struct router *router, struct child *child)
 {
 	for (struct trap *trap = router->traps; trap; trap = trap->hh.next)
-		if (relies_on(trap, child) && !fanout_has_request(child, trap->request) &&
-		    !fanout_start(router, &trap->message, child, (struct fanout_sink){on_late_rows, on_late_done, trap},
-		                  &trap->late))
+		if (relies_on(trap, child) && !fanout_has_request(router, child, trap->request) &&
+		    !send_late(trap, child))
 			link_close(child->link, "out of memory");
 }
 

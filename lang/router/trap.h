@@ -30,6 +30,7 @@ void traps_fire(struct router *router, const char *event, const struct child *ch
 void traps_report_gap(struct router *router, const struct child *child, const char *error);
 
 /* For the router */
+void traps_meet_child(struct router *router, struct child *child);
 void traps_cover_child(struct router *router, struct child *child);
 void traps_take_event(struct router *router, const struct child *child, Wire__Event *event);
 

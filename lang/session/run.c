@@ -73,10 +73,16 @@ static void send_call(struct task *task, const Wire__Call *message, struct fanou
 		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
 }
 
-static bool has_sweep(const struct targets *targets)
+static bool has_matched(const struct tally *tally, uint32_t selector)
+{
+	return selector <= tally->selector_count && tally->selectors[selector];
+}
+
+static bool has_sweep(const struct targets *targets, const struct tally *tally)
 {
 	for (size_t i = 0; i < targets->count; i++)
-		if (target_kind(&targets->items[i]) <= KIND_NODE)
+		if (target_kind(&targets->items[i]) <= KIND_NODE &&
+		    (!targets->items[i].selector || has_matched(tally, targets->items[i].selector)))
 			return true;
 	return false;
 }
@@ -92,10 +98,10 @@ static void explain_nothing(struct task *task, const struct tally *tally)
 
 	answer_open_named(&answer, task->action->name, task->action->index, task->run->sink.rows, task->run->sink.data);
 	for (uint32_t i = 1; i <= targets->selector_count; i++)
-		if (i > tally->selector_count || !tally->selectors[i])
+		if (!has_matched(tally, i))
 			answer_fail(&answer, (struct token){0}, STATUS_UNKNOWN_OBJECT, "%s matches nothing; %s",
 			            targets->selectors[i - 1], advice);
-	if (task->call.service->place == PLACE_AGENT && !tally->reached && !tally->rows && has_sweep(targets))
+	if (task->call.service->place == PLACE_AGENT && !tally->reached && !tally->rows && has_sweep(targets, tally))
 		answer_fail(&answer, (struct token){0}, STATUS_NOT_ATTACHED,
 		            "no JVM is attached (%" PRIu64
 		            " running); name some by token or with jvms(), or run `omis attach`",
@@ -239,7 +245,8 @@ static void perform(struct task *task)
 	if (!prepare_call(task, service, action->arguments, task->deadline - clock_steady()))
 		return;
 	run->tool->may_hold |= service_is(service, SERVICE_HOLDS | SERVICE_EVENT);
-	if (service_has_targets(service) && !task->call.targets.count && !task->call.targets.selector_count) {
+	if (service_has_targets(service) && !service_is(service, SERVICE_EVENT) && !task->call.targets.count &&
+	    !task->call.targets.selector_count) {
 		/* A lookup that found nothing has said so already. */
 		if (!action->lookup_count)
 			fail(run, action, STATUS_UNKNOWN_OBJECT,

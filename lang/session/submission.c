@@ -47,7 +47,8 @@ static void on_request_done(void *data)
 	send_done(submission, submission->run.reached, submission->run.left_out);
 	run_stop(&submission->run);
 	if (submission->position < submission->script.count) {
-		timer_soon(submission->advance);
+		/* By way of the sockets, so that a long script keeps no other tool waiting. */
+		timer_start(submission->advance, 0);
 	} else if (submission->users) {
 		submission->answered = true;
 		submission->tool->running--;

@@ -89,9 +89,8 @@ static bool enable(const struct root_call *root, struct watch *watch)
 		answer_fail(root->answer, token_of_request(watch->number), status, "%s", problem.text);
 		return false;
 	}
-	watch->matched = watch->request->event->service->place == PLACE_ROOT;
-	if (!watch->matched)
-		run_set_trap(root->task, &watch->trap);
+	watch->matched = 0;
+	run_set_trap(root->task, &watch->trap);
 	return true;
 }
 

@@ -69,6 +69,7 @@ struct lexeme layout_next(struct parser *parser)
 	if (next.kind == TOKEN_END)
 		return (struct lexeme){.kind = TOKEN_END, .span = gap};
 	track(parser, &next);
+	parser->before_previous = parser->previous.kind;
 	parser->previous = next;
 	return next;
 }

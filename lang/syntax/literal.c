@@ -54,6 +54,18 @@ bool literal_name(struct parser *parser, size_t sigil_length)
 	return !parser->arena->failed;
 }
 
+/* Written out again, so that j_01 equals j_1. */
+bool literal_token(struct parser *parser)
+{
+	struct token token;
+
+	if (!token_parse(lexeme_text(parser), lexeme_length(parser), &token))
+		return diagnostic_report(parser->diagnostic, parser->scanned.span, "paste a token as it was printed",
+		                         "this token has no name");
+	parser->scanned.value = value_token(token_format(parser->arena, &token));
+	return !parser->arena->failed;
+}
+
 /* Reads up to `most` digits, and returns how many there were. */
 static size_t read_digits(const char *text, size_t most, int base, uint32_t *number)
 {

@@ -95,7 +95,7 @@ static const char *hint_for(const struct parser *parser, int found, bool wants_c
 	}
 	if (found == '=')
 		return "write == to compare";
-	if (found == '*' || found == TOKEN_MEMBER)
+	if (found == '*' || found == TOKEN_MEMBER || parser->before_previous == '*')
 		return "a name or a pattern belongs in double quotes, as in jvms(\"cart*\")";
 	if (wants_colon && (at_end || found == ';'))
 		return "put ':' in front to run a service now, or ':' and actions after an event";

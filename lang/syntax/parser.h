@@ -35,7 +35,8 @@ struct parser {
 	/* The layout rules' */
 	int opening; /* the token that tells the grammar what to read */
 	struct lexeme previous;
-	bool held; /* `scanned` is still to be given to the grammar */
+	int before_previous; /* its kind */
+	bool held;           /* `scanned` is still to be given to the grammar */
 	bool seen_colon;
 	struct lexeme brackets[LIMIT_NESTING];
 	size_t depth;
@@ -48,6 +49,7 @@ void scanner_next(struct parser *parser);
 
 /* literal.c: each sets parser->scanned.value, or reports. */
 bool literal_number(struct parser *parser);
+bool literal_token(struct parser *parser);
 bool literal_string(struct parser *parser);
 bool literal_name(struct parser *parser, size_t sigil_length);
 /* Reports the character at parser->scanned, which begins no token. */

@@ -26,14 +26,6 @@ static int constant(struct parser *parser, struct value value)
 	parser->scanned.value = value;
 	return TOKEN_LITERAL;
 }
-
-static int object_token(struct parser *parser)
-{
-	if (!literal_name(parser, 0))
-		return TOKEN_GRAMMAR_error;
-	parser->scanned.value.type = VALUE_TOKEN;
-	return TOKEN_LITERAL;
-}
 %}
 
 LINE_END	\r\n|\n|\r
@@ -65,7 +57,7 @@ ESCAPED		([A-Za-z0-9_/$]|%[0-9A-Fa-f]{2})+
 
 [njr]_{ID}		|
 [tol]_{ID}_j_{ID}	|
-[cm]_{ESCAPED}_j_{ID}	return object_token(yyextra);
+[cm]_{ESCAPED}_j_{ID}	return IF_READ(literal_token(yyextra), TOKEN_LITERAL);
 
 {NAME}			return IF_READ(literal_name(yyextra, 0), TOKEN_NAME);
 "$"{NAME}		return IF_READ(literal_name(yyextra, 1), TOKEN_FIELD);

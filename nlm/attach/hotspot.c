@@ -15,12 +15,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "nlm/roster.h"
+#include "nlm/attach/readiness.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/file.h"
 #include "protocol/base/text.h"
 #include "protocol/hotspot/load.h"
-#include "protocol/hotspot/perfdata.h"
 #include "protocol/net/home.h"
 
 #define USE_AGENTPATH "restart it without that, or with -agentpath"
@@ -71,38 +70,23 @@ static enum status pause_briefly(struct attach *attach, const char *timeout_erro
 	return clock_steady() < attach->deadline ? STATUS_OK : refuse(attach, STATUS_TIMEOUT, timeout_error);
 }
 
-/* Without perf counters, the service thread shows that start-up is past the attach mechanism's own. */
-static bool has_started(struct attach *attach, bool *attach_disabled)
-{
-	struct buffer file = {0};
-	struct perf_counter counter;
-	bool started;
-
-	if (roster_read_perfdata(attach->jvm, &file)) {
-		struct perfdata data = {file.data, file.length};
-
-		started = perfdata_find(&data, "sun.rt.createVmEndTime", &counter) && perfdata_number(&counter) > 0;
-		*attach_disabled =
-			started && perfdata_find(&data, "sun.rt.jvmCapabilities", &counter) && counter.data[0] != '1';
-	} else {
-		started = process_has_thread(attach->process->pid, "Service Thread");
-	}
-	buffer_free(&file);
-	return started;
-}
-
-static enum status await_start(struct attach *attach)
+static enum status await_readiness(struct attach *attach)
 {
 	enum status status = STATUS_OK;
-	bool disabled = false;
+	enum readiness readiness = READY;
 
 	if (!process_refresh(attach->process))
 		return refuse(attach, STATUS_UNKNOWN_OBJECT, "the JVM has ended");
-	while (status == STATUS_OK && !process_is_stopped(attach->process) && !has_started(attach, &disabled))
+	while (status == STATUS_OK && !process_is_stopped(attach->process) &&
+	       (readiness = readiness_of(attach->jvm)) == READINESS_STARTING)
 		status = pause_briefly(attach, "the JVM has not finished starting; try again once it has");
 	if (process_is_stopped(attach->process))
 		return refuse(attach, STATUS_TIMEOUT, "the JVM's process is stopped; continue it with SIGCONT");
-	return disabled ? refuse(attach, STATUS_UNSUPPORTED, ATTACH_DISABLED) : status;
+	if (readiness == READINESS_HEAP_FULL)
+		return refuse(attach, STATUS_FAILED,
+		              "the JVM's heap is full, and attaching could make it run out of memory; `omis gc` needs "
+		              "no agent");
+	return readiness == READINESS_DISABLED ? refuse(attach, STATUS_UNSUPPORTED, ATTACH_DISABLED) : status;
 }
 
 static int open_directory(struct attach *attach, const char *name)
@@ -169,6 +153,7 @@ static int connect_listener(const struct attach *attach)
 	if (fd < 0 || (address_peer(fd, &peer) && peer.pid == attach->process->pid))
 		return fd;
 	close(fd);
+	errno = ECONNREFUSED;
 	return -1;
 }
 
@@ -270,6 +255,10 @@ static long read_reply(struct attach *attach, const char *reply)
 
 	if (text_starts_with(reply, "0\n") && end != code)
 		return result;
+	if (!*reply) {
+		problem_write(attach->problem, "the JVM closed its attach socket with no answer; it may be ending");
+		return -1;
+	}
 	problem_write(
 		attach->problem,
 		"the JVM could not load %.200s%s%.300s; check that the file is the agent, built for the JVM's libc",
@@ -282,8 +271,14 @@ static long read_reply(struct attach *attach, const char *reply)
 static enum status load(struct attach *attach, long *result)
 {
 	struct buffer reply = {0};
-	int fd = connect_listener(attach);
-	enum status status = fd >= 0 ? STATUS_OK : start_listener(attach, &fd);
+	enum status status = STATUS_OK;
+	int fd = -1;
+
+	/* A listener that is only busy would answer the signal with a thread dump. */
+	while (status == STATUS_OK && (fd = connect_listener(attach)) < 0 && errno != ENOENT && errno != ECONNREFUSED)
+		status = pause_briefly(attach, "the JVM's attach socket is busy, or closed to its own user; try again");
+	if (status == STATUS_OK && fd < 0)
+		status = start_listener(attach, &fd);
 
 	if (status == STATUS_OK)
 		status = converse(attach, fd, &reply);
@@ -297,7 +292,7 @@ enum status hotspot_attach(struct jvm *jvm, struct problem *problem)
 {
 	struct attach attach = {jvm, &jvm->process, problem, ARENA(LIMIT_PROC_FILE_BYTES),
 	                        clock_steady() + LIMIT_ATTACH_TIME};
-	enum status status = await_start(&attach);
+	enum status status = await_readiness(&attach);
 	struct process_map map;
 	long result = LOAD_TOO_EARLY;
 

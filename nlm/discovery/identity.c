@@ -1,6 +1,5 @@
 #include "nlm/discovery/identity.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -9,6 +8,8 @@
 
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
+
+#define WHITE_SPACE " \t\r\n\f\v"
 
 enum {
 	OPTION_FILES_MOST = 16 /* also stops a file that names itself */
@@ -57,13 +58,13 @@ static void split_words(struct reader *reader, const char *text, word_taker *tak
 {
 	struct buffer word = {0};
 
-	while (*(text += strspn(text, " \t\r\n\f"))) {
+	while (*(text += strspn(text, WHITE_SPACE))) {
 		if (*text == '#') {
 			text += strcspn(text, "\n");
 			continue;
 		}
 		buffer_clear(&word);
-		for (char quote = 0; *text && (quote || !isspace((unsigned char)*text)); text++) {
+		for (char quote = 0; *text && (quote || !strchr(WHITE_SPACE, *text)); text++) {
 			if (quote ? *text == quote : *text == '"' || *text == '\'')
 				quote = (char)(quote ? 0 : *text);
 			else

@@ -106,7 +106,7 @@ void node_get_info(const struct node_call *node)
 	if (call_wants_group(node->call, GROUP_RESOURCES)) {
 		answer_number(answer, "cpus", sysconf(_SC_NPROCESSORS_ONLN));
 		if (getloadavg(&load, 1) == 1)
-			answer_set(answer, "load", value_real(VALUE_REAL, load));
+			answer_set(answer, "load", value_real(VALUE_REAL, (double)(int64_t)(load * 100 + 0.5) / 100));
 		add_memory(answer);
 	}
 	if (answer_wants(answer, "disks"))

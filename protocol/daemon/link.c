@@ -103,6 +103,21 @@ void link_drain(struct link *link)
 		receive(link);
 }
 
+static void finish_closing(struct link *link)
+{
+	link->handler->closed(link->owner, link->reason.text, link->peer_said_bye);
+	link_free(link);
+}
+
+bool link_reap(struct link *link)
+{
+	link_drain(link);
+	if (!link->closing)
+		return false;
+	finish_closing(link);
+	return true;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *link)
 {
 	(void)fd;
@@ -118,8 +133,7 @@ static void on_writable(evutil_socket_t fd, short what, void *data)
 	(void)fd;
 	(void)what;
 	if (link->closing) {
-		link->handler->closed(link->owner, link->reason.text, link->peer_said_bye);
-		link_free(link);
+		finish_closing(link);
 	} else if (!stream_flush(&link->stream, &problem)) {
 		link_drain(link); /* the peer may have said why it left */
 		link_close(link, problem.text);

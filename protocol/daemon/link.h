@@ -47,6 +47,9 @@ size_t link_backlog(const struct link *link);
 /* Delivers what has already arrived, for a peer that is known to have died. Not from the link's own callbacks. */
 void link_drain(struct link *link);
 
+/* Drains it, and if it is closing, finishes that now and says so. Not from the link's own callbacks. */
+bool link_reap(struct link *link);
+
 void link_close(struct link *link, const char *reason);
 /* Tells the peer why, then closes. */
 void link_dismiss(struct link *link, const char *reason, bool refused);

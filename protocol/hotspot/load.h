@@ -2,8 +2,15 @@
 #ifndef PROTOCOL_HOTSPOT_LOAD_H
 #define PROTOCOL_HOTSPOT_LOAD_H
 
+#include <stdint.h>
+
 #define LOAD_LIBRARY_NAME "libjvmlm.so"
 #define LOAD_OPTION_HOME "home="
+
+/* The agent's Bye when its JVM exits, after which no event can be missed. */
+#define LOAD_FAREWELL_EXIT "the JVM is exiting"
+/* Attaching makes a few Thread objects. With less of the heap free, that could be the allocation that fails. */
+#define LOAD_HEAP_ROOM (INT64_C(2) << 20)
 
 /* What Agent_OnAttach returns. Old agents stay in running JVMs: append only. */
 enum load_result {

@@ -85,15 +85,19 @@ int64_t perfdata_number(const struct perf_counter *counter)
 	return number;
 }
 
+int64_t perfdata_number_of(const struct perfdata *data, const char *name)
+{
+	struct perf_counter counter;
+
+	return perfdata_find(data, name, &counter) ? perfdata_number(&counter) : 0;
+}
+
 struct value perfdata_value(const struct perfdata *data, const struct perf_counter *counter, struct arena *arena)
 {
-	struct perf_counter frequency;
-
 	if (counter->is_text)
 		return value_string_repaired(arena, counter->data, strnlen(counter->data, counter->size));
 	/* On Linux a tick is a nanosecond. Anything else stays a bare count. */
-	if (counter->is_ticks && perfdata_find(data, "sun.os.hrt.frequency", &frequency) &&
-	    perfdata_number(&frequency) == SECOND)
+	if (counter->is_ticks && perfdata_number_of(data, "sun.os.hrt.frequency") == SECOND)
 		return value_number(VALUE_DURATION, perfdata_number(counter));
 	return value_number(counter->is_bytes ? VALUE_SIZE : VALUE_INT, perfdata_number(counter));
 }
@@ -115,6 +119,7 @@ bool perfdata_parse_mapping(char *line, struct mapping *mapping)
 		return false;
 	mapping->start = strtoull(at, &at, 16);
 	mapping->end = strtoull(at + 1, &at, 16);
+	mapping->writable = strncmp(at, " rw", strlen(" rw")) == 0;
 	/* Permissions, offset and device come before the inode. */
 	for (int skipped = 0; at && skipped < 3; skipped++)
 		at = strchr(at + 1, ' ');
@@ -124,5 +129,5 @@ bool perfdata_parse_mapping(char *line, struct mapping *mapping)
 
 bool perfdata_is_mapping(const struct mapping *mapping)
 {
-	return strstr(mapping->path, "/hsperfdata_") != NULL;
+	return mapping->writable && strstr(mapping->path, "/hsperfdata_") != NULL;
 }

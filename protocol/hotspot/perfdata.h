@@ -28,6 +28,8 @@ bool perfdata_next(const struct perfdata *data, struct perfdata_cursor *cursor, 
 bool perfdata_find(const struct perfdata *data, const char *name, struct perf_counter *counter);
 
 int64_t perfdata_number(const struct perf_counter *counter);
+/* 0 if the counter is missing. */
+int64_t perfdata_number_of(const struct perfdata *data, const char *name);
 /* With its unit. Text is copied into the arena. */
 struct value perfdata_value(const struct perfdata *data, const struct perf_counter *counter, struct arena *arena);
 /* Null if the counter is missing. */
@@ -37,11 +39,13 @@ struct value perfdata_get(const struct perfdata *data, const char *name, struct 
 struct mapping {
 	uintptr_t start, end;
 	uint64_t inode;
+	bool writable;
 	const char *path; /* within the line */
 };
 
 /* Cuts the line's newline off. False for a line that maps no file. */
 bool perfdata_parse_mapping(char *line, struct mapping *mapping);
+/* Whether it is the process's own file. A monitor such as jstat maps other JVMs' too, but read-only. */
 bool perfdata_is_mapping(const struct mapping *mapping);
 
 #endif

@@ -104,6 +104,12 @@ public final class Puppet {
         case "fill":
             fill();
             break;
+        case "exhaust":
+            exhaust();
+            break;
+        case "compress":
+            daemon("compressor", Puppet::compress);
+            break;
         case "exit":
             System.exit(Integer.parseInt(argument));
             break;
@@ -267,6 +273,32 @@ private static void fill() {
         for (long taken = 0; taken < room / 4; taken += 4096) {
             ballast = new Object[] {ballast, new byte[4096]};
         }
+    }
+}
+
+/** Runs out of memory once, and then frees just enough to answer. */
+private static void exhaust() {
+    KEPT.add(new byte[256 << 10]);
+    try {
+        for (;;) {
+            ballast = new Object[] {ballast, new byte[4096]};
+        }
+    } catch (OutOfMemoryError expected) {
+        KEPT.clear();
+    }
+    System.gc();
+}
+
+/** Spends nearly all its time in a JNI critical region, where it holds up collections. */
+private static void compress() {
+    byte[] input = new byte[1 << 20];
+    byte[] output = new byte[2 << 20];
+    new java.util.Random(1).nextBytes(input);
+    for (java.util.zip.Deflater deflater = new java.util.zip.Deflater(9);;) {
+        deflater.reset();
+        deflater.setInput(input);
+        deflater.finish();
+        deflater.deflate(output);
     }
 }
 }

@@ -40,6 +40,18 @@ static void read_script(struct cli *cli, const char *file, struct buffer *text)
 		cli_must(cli, omis_bind(cli->omis, (char[]){(char)('1' + i), '\0'}, cli->words[i]));
 }
 
+/* Each word is a request. A last ';', or an indent, would join it to its neighbour. */
+static void add_word(struct buffer *text, const char *word)
+{
+	if (text->length) {
+		while (text->length && strchr("; \t\r\n", text->data[text->length - 1]))
+			text->length--;
+		buffer_add_char(text, '\n');
+		word += strspn(word, " \t");
+	}
+	buffer_add_string(text, word);
+}
+
 static void note_rows(struct progress *progress, const struct omis_reply *reply)
 {
 	const struct omis_row *row;
@@ -98,6 +110,17 @@ static void report_unmatched(struct cli *cli, const char *tokens)
 	omis_reply_free(reply);
 }
 
+/* Events that have fired are still shown, with their actions. A second Ctrl-C does not wait for that. */
+static void drain(struct cli *cli, const struct progress *progress)
+{
+	struct omis_reply *reply;
+
+	cli_must(cli, omis_request(cli->omis, ":csr_delete([])", &reply));
+	omis_reply_free(reply);
+	while (!progress->ended && !wait_take_signal())
+		wait_once(cli, -1, 0);
+}
+
 static void follow(struct cli *cli, struct buffer *text, struct progress *progress, int64_t duration)
 {
 	int64_t deadline = 0;
@@ -112,11 +135,12 @@ static void follow(struct cli *cli, struct buffer *text, struct progress *progre
 			break;
 		wait_once(cli, -1, deadline);
 	}
-	progress->enough = true;
 	if (!progress->answered && !progress->ended)
 		cli_exit(EXIT_SOME_FAILED, "interrupted before every request was answered");
 	if (progress->unmatched.length && !progress->ended)
 		report_unmatched(cli, buffer_string(&progress->unmatched));
+	if (!progress->enough && !progress->ended)
+		drain(cli, progress);
 	if (progress->suspends)
 		cli_note("the threads run again now, since a suspension ends with its tool; the shell keeps one");
 	omis_cancel(cli->omis, id);
@@ -130,9 +154,8 @@ void script_run(struct cli *cli)
 
 	if (progress.file || !cli->word_count)
 		read_script(cli, progress.file ? progress.file : "-", &text);
-	/* Each word is a line. Indented, it would continue the request before it. */
 	for (int i = 0; !progress.file && i < cli->word_count; i++)
-		buffer_printf(&text, "%s%s", i ? "\n" : "", cli->words[i] + (i ? strspn(cli->words[i], " \t") : 0));
+		add_word(&text, cli->words[i]);
 	if (cli->flags[FLAG_EXPLAIN]) {
 		rows_print_text(buffer_string(&text));
 	} else {

@@ -278,7 +278,11 @@ enum omis_code omis_dispatch(struct omis *omis, int timeout_ms)
 		code = client_fail(omis, OMIS_ERROR_CONNECTION,
 		                   "the connection to the daemon was lost: %s; connect again once it is back",
 		                   problem.text);
-		for (struct pending *pending = omis->pendings; pending; pending = pending->next)
+		/* A callback may connect again and send more. */
+		uint64_t last_lost = omis->last_id;
+
+		for (struct pending *pending = omis->pendings; pending && pending->id <= last_lost;
+		     pending = pending->next)
 			end(omis, pending, code);
 	}
 	omis->dispatching = false;

@@ -91,7 +91,8 @@ static void show_figures(struct cli *cli)
 	omis_reply_free(reply);
 }
 
-static void collect(struct cli *cli, const char *targets, const struct omis_reply *names, struct table *table)
+/* False if a JVM may still be collecting. */
+static bool collect(struct cli *cli, const char *targets, const struct omis_reply *names, struct table *table)
 {
 	struct omis_reply *reply = job_send(cli, arena_printf(&cli->arena, ":jvm_run_gc(%s)", targets));
 	const struct omis_row *row;
@@ -104,24 +105,20 @@ static void collect(struct cli *cli, const char *targets, const struct omis_repl
 		table_add_value(table, omis_row_get(row, "elapsed"));
 		table_add_value(table, omis_row_get(job_find(names, "jvm_get_info", omis_row_object(row)), "name"));
 	}
+	bool finished = true;
+
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++)
+		finished &= omis_row_status(row) != OMIS_STATUS_TIMEOUT;
 	omis_reply_free(reply);
-}
-
-static bool is_chosen(const struct cli *cli, const struct omis_row *jvm)
-{
-	bool attached = omis_value_bool(omis_row_get(jvm, "attached"));
-	const char *node = omis_value_text(omis_row_get(jvm, "node"));
-
-	/* A node stands for its attached JVMs only. */
-	for (int i = 0; node && i < cli->word_count; i++)
-		if (strcmp(cli->words[i], node) == 0)
-			return attached;
-	return attached || cli->word_count;
+	return finished;
 }
 
 /* The next JVM begins only when the last has finished, so that replicas never all pause together. */
 static void collect_in_turn(struct cli *cli, const struct omis_reply *names, struct table *table)
 {
+	const char *attaching = job_attaching_targets(cli);
+	struct omis_reply *named =
+		attaching ? job_send(cli, arena_printf(&cli->arena, ":jvm_get_info(%s, 0)", attaching)) : NULL;
 	const struct omis_row *row;
 	size_t left_out = 0;
 	size_t chosen = 0;
@@ -129,13 +126,18 @@ static void collect_in_turn(struct cli *cli, const struct omis_reply *names, str
 	for (size_t i = 0; (row = omis_reply_row(names, i)); i++) {
 		if (omis_row_status(row) != OMIS_STATUS_OK) {
 			job_report_row(cli, row);
-		} else if (is_chosen(cli, row)) {
-			collect(cli, arena_printf(&cli->arena, "[%s]", omis_row_object(row)), names, table);
+		} else if (!omis_value_bool(omis_row_get(row, "attached")) &&
+		           !job_find(named, "jvm_get_info", omis_row_object(row))) {
+			left_out++;
+		} else if (collect(cli, arena_printf(&cli->arena, "[%s]", omis_row_object(row)), names, table)) {
 			chosen++;
 		} else {
-			left_out++;
+			cli_note("%s may still be paused, so no further JVM is collected; raise --timeout",
+			         omis_row_object(row));
+			break;
 		}
 	}
+	omis_reply_free(named);
 	if (!chosen && !cli->status) {
 		cli_note("no JVM is attached (%zu running); name some, or run `omis attach`", left_out);
 		cli_raise_status(cli, EXIT_SOME_FAILED);
@@ -153,8 +155,8 @@ void job_gc(struct cli *cli)
 		return;
 	}
 	const char *targets = job_targets_to_attach(cli);
-	struct omis_reply *names = job_send(
-		cli, arena_printf(&cli->arena, ":jvm_get_info(%s, [\"node\", \"name\", \"attached\"])", targets));
+	struct omis_reply *names =
+		job_send(cli, arena_printf(&cli->arena, ":jvm_get_info(%s, [\"name\", \"attached\"])", targets));
 
 	open_table(cli, &table, (const char *const[]){"jvm", "before", "after", "elapsed", "name", NULL});
 	if (cli->flags[FLAG_PARALLEL])

@@ -20,7 +20,13 @@ const char *job_quote(struct cli *cli, const char *text)
 	return kept;
 }
 
-static const char *list_targets(struct cli *cli, bool only_globs)
+enum choice {
+	ALL_WORDS,
+	JVM_WORDS,
+	GLOB_WORDS
+};
+
+static const char *list_targets(struct cli *cli, enum choice choice)
 {
 	struct buffer list = {0};
 	struct token token;
@@ -30,7 +36,8 @@ static const char *list_targets(struct cli *cli, bool only_globs)
 		bool is_token = token_parse(word, strlen(word), &token);
 		bool is_pid = *word && !word[strspn(word, "0123456789")];
 
-		if (only_globs && (is_token || is_pid))
+		if (choice == GLOB_WORDS ? is_token || is_pid
+		                         : choice == JVM_WORDS && is_token && token.kind != KIND_JVM)
 			continue;
 		buffer_add_string(&list, list.length ? ", " : "");
 		if (is_token)
@@ -47,7 +54,14 @@ static const char *list_targets(struct cli *cli, bool only_globs)
 
 const char *job_targets(struct cli *cli)
 {
-	return list_targets(cli, false);
+	return list_targets(cli, ALL_WORDS);
+}
+
+const char *job_attaching_targets(struct cli *cli)
+{
+	const char *targets = list_targets(cli, JVM_WORDS);
+
+	return strcmp(targets, "[]") == 0 ? NULL : targets;
 }
 
 static void confirm(const char *jvms, size_t count)
@@ -64,7 +78,7 @@ static void confirm(const char *jvms, size_t count)
 
 const char *job_targets_to_attach(struct cli *cli)
 {
-	const char *globs = list_targets(cli, true);
+	const char *globs = list_targets(cli, GLOB_WORDS);
 	const struct omis_row *row;
 	struct buffer jvms = {0};
 	size_t count = 0;

@@ -8,6 +8,8 @@
 const char *job_targets(struct cli *cli);
 /* The same, once the user has agreed to a glob that would attach several. */
 const char *job_targets_to_attach(struct cli *cli);
+/* Only those that attach what they name, or NULL if there are none. */
+const char *job_attaching_targets(struct cli *cli);
 const char *job_quote(struct cli *cli, const char *text);
 
 /* Sends a request and waits. With --explain it prints it, and gives NULL. Exits on failure. */

@@ -1,0 +1,230 @@
+#include "tests/harness/process.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "protocol/base/arena.h"
+#include "protocol/base/file.h"
+
+static struct arena arena = {.limit = 4096 * MIB};
+static struct process *processes;
+static char directory[32];
+static unsigned serial;
+
+const char *format(const char *pattern, ...)
+{
+	va_list args;
+
+	va_start(args, pattern);
+	const char *text = arena_vprintf(&arena, pattern, args);
+
+	va_end(args);
+	return text;
+}
+
+void *keep(size_t size)
+{
+	void *memory = arena_alloc(&arena, size);
+
+	REQUIRE(memory);
+	return memory;
+}
+
+static size_t count_words(const char *const *words)
+{
+	size_t count = 0;
+
+	while (words && words[count])
+		count++;
+	return count;
+}
+
+const char *const *join_words(const char *const *first, const char *const *second)
+{
+	const char **all = keep((count_words(first) + count_words(second) + 1) * sizeof(char *));
+	size_t count = 0;
+
+	for (; first && *first; first++)
+		all[count++] = *first;
+	for (; second && *second; second++)
+		all[count++] = *second;
+	return all;
+}
+
+const char *scratch(const char *name)
+{
+	return format("%s/%s", directory, name);
+}
+
+const char *built(const char *name)
+{
+	char self[PATH_MAX];
+
+	REQUIRE(realpath("/proc/self/exe", self));
+	char *tests = NULL;
+
+	for (char *at = self; (at = strstr(at, "/tests/")); at++)
+		tests = at;
+	REQUIRE(tests);
+	return format("%.*s/%s", (int)(tests - self), self, name);
+}
+
+const char *read_file(const char *path)
+{
+	struct buffer file = {0};
+
+	file_read(path, &file, 1024 * MIB);
+	const char *text = arena_copy(&arena, file.data, file.length);
+
+	buffer_free(&file);
+	REQUIRE(text);
+	return text;
+}
+
+const char *write_file(const char *name, const char *contents, size_t length)
+{
+	const char *path = name[0] == '/' ? name : scratch(name);
+
+	REQUIRE(file_replace(path, contents, length, false));
+	return path;
+}
+
+static _Noreturn void become(const char *const *words, const struct process *process, int input)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	dup2(input, STDIN_FILENO);
+	dup2(open(process->out_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDOUT_FILENO);
+	dup2(open(process->err_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+	for (; *words && strchr(*words, '=') && **words != '/'; words++)
+		putenv((char *)*words);
+	if (*words && chdir(directory) == 0)
+		execvp(words[0], (char *const *)words);
+	perror(words[0]);
+	_exit(127);
+}
+
+struct process *process_start(const char *const *words)
+{
+	struct process *process = keep(sizeof(*process));
+	int ends[2];
+
+	REQUIRE(pipe2(ends, O_CLOEXEC) == 0);
+	serial++;
+	*process = (struct process){.input = ends[1],
+	                            .out_file = scratch(format("%u.out", serial)),
+	                            .err_file = scratch(format("%u.err", serial))};
+	process->pid = fork();
+	if (process->pid == 0)
+		become(words, process, ends[0]);
+	close(ends[0]);
+	REQUIRE(process->pid > 0);
+	LL_PREPEND(processes, process);
+	return process;
+}
+
+const char *process_output(const struct process *process)
+{
+	return read_file(process->out_file);
+}
+
+const char *process_errors(const struct process *process)
+{
+	return read_file(process->err_file);
+}
+
+static void reap(struct process *process, int flags)
+{
+	int status;
+
+	if (process->ended || waitpid(process->pid, &status, flags) != process->pid)
+		return;
+	process->ended = true;
+	process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	process_close_input(process);
+}
+
+bool process_is_running(struct process *process)
+{
+	reap(process, WNOHANG);
+	return !process->ended;
+}
+
+void process_signal(struct process *process, int signal)
+{
+	if (process_is_running(process))
+		kill(process->pid, signal);
+}
+
+void process_freeze(struct process *process)
+{
+	int status;
+
+	process_signal(process, SIGSTOP);
+	REQUIRE(waitpid(process->pid, &status, WUNTRACED) == process->pid && WIFSTOPPED(status));
+}
+
+void process_close_input(struct process *process)
+{
+	if (process->input >= 0)
+		close(process->input);
+	process->input = -1;
+}
+
+int process_wait(struct process *process)
+{
+	EVENTUALLY(!process_is_running(process));
+	return process->status;
+}
+
+struct outcome process_run(const char *const *words)
+{
+	struct process *process = process_start(words);
+
+	process_close_input(process);
+	int status = process_wait(process);
+
+	return (struct outcome){status, process_output(process), process_errors(process)};
+}
+
+const char *process_must(const char *const *words)
+{
+	struct outcome outcome = process_run(words);
+
+	if (outcome.status)
+		FAIL("%s %s ended with %d:\n%s%s", words[0], words[1] ? words[1] : "", outcome.status, outcome.out,
+		     outcome.err);
+	return outcome.out;
+}
+
+void processes_open(void)
+{
+	snprintf(directory, sizeof(directory), "/tmp/omis-test-XXXXXX");
+	REQUIRE(mkdtemp(directory));
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+	(void)info;
+	(void)type;
+	(void)walk;
+	remove(path);
+	return 0;
+}
+
+void processes_close(void)
+{
+	for (struct process *process = processes; process; process = process->next) {
+		process_signal(process, SIGKILL);
+		reap(process, 0);
+	}
+	processes = NULL;
+	nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	arena_free(&arena);
+}

@@ -1,0 +1,297 @@
+#include "tests/harness/world.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "protocol/base/file.h"
+#include "protocol/base/text.h"
+#include "tests/harness/tool.h"
+
+enum {
+	DAEMONS_MOST = 32
+};
+
+/* JDK 8's launcher earns this from -Xcheck:jni by itself, before it calls main. */
+#define LAUNCHER_WARNING                                                                                               \
+	"WARNING in native method: JNI call made without checking exceptions when required to from "                   \
+	"CallStaticObjectMethod\n"
+
+static struct process *daemons[DAEMONS_MOST];
+static size_t daemon_count;
+static struct puppet *puppets;
+
+int world_open(void **state)
+{
+	static const char *const foreign[] = {"OMIS_CONNECT",     "OMIS_TLS",      "JAVA_TOOL_OPTIONS",
+	                                      "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "OTEL_SERVICE_NAME"};
+
+	(void)state;
+	processes_open();
+	for (size_t i = 0; i < COUNT_OF(foreign); i++)
+		unsetenv(foreign[i]);
+	setenv("OMIS_HOME", scratch("private"), 1);
+	daemon_count = 0;
+	puppets = NULL;
+	return 0;
+}
+
+/* What is wrong with how it ended, or NULL. */
+static const char *finish_puppet(struct puppet *puppet)
+{
+	struct process *process = puppet->process;
+	bool was_running = process_is_running(process);
+
+	process_signal(process, SIGCONT);
+	process_close_input(process);
+	int status = process_wait(process);
+	const char *out = process_output(process);
+	const char *rest = text_starts_with(out, LAUNCHER_WARNING) ? out + strlen(LAUNCHER_WARNING) : out;
+	const char *err = process_errors(process);
+
+	while (text_starts_with(rest, "= ") && strchr(rest, '\n'))
+		rest = strchr(rest, '\n') + 1;
+	if (text_starts_with(err, "Picked up "))
+		err += strcspn(err, "\n") + 1;
+	if (!puppet->may_end && (!was_running || status))
+		return format("a JVM ended with %d:\n%.3000s%.3000s", status, rest, err);
+	return puppet->may_print || (!*rest && !*err) ? NULL : format("a JVM printed:\n%.3000s%.3000s", rest, err);
+}
+
+void puppet_stop(struct puppet *puppet)
+{
+	const char *fault = finish_puppet(puppet);
+
+	puppet->may_end = true;
+	if (fault)
+		FAIL("%s", fault);
+}
+
+int world_close(void **state)
+{
+	bool clean = true;
+
+	(void)state;
+	tools_close();
+	for (size_t i = daemon_count; i-- > 0;) {
+		if (!daemons[i])
+			continue;
+		process_signal(daemons[i], SIGCONT);
+		process_signal(daemons[i], SIGTERM);
+		if (process_wait(daemons[i])) {
+			print_error("a daemon ended with %d:\n%s\n", daemons[i]->status, process_errors(daemons[i]));
+			clean = false;
+		}
+	}
+	if (access(scratch("private"), F_OK) == 0)
+		clean &= process_run(WORDS(built("bin/omis"), "down")).status == 0;
+	for (struct puppet *puppet = puppets; puppet; puppet = puppet->next) {
+		const char *fault = finish_puppet(puppet);
+
+		if (fault)
+			print_error("%s\n", fault);
+		clean &= !fault;
+	}
+	processes_close();
+	return clean ? 0 : -1;
+}
+
+static struct process *add_daemon(const char *const *words)
+{
+	REQUIRE(daemon_count < DAEMONS_MOST);
+	return daemons[daemon_count++] = process_start(words);
+}
+
+static void forget_daemon(const struct process *daemon)
+{
+	for (size_t i = 0; i < daemon_count; i++)
+		if (daemons[i] == daemon)
+			daemons[i] = NULL;
+}
+
+void daemon_kill(struct process *daemon)
+{
+	forget_daemon(daemon);
+	process_signal(daemon, SIGKILL);
+	assert_int_equal(process_wait(daemon), 128 + SIGKILL);
+}
+
+void daemon_stop(struct process *daemon)
+{
+	forget_daemon(daemon);
+	process_signal(daemon, SIGTERM);
+	assert_int_equal(process_wait(daemon), 0);
+}
+
+const char *ndu_address(void)
+{
+	return format("unix:%s", scratch("ndu/ndu.sock"));
+}
+
+const char *nlm_home(const char *node)
+{
+	return scratch(format("nlm-%s", node));
+}
+
+static struct process *await_listening(struct process *daemon, const char *socket)
+{
+	EVENTUALLY(strstr(process_errors(daemon), socket) || !process_is_running(daemon));
+	if (!process_is_running(daemon))
+		FAIL("a daemon did not start:\n%s", process_errors(daemon));
+	return daemon;
+}
+
+struct process *ndu_start(const char *const *flags)
+{
+	return await_listening(add_daemon(join_words(WORDS(built("bin/omis-ndu"), "--home", scratch("ndu")), flags)),
+	                       "ndu/ndu.sock\n");
+}
+
+/* The test's directory makes the label unique on this machine. */
+static const char *label(const char *node)
+{
+	return format("world=%s", nlm_home(node));
+}
+
+struct process *nlm_launch(const char *const *prefix, const char *node, const char *const *flags)
+{
+	const char *const *words =
+		WORDS(built("bin/omis-nlm"), "--name", node, "--home", nlm_home(node), "--only", label(node));
+
+	return await_listening(add_daemon(join_words(prefix, join_words(words, flags))), "/nlm.sock\n");
+}
+
+void node_await(const char *node)
+{
+	EVENTUALLY(OMIS(format(":node_get_info(nodes(\"%s\"), 0)", node)).status == 0);
+}
+
+struct process *nlm_start(const char *node, const char *const *flags)
+{
+	struct process *nlm = nlm_launch(NULL, node, join_words(WORDS("--ndu", ndu_address()), flags));
+
+	node_await(node);
+	return nlm;
+}
+
+void cluster_start(void)
+{
+	ndu_start(NULL);
+	nlm_start("a", NULL);
+}
+
+const char *jdk_tool(const char *name)
+{
+	const char *home = getenv("OMIS_TEST_JDK");
+
+	if (!home)
+		home = getenv("JAVA_HOME");
+	return home ? format("%s/bin/%s", home, name) : name;
+}
+
+int jdk_version(void)
+{
+	static int version;
+
+	if (!version) {
+		const char *quote = strchr(process_run(WORDS(jdk_tool("java"), "-version")).err, '"');
+
+		REQUIRE(quote);
+		version = (int)strtol(text_starts_with(quote, "\"1.") ? quote + 3 : quote + 1, NULL, 10);
+	}
+	return version;
+}
+
+const char *const *java_command(const char *node, const char *name, const char *const *options)
+{
+	const char *preload = getenv("OMIS_TEST_PRELOAD");
+	const char *const *words = WORDS("env");
+
+	/* A sanitized agent needs its runtime from the start. The JVM handles its own faults, and frees little. */
+	if (preload && *preload)
+		words = join_words(
+			words,
+			WORDS(format("LD_PRELOAD=%s", preload),
+		              format("ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
+		                     "use_sigaltstack=0:alloc_dealloc_mismatch=0",
+		                     getenv("ASAN_OPTIONS"))));
+	for (const char *const *option = options; option && *option; option++)
+		if (**option != '-' && **option != '@')
+			words = join_words(words, WORDS(*option));
+	words = join_words(words, WORDS(jdk_tool("java"), "-Xmx64m", format("-Domis.label.%s", label(node)), "-cp",
+	                                built("tests/workloads")));
+	if (name)
+		words = join_words(words, WORDS(format("-Domis.name=%s", name)));
+	/* It only hides the JDK's own warning, so that any other output counts. */
+	if (jdk_version() >= 21)
+		words = join_words(words, WORDS("-XX:+EnableDynamicAgentLoading"));
+	for (const char *const *option = options; option && *option; option++)
+		if (**option == '-' || **option == '@')
+			words = join_words(words, WORDS(*option));
+	return words;
+}
+
+const char *agent_option(const char *node)
+{
+	return format("-agentpath:%s=home=%s", built("lib/libjvmlm.so"), nlm_home(node));
+}
+
+struct puppet *puppet_launch(const char *const *prefix, const char *node, const char *name, const char *const *options)
+{
+	struct puppet *puppet = keep(sizeof(*puppet));
+	const char *const *check = getenv("OMIS_TEST_UNCHECKED") ? NULL : WORDS("-Xcheck:jni");
+
+	puppet->process = process_start(
+		join_words(prefix, join_words(java_command(node, name, join_words(check, options)), WORDS("Puppet"))));
+	puppet->pid = puppet->process->pid;
+	LL_PREPEND(puppets, puppet);
+	return puppet;
+}
+
+/* A whole line that begins with "= ", after those already taken. */
+static const char *take_answer(struct process *process)
+{
+	const char *all = process_output(process);
+
+	for (const char *line = all + process->consumed, *end; (end = strchr(line, '\n')); line = end + 1) {
+		if (text_starts_with(line, "= ")) {
+			process->consumed = (size_t)(end + 1 - all);
+			return format("%.*s", (int)(end - line - 2), line + 2);
+		}
+	}
+	return NULL;
+}
+
+const char *puppet_await(struct puppet *puppet)
+{
+	const char *answer;
+
+	EVENTUALLY((answer = take_answer(puppet->process)) || !process_is_running(puppet->process));
+	if (!answer)
+		FAIL("a JVM ended with %d:\n%.3000s%.3000s", puppet->process->status, process_output(puppet->process),
+		     process_errors(puppet->process));
+	return answer;
+}
+
+struct puppet *puppet_start(const char *node, const char *name, const char *const *options)
+{
+	struct puppet *puppet = puppet_launch(NULL, node, name, options);
+
+	assert_string_equal(puppet_await(puppet), "ready");
+	return puppet;
+}
+
+const char *puppet_tell(struct puppet *puppet, const char *command)
+{
+	REQUIRE(dprintf(puppet->process->input, "%s\n", command) > 0);
+	return puppet_await(puppet);
+}
+
+int64_t puppet_number(struct puppet *puppet, const char *command)
+{
+	return strtoll(puppet_tell(puppet, command), NULL, 10);
+}
+
+const char *const *omis_command(const char *const *words)
+{
+	return join_words(WORDS(format("OMIS_CONNECT=%s", ndu_address()), built("bin/omis")), words);
+}

@@ -1,0 +1,57 @@
+/*
+ * A private cluster for one test: real daemons, and JVMs that only its own NLMs can see. At the end of every
+ * test, each daemon must stop cleanly, and each JVM must be alive with nothing added to its output.
+ */
+#ifndef TESTS_HARNESS_WORLD_H
+#define TESTS_HARNESS_WORLD_H
+
+#include "tests/harness/process.h"
+
+#define WORLD_TEST(name) cmocka_unit_test_setup_teardown(name, world_open, world_close)
+
+struct puppet {
+	struct puppet *next;
+	struct process *process;
+	pid_t pid;
+	bool may_end;   /* the test ends it */
+	bool may_print; /* the test judges its output */
+};
+
+int world_open(void **state);
+int world_close(void **state);
+
+/* `prefix` is what runs the daemon, such as nsenter. Each of these lists may be NULL. */
+struct process *ndu_start(const char *const *flags);
+struct process *nlm_launch(const char *const *prefix, const char *node, const char *const *flags);
+/* Joins the NDU over its Unix socket, and returns once it is a member. */
+struct process *nlm_start(const char *node, const char *const *flags);
+void node_await(const char *node);
+const char *ndu_address(void);
+const char *nlm_home(const char *node);
+/* An NDU and the node "a". */
+void cluster_start(void);
+/* For a daemon that the test means to kill. */
+void daemon_kill(struct process *daemon);
+void daemon_stop(struct process *daemon);
+
+const char *jdk_tool(const char *name);
+/* 8, 11, 17 and so on. */
+int jdk_version(void);
+/* The command of a JVM on a node, up to its main class. Words like NAME=VALUE among the options are its environment. */
+const char *const *java_command(const char *node, const char *name, const char *const *options);
+const char *agent_option(const char *node);
+
+struct puppet *puppet_launch(const char *const *prefix, const char *node, const char *name, const char *const *options);
+/* The next answer, without its "= ". */
+const char *puppet_await(struct puppet *puppet);
+struct puppet *puppet_start(const char *node, const char *name, const char *const *options);
+const char *puppet_tell(struct puppet *puppet, const char *command);
+int64_t puppet_number(struct puppet *puppet, const char *command);
+/* Ends it, and checks its exit and its output. */
+void puppet_stop(struct puppet *puppet);
+
+/* The command line, on this world's NDU. */
+const char *const *omis_command(const char *const *words);
+#define OMIS(...) process_run(omis_command(WORDS(__VA_ARGS__)))
+
+#endif

@@ -1,0 +1,218 @@
+/* Walks the catalogue: runs each service's own example, and holds what comes back to its declaration. */
+#include "lang/catalogue/catalogue.h"
+#include "tests/harness/tool.h"
+
+struct walk {
+	const struct service *service;
+	size_t rows; /* ok rows of an action, or events of an event */
+	const char *fault;
+	bool answered;
+};
+
+static bool has_type(const struct omis_value *value, const struct column *column)
+{
+	enum omis_type type = omis_value_type(value);
+	struct token token;
+
+	if (type == OMIS_TOKEN && column->kind &&
+	    !(token_parse(omis_value_text(value), omis_value_length(value), &token) && token.kind == column->kind))
+		return false;
+	return type == OMIS_NULL || column->type == VALUE_ANY || (int)type == (int)column->type;
+}
+
+/* The row's columns must be declared ones, in their order. With `all`, none may be missing. */
+static const char *check_columns(const struct service *service, const struct omis_row *row, bool all)
+{
+	const struct omis_value *columns = omis_row_columns(row);
+	int last = -1;
+
+	for (size_t i = 0; i < omis_value_length(columns); i++) {
+		const char *name = omis_value_name(columns, i);
+		int index = service_column_index(service, name);
+
+		if (index <= last || !has_type(omis_value_item(columns, i), &service->columns[index]))
+			return format("the column %s is undeclared, out of order, or of another type", name);
+		last = index;
+	}
+	return all && omis_value_length(columns) != service_column_count(service) ? "a declared column is missing"
+	                                                                          : NULL;
+}
+
+static void on_example(const struct omis_reply *reply, void *data)
+{
+	struct walk *walk = data;
+
+	walk->answered |= omis_reply_is_last_answer(reply) || omis_reply_kind(reply) == OMIS_REPLY_END;
+	if (omis_reply_code(reply))
+		walk->fault = "it was rejected";
+	for (size_t i = 0; i < omis_reply_count(reply) && !walk->fault; i++) {
+		const struct omis_row *row = omis_reply_row(reply, i);
+		const struct service *service = catalogue_find(omis_row_service(row));
+		bool of_event = omis_reply_kind(reply) == OMIS_REPLY_EVENT;
+
+		if (omis_reply_kind(reply) == OMIS_REPLY_NOTICE)
+			continue;
+		if (omis_row_status(row) != OMIS_STATUS_OK)
+			walk->fault = format("%s", omis_row_error(row));
+		else if (service)
+			walk->fault = check_columns(service, row, false);
+		walk->rows +=
+			of_event ? strcmp(omis_row_event(row), walk->service->name) == 0 : service == walk->service;
+	}
+}
+
+/* Makes every kind of event happen once. */
+static void stir(struct omis *tool, struct puppet *puppet)
+{
+	struct puppet *brief = puppet_start("a", "brief", NULL);
+
+	token_of(tool, brief);
+	puppet_stop(brief);
+	puppet_tell(puppet, "churn 1");
+	puppet_tell(puppet, "gc");
+	daemon_stop(nlm_start("b", NULL));
+}
+
+static void send_example(struct omis *tool, struct walk *walk)
+{
+	REQUIRE(omis_send(tool, walk->service->example, strlen(walk->service->example), on_example, walk, NULL) ==
+	        OMIS_OK);
+	while (!walk->answered)
+		omis_dispatch(tool, -1);
+}
+
+static struct puppet *start_subject(void)
+{
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+
+	puppet_tell(puppet, "deadlock ml");
+	return puppet;
+}
+
+TEST(every_example_runs_and_answers_as_declared)
+{
+	struct puppet *puppet = start_subject();
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct omis *watcher = tool_connect(NULL, NULL);
+	const struct omis_reply *listed = ask_ok(tool, ":services()");
+	size_t count = omis_reply_count(listed);
+	struct walk *walks = keep(count * sizeof(*walks));
+
+	assert_null(catalogue_at(count));
+	for (size_t i = 0; i < count; i++) {
+		walks[i].service = catalogue_find(cell(listed, i, "name"));
+		REQUIRE(walks[i].service);
+		attach(tool, puppet);
+		/* For the csr_* examples to act on. */
+		ask_ok(tool, "node_has_left([]): print([])");
+		send_example(service_is(walks[i].service, SERVICE_EVENT) ? watcher : tool, &walks[i]);
+	}
+	stir(tool, puppet);
+	for (struct walk *walk = walks; walk < walks + count; walk++) {
+		for (int64_t deadline = clock_steady() + PATIENCE; service_is(walk->service, SERVICE_EVENT) &&
+		                                                   !walk->rows && !walk->fault &&
+		                                                   clock_steady() < deadline;)
+			omis_dispatch(watcher, clock_poll_timeout(deadline));
+		if (walk->fault || !walk->rows)
+			FAIL("the example of %s: %s", walk->service->name,
+			     walk->fault ? walk->fault : "the service did not run");
+	}
+}
+
+/* What is null on a healthy JVM with default settings. Every other column must have a value in some row. */
+static bool may_stay_null(const char *column)
+{
+	return strstr(" note nonheap_max blocked_time waited_time ", format(" %s ", column)) != NULL;
+}
+
+TEST(every_chosen_column_is_filled)
+{
+	struct puppet *puppet = start_subject();
+	struct omis *tool = tool_connect(NULL, NULL);
+	const struct service *service;
+
+	attach(tool, puppet);
+	ask_ok(tool, "node_has_left([]): print([])");
+	for (size_t i = 0; (service = catalogue_at(i)); i++) {
+		size_t parameters = service_parameter_count(service);
+
+		if (!parameters || service->parameters[parameters - 1].use != USE_COLUMNS)
+			continue;
+		const struct omis_reply *reply =
+			ask_ok(tool, ":%s(%s, -1)", service->name, service_has_targets(service) ? "[]" : "\"*\"");
+
+		for (size_t k = 0; k < omis_reply_count(reply); k++)
+			if (check_columns(service, row_at(reply, k), true))
+				FAIL("%s: %s", service->name, check_columns(service, row_at(reply, k), true));
+		for (const struct column *column = service->columns; column->name; column++) {
+			size_t k = 0;
+
+			while (k < omis_reply_count(reply) &&
+			       omis_value_type(omis_row_get(row_at(reply, k), column->name)) == OMIS_NULL)
+				k++;
+			if (k == omis_reply_count(reply) && !may_stay_null(column->name))
+				FAIL("%s never fills %s", service->name, column->name);
+		}
+	}
+}
+
+static void on_fields(const struct omis_reply *reply, void *data)
+{
+	struct walk *walk = data;
+	const struct omis_value *values = omis_row_get(omis_reply_row(reply, 0), "values");
+	const struct column *field;
+
+	walk->answered = true;
+	if (omis_reply_kind(reply) != OMIS_REPLY_EVENT)
+		return;
+	for (size_t i = 0; (field = service_field(walk->service, i)); i++)
+		if (omis_value_type(omis_value_item(values, i)) == OMIS_NULL ||
+		    !has_type(omis_value_item(values, i), field))
+			walk->fault = field->name;
+	walk->rows++;
+}
+
+TEST(every_field_of_every_event_is_filled)
+{
+	struct puppet *puppet = start_subject();
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct walk *walks = keep(CATALOGUE_MOST * sizeof(*walks));
+	const struct service *service;
+	const struct column *field;
+	size_t count = 0;
+
+	attach(tool, puppet);
+	for (size_t i = 0; (service = catalogue_at(i)); i++) {
+		const char *fields = "$time";
+
+		if (!service_is(service, SERVICE_EVENT))
+			continue;
+		for (size_t k = 1; (field = service_field(service, k)); k++)
+			fields = format("%s, $%s", fields, field->name);
+		const char *script = format("%s([]): print([%s])", service->name, fields);
+
+		walks[count].service = service;
+		REQUIRE(omis_send(tool, script, strlen(script), on_fields, &walks[count], NULL) == OMIS_OK);
+		while (!walks[count].answered)
+			omis_dispatch(tool, -1);
+		count++;
+	}
+	stir(tool, puppet);
+	for (struct walk *walk = walks; walk < walks + count; walk++) {
+		EVENTUALLY((omis_dispatch(tool, 0), walk->rows));
+		if (walk->fault)
+			FAIL("$%s of %s is null, or of another type", walk->fault, walk->service->name);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(every_example_runs_and_answers_as_declared),
+		WORLD_TEST(every_chosen_column_is_filled),
+		WORLD_TEST(every_field_of_every_event_is_filled),
+	};
+
+	return RUN_TESTS(tests);
+}

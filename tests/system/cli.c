@@ -1,0 +1,291 @@
+/* The command line, the shell and the demo, as a user sees them. */
+#include <jansson.h>
+#include <unistd.h>
+
+#include "tests/harness/tool.h"
+
+#define SCRIPT(name, text) write_file(name, text, sizeof(text) - 1)
+#define PRIVATE(...) process_run(WORDS(built("bin/omis"), __VA_ARGS__))
+#define TMUX(...) process_must(WORDS("tmux", "-S", scratch("tmux"), __VA_ARGS__))
+
+static void check(struct outcome outcome, int status, const char *out, const char *err)
+{
+	if (outcome.status != status || !strstr(outcome.out, out) || !strstr(outcome.err, err) ||
+	    (!*out && *outcome.out))
+		FAIL("expected %d, \"%s\" and \"%s\", but got %d:\n%s\n%s", status, out, err, outcome.status,
+		     outcome.out, outcome.err);
+}
+
+TEST(exit_statuses_tell_what_happened)
+{
+	check(OMIS("ps"), 3, "", "cannot connect");
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+
+	check(OMIS("ps"), 0, "cart", "");
+	check(OMIS("deadlocks"), 1, "", "no JVM is attached (1 running)");
+	check(OMIS(":jvm_run_gc([j_1])"), 0, "OBJECT", "");
+	check(OMIS(":jvm_run_gc([j_1,j_2])"), 1, "j_2: unknown_object", "");
+	check(OMIS(":jvm_run_gc([j_1])", ":jvm_rungc([j_1])"), 2, "",
+	      "line 2, column 2: unknown service jvm_rungc\n  :jvm_rungc([j_1])\n   ^~~~~~~~~\nhint: did you mean "
+	      "jvm_run_gc?");
+	check(OMIS("atach"), 2, "", "unknown command");
+	check(OMIS("attach"), 2, "", "--all");
+	check(OMIS("ps", "--run"), 2, "", "--run does not go with ps");
+	check(OMIS("--timeout", "5", ":version()"), 2, "", "not a duration");
+	check(OMIS("--for", "100ms", "gc_has_ended(jvms(\"typo\")): print([])"), 1, "", "never matched");
+	check(OMIS("deadlocks"), 0, "No deadlock found in 1 JVM.", "");
+	puppet_tell(puppet, "deadlock mm");
+	check(OMIS("deadlocks", "j_1", "j_9"), 4, "\"mm-0\"", "j_9: unknown_object");
+	check(OMIS("help", "thread_get_info"), 0, "lock_owner", "");
+	check(OMIS("help", "nothing"), 2, "", "no help");
+}
+
+TEST(scripts_run_alike_however_they_were_saved)
+{
+	const char *expected = "a 250ms\nb 2\n";
+
+	ndu_start(NULL);
+	const char *scripts[] = {
+		SCRIPT("clean", "# two lines\n:print([\"a\", $1]);\n  print([$2, n])\n"),
+		SCRIPT("windows", "\xEF\xBB\xBF# two lines\r\n:print([\"a\", $1]);\r\n  print([$2, n])\r\n"),
+		SCRIPT("unended", "# two lines\n:print([\"a\", $1]);\n  print([$2, n])"),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(scripts); i++)
+		check(OMIS("--bind", "n=2", "-f", scripts[i], "250ms", "b"), 0, expected, "");
+	check(process_run(WORDS("sh", "-c", "OMIS_CONNECT=$0 \"$1\" --bind n=2 -f - 250ms b <\"$2\"", ndu_address(),
+	                        built("bin/omis"), scripts[1])),
+	      0, expected, "");
+	check(OMIS(":print([1]);", "  :print([2])", "node_has_left(): print([])", "--for", "1ms"), 0, "1\n2\n",
+	      "is active");
+	check(OMIS("--json", "--bind", format("data=@%s", SCRIPT("bytes", "\0\xff!?")), ":print([data])"), 0,
+	      "\"values\":[\"AP8hPw==\"]", "");
+	check(OMIS("-f", SCRIPT("curly", ":print([\u201ca\u201d])")), 2, "",
+	      "curly, line 1, column 9: \u201c is a curly quote");
+	check(OMIS("-f", SCRIPT("wide", "\xFF\xFE:\0p\0")), 2, "", "UTF-16");
+	check(OMIS("-f", scratch("missing")), 2, "", "No such file");
+	check(OMIS("-f", "/dev/zero"), 2, "", "longer than the limit");
+}
+
+TEST(json_rows_have_the_envelope_and_plain_units)
+{
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+	struct process *tool = process_start(omis_command(
+		WORDS("--json", "--count", "1", "gc_has_ended(jvms(\"cart\")): print([1.5s, 2KiB, null, $jvm])")));
+	const char *event;
+	const char *time;
+	const char *request;
+
+	EVENTUALLY(strchr(process_output(tool), '\n'));
+	assert_string_equal(process_output(tool),
+	                    "{\"service\":\"csr_define\",\"object\":\"r_1\",\"status\":\"ok\",\"matched\":1}\n");
+	puppet_tell(puppet, "gc");
+	puppet_tell(puppet, "gc");
+	assert_int_equal(process_wait(tool), 0);
+	const char *line = strchr(process_output(tool), '\n') + 1;
+	json_t *row = json_loads(line, 0, NULL);
+
+	assert_int_equal(json_unpack(row, "{s:s, s:s, s:s}", "event", &event, "time", &time, "request", &request), 0);
+	assert_string_equal(event, "gc_has_ended");
+	assert_string_equal(request, "r_1");
+	assert_int_equal(process_run(WORDS("date", "-d", time)).status, 0);
+	assert_contains(line, "\"values\":[1500000000,2048,null,\"j_1\"]");
+	json_decref(row);
+}
+
+TEST(ctrl_c_shows_the_events_that_have_fired)
+{
+	cluster_start();
+	struct omis *witness = tool_connect(NULL, NULL);
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+	struct process *tool =
+		process_start(omis_command(WORDS("thread_has_started(jvms(\"cart\")): printf(\"saw %s\", [$name])")));
+
+	EVENTUALLY(strstr(process_errors(tool), "is active"));
+	process_freeze(tool);
+	puppet_tell(puppet, "churn 500");
+	ask_ok(witness, ":jvm_get_memory([], 1)");
+	process_signal(tool, SIGINT);
+	process_signal(tool, SIGCONT);
+	assert_int_equal(process_wait(tool), 0);
+	assert_int_equal(count_in(process_output(tool), "saw churn-"), 500);
+}
+
+TEST(a_jvms_text_arrives_whole_and_steers_no_terminal)
+{
+	static const char name[] = "\033[2J\"'\\\n\0 \u00e9\U0001F600\xe2\x80\xae<b>";
+	const char *request = ":thread_get_info(threads(\"?\\\\[2J*\", [j_1]))";
+
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "evil\033]0;x\007", NULL);
+
+	puppet_tell(puppet, "odd");
+	const struct outcome outcomes[] = {OMIS("ps"),
+	                                   OMIS("attach", "evil*"),
+	                                   OMIS("threads"),
+	                                   OMIS("threads", "--format", "jstack"),
+	                                   OMIS("gc"),
+	                                   OMIS(request),
+	                                   OMIS("--json", request),
+	                                   OMIS(":jvm_get_info([]) thread_get_backtrace([])"),
+	                                   OMIS("attach", "\033[31m")};
+
+	for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+		const char *all = format("%s%s", outcomes[i].out, outcomes[i].err);
+
+		assert_null(strpbrk(all, "\033\007"));
+		assert_lacks(all, "\xe2\x80\xae");
+		assert_true(strstr(all, "\\x1b") || strstr(all, "\\u001B"));
+	}
+	json_t *row = json_loads(outcomes[6].out, JSON_ALLOW_NUL, NULL);
+
+	assert_int_equal(json_string_length(json_object_get(row, "name")), sizeof(name) - 1);
+	assert_memory_equal(json_string_value(json_object_get(row, "name")), name, sizeof(name) - 1);
+	json_decref(row);
+}
+
+TEST(jobs_ask_before_attaching_several_and_explain_themselves)
+{
+	const char *jobs[] = {"ps", "attach", "detach", "gc", "threads", "deadlocks"};
+	struct puppet *puppets[3];
+
+	for (size_t i = 0; i < COUNT_OF(jobs); i++)
+		check(OMIS(jobs[i], "--explain", "4711", "j_2", "ca\"rt*"), 0,
+		      "[jvms(\"pid=4711\"), j_2, jvms(\"ca\\\"rt*\")]", "");
+	cluster_start();
+	for (int i = 0; i < 3; i++)
+		token_of(tool_connect(NULL, NULL), puppets[i] = puppet_start("a", i < 2 ? "cart" : "gateway",
+		                                                             WORDS("-XX:+UseSerialGC", "-Xmn40m")));
+	check(OMIS("threads", "cart*"), 2, "", "would attach 2 JVMs; add --yes");
+	assert_lacks(OMIS("ps").out, "yes");
+	check(OMIS("attach", "--yes", "cart*"), 0, "j_2", "");
+	check(OMIS("threads", "--name", "Finalizer"), 0, "2 threads WAITING in j_1, j_2: \"Finalizer\"",
+	      "1 unattached JVM was left out");
+	check(OMIS("gc", "--run"), 0, "j_2", "1 unattached JVM was left out");
+	check(OMIS("gc", "--run", "n_1", "j_3"), 0, "gateway", "");
+	for (int i = 0; i < 3; i++)
+		assert_int_equal(puppet_number(puppets[i], "collections"), i < 2 ? 2 : 1);
+	check(OMIS("gc", "gateway"), 0, " 1  ", "");
+	check(OMIS("detach"), 0, "j_3", "");
+	assert_lacks(OMIS("ps").out, "yes");
+}
+
+static pid_t private_pid(int index)
+{
+	char *at = (char *)read_file(scratch("private/private.pids"));
+	long pid = strtol(at, &at, 10);
+
+	return (pid_t)(index ? strtol(at, NULL, 10) : pid);
+}
+
+static bool has_ended(pid_t pid)
+{
+	return !*read_file(format("/proc/%d/cmdline", pid));
+}
+
+TEST(private_daemons_start_once_come_back_and_go_down)
+{
+	const char *pid = format("%d", puppet_start("a", "cart", NULL)->pid);
+	struct process *racers[4];
+
+	for (size_t i = 0; i < COUNT_OF(racers); i++)
+		racers[i] = process_start(WORDS(built("bin/omis"), "attach", pid));
+	for (size_t i = 0; i < COUNT_OF(racers); i++)
+		assert_int_equal(process_wait(racers[i]), 0);
+	const char *token = format("%.4s", strchr(process_output(racers[0]), '\n') + 1);
+
+	assert_int_equal(count_in(read_file(scratch("private/daemons.log")), "listening on"), 2);
+	for (int i = 0; i < 2; i++) {
+		pid_t daemon = private_pid(i);
+
+		REQUIRE(daemon > 0 && kill(daemon, SIGKILL) == 0);
+		EVENTUALLY(has_ended(daemon));
+		check(PRIVATE(":jvm_get_memory([])"), 0, token, "");
+	}
+	pid_t daemons[] = {private_pid(0), private_pid(1)};
+
+	check(PRIVATE("down"), 0, "", "");
+	EVENTUALLY(has_ended(daemons[0]) && has_ended(daemons[1]));
+	check(PRIVATE("down"), 0, "", "no private daemons");
+	check(PRIVATE("deadlocks"), 0, "in 1 JVM", "");
+}
+
+static void type(const char *keys, const char *last, const char *expected)
+{
+	TMUX("send-keys", "-l", keys);
+	TMUX("send-keys", last);
+	EVENTUALLY(strstr(TMUX("capture-pane", "-p", "-J"), expected));
+}
+
+static void open_terminal(const char *command)
+{
+	process_start(WORDS("tmux", "-u", "-S", scratch("tmux"), "-f", "/dev/null", "-D"));
+	EVENTUALLY(access(scratch("tmux"), F_OK) == 0);
+	TMUX("new-session", "-d", "-x", "150", "-y", "200", format("%s; echo ended with $?; exec cat", command));
+	EVENTUALLY(strstr(TMUX("capture-pane", "-p"), "omis>"));
+}
+
+TEST(the_shell_completes_continues_and_shows_events_while_typing)
+{
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+
+	open_terminal(format("exec 2>&1; OMIS_CONNECT=%s %s", ndu_address(), built("bin/omis")));
+	type(":jvm_run", "Tab", ":jvm_run_gc(");
+	type("[j_", "Tab", "[j_1");
+	type("])", "Enter", "ELAPSED");
+	type("thread_has_started([]):", "Enter", "...>");
+	type("print([\"n\u00e9w\", $nam", "Tab", "$name");
+	type("])", "Enter", "r_1 is active");
+	type(":print([6 * ", "Space", "omis> :print([6 *");
+	puppet_tell(puppet, "start arrival");
+	EVENTUALLY(strstr(TMUX("capture-pane", "-p"), "n\u00e9w arrival\nomis> :print([6 *"));
+	type("7])", "Enter", "\n42\n");
+	type("", "C-c", "conditional requests have ended");
+	type(":nonsense()", "Enter", "hint: did you mean");
+	type("help gc_has_ended", "Enter", "pause");
+	type("", "Up", "omis> help gc_has_ended\n\n");
+	type("", "C-c", "omis>");
+	type("quit", "Enter", "ended with 0");
+	assert_contains(read_file(scratch("private/history")), "jvm_run_gc");
+}
+
+TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up)
+{
+	const char *demo = realpath("tools/demo/demo.sh", keep(4096));
+	const char *preload = getenv("OMIS_TEST_PRELOAD");
+
+	if (preload && *preload) {
+		print_message("skipped: the demo's JVMs cannot load a sanitized agent\n");
+		skip();
+	}
+	REQUIRE(demo);
+	process_must(WORDS("mkdir", scratch("tmp")));
+	open_terminal(format("TMPDIR=%s %s %s", scratch("tmp"), demo, built(".")));
+	assert_contains(TMUX("capture-pane", "-p", "-S", "-"), "Deadlock in j_3");
+	type(":jvm_get_info([], [\"name\", \"node_name\"])", "Enter", "j_3     gateway  beta");
+	type("", "C-d", "ended with 0");
+	assert_string_equal(process_must(WORDS("ls", "-A", scratch("tmp"))), "");
+	assert_string_equal(
+		process_run(WORDS("sh", "-c", "grep -ls \"$0/omis-dem[o]\" /proc/[0-9]*/cmdline", scratch("tmp"))).out,
+		"");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(exit_statuses_tell_what_happened),
+		WORLD_TEST(scripts_run_alike_however_they_were_saved),
+		WORLD_TEST(json_rows_have_the_envelope_and_plain_units),
+		WORLD_TEST(ctrl_c_shows_the_events_that_have_fired),
+		WORLD_TEST(a_jvms_text_arrives_whole_and_steers_no_terminal),
+		WORLD_TEST(jobs_ask_before_attaching_several_and_explain_themselves),
+		WORLD_TEST(private_daemons_start_once_come_back_and_go_down),
+		WORLD_TEST(the_shell_completes_continues_and_shows_events_while_typing),
+		WORLD_TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up),
+	};
+
+	return RUN_TESTS(tests);
+}

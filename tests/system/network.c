@@ -1,0 +1,257 @@
+/* TCP with mutual TLS. The program first moves into a network namespace of its own, so nothing leaves it. */
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "protocol/base/file.h"
+#include "tests/harness/tool.h"
+
+#define LOOPBACK_NDU "127.0.0.1:7100"
+
+static bool isolated;
+
+static bool set_proc(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool written = fd >= 0 && file_write_fd(fd, text, strlen(text));
+
+	if (fd >= 0)
+		close(fd);
+	return written;
+}
+
+/* Without root, a user namespace gives the right to make networks. */
+static bool isolate(void)
+{
+	char uid_map[32];
+	char gid_map[32];
+
+	snprintf(uid_map, sizeof(uid_map), "0 %u 1", geteuid());
+	snprintf(gid_map, sizeof(gid_map), "0 %u 1", getegid());
+	return unshare(CLONE_NEWNET) == 0 ||
+	       (unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 && set_proc("/proc/self/setgroups", "deny") &&
+	        set_proc("/proc/self/uid_map", uid_map) && set_proc("/proc/self/gid_map", gid_map));
+}
+
+static void need_network(void)
+{
+	if (!isolated && getenv("CI"))
+		FAIL("CI must be able to make network namespaces");
+	if (!isolated) {
+		print_message("skipped: this user may not make network namespaces\n");
+		skip();
+	}
+	process_must(WORDS("ip", "link", "set", "lo", "up"));
+}
+
+static const char *certify(const char *directory, const char *const *words)
+{
+	const char *path = process_must(
+		join_words(WORDS(built("bin/omis"), "cert"), join_words(words, WORDS("--dir", scratch(directory)))));
+
+	return format("%.*s", (int)strcspn(path, "\n"), path);
+}
+
+static const char *tool_credentials(const char *directory, const char *role)
+{
+	return certify(directory, WORDS("tool", role, "--role", role));
+}
+
+/* A host of its own, joined to this namespace by a veth pair. Returns the words that run a program there. */
+static const char *const *add_host(int number)
+{
+	struct process *holder = process_start(WORDS("unshare", "--net", "sh", "-c", "echo up && exec cat"));
+	const char *pid = format("%d", holder->pid);
+	const char *near = format("to-host%d", number);
+	const char *const *inside = join_words(WORDS("nsenter", "--target", pid, "--net"), NULL);
+
+	EVENTUALLY(*process_output(holder));
+	process_must(WORDS("ip", "link", "add", near, "type", "veth", "peer", "name", "eth0", "netns", pid));
+	process_must(WORDS("ip", "address", "add", format("192.0.2.%d/30", 4 * number + 1), "dev", near));
+	process_must(WORDS("ip", "link", "set", near, "up"));
+	process_must(join_words(inside,
+	                        WORDS("ip", "address", "add", format("192.0.2.%d/30", 4 * number + 2), "dev", "eth0")));
+	process_must(join_words(inside, WORDS("ip", "link", "set", "eth0", "up")));
+	return inside;
+}
+
+TEST(one_request_collects_in_exactly_the_named_jvms_on_two_hosts)
+{
+	const char *nodes[] = {"a", "b"};
+	const char *const *hosts[2];
+	struct puppet *puppets[3];
+	int64_t before[3];
+
+	need_network();
+	certify("pki", WORDS("ca"));
+	ndu_start(WORDS("--listen", "0.0.0.0:7100", "--tls",
+	                certify("pki", WORDS("ndu", "127.0.0.1", "192.0.2.1", "192.0.2.5"))));
+	for (int i = 0; i < 2; i++) {
+		hosts[i] = add_host(i);
+		nlm_launch(hosts[i], nodes[i],
+		           WORDS("--ndu", format("192.0.2.%d:7100", 4 * i + 1), "--tls",
+		                 certify("pki", WORDS("node", nodes[i]))));
+		node_await(nodes[i]);
+	}
+	const char *credentials = tool_credentials("pki", "control");
+	struct omis *tool = tool_connect(LOOPBACK_NDU, credentials);
+
+	/* Serial counts a forced collection once, and a large young space keeps others away. */
+	for (int i = 0; i < 3; i++) {
+		puppets[i] = puppet_launch(hosts[i % 2], nodes[i % 2], "app",
+		                           WORDS("-XX:+UseSerialGC", "-Xms64m", "-Xmn48m"));
+		puppet_await(puppets[i]);
+		assert_string_equal(attach(tool, puppets[i]), format("j_%d", i + 1));
+		before[i] = puppet_number(puppets[i], "collections");
+	}
+	const struct omis_reply *places = ask_ok(tool, ":jvm_get_info([j_1, j_2], [\"node\"])");
+	struct watch *watch = watch_start(
+		tool, "thread_has_started([]): print([$jvm, $name])\ngc_has_ended([]): print([$jvm, $node, $full])");
+
+	assert_string_not_equal(cell(places, 0, "node"), cell(places, 1, "node"));
+	assert_int_equal(count_in(buffer_string(&watch->answers), "ok {matched=3}"), 2);
+	const char *out = process_must(WORDS(built("bin/omis"), "--connect", LOOPBACK_NDU, "--tls", credentials,
+	                                     "--json", ":jvm_run_gc([j_1,j_2])"));
+
+	assert_int_equal(count_in(out, "\"status\":\"ok\""), 2);
+	for (int i = 0; i < 3; i++) {
+		assert_int_equal(puppet_number(puppets[i], "collections") - before[i], i < 2);
+		puppet_tell(puppets[i], "start newcomer");
+		watch_await(watch, format("values=[j_%d, newcomer]", i + 1));
+	}
+	watch_await(watch, "values=[j_1, n_1, true]");
+	assert_lacks(watch_await(watch, "values=[j_2, n_2, true]"), "j_3, n_1");
+
+	/* A large reply crosses many TLS records. */
+	assert_true(omis_reply_count(ask_ok(tool, ":method_get_info([j_2])")) > 3000);
+
+	/* A cut cable says nothing, so only the heartbeats can tell. */
+	struct watch *leaving = watch_start(tool, "node_has_left([]): print([$name, $reason])");
+
+	ask_ok(tool, ":thread_suspend(threads(\"worker-*\", [j_2]))");
+	process_must(WORDS("ip", "link", "set", "to-host1", "down"));
+	watch_await(leaving, "values=[b, ");
+	puppet_tell(puppets[1], "moving");
+	const struct omis_reply *reply = ask(tool, ":jvm_get_memory([j_1, j_2])");
+
+	assert_row(reply, 0, OK, "j_1");
+	assert_row(reply, 1, UNREACHABLE, "j_2 unreachable {} node b");
+	process_must(WORDS("ip", "link", "set", "to-host1", "up"));
+	node_await("b");
+	ask_ok(tool, ":jvm_get_memory([j_1, j_2])");
+}
+
+static void start_loopback_cluster(void)
+{
+	need_network();
+	certify("pki", WORDS("ca"));
+	ndu_start(WORDS("--listen", LOOPBACK_NDU, "--tls", certify("pki", WORDS("ndu", "127.0.0.1"))));
+}
+
+TEST(the_certificate_carries_the_role)
+{
+	start_loopback_cluster();
+	nlm_start("a", NULL);
+	struct omis *observer = tool_connect(LOOPBACK_NDU, tool_credentials("pki", "observe"));
+	struct omis *owner = tool_connect(LOOPBACK_NDU, tool_credentials("pki", "modify"));
+	struct puppet *puppet = puppet_start("a", "app", WORDS("-Ddb.password=hunter2"));
+
+	assert_row(ask(observer, ":tool_get_info()"), 0, OK, "name=observe, role=observe");
+	assert_row(ask(observer, ":jvm_get_memory(jvms(\"app\"))"), 0, NOT_ATTACHED, "control role");
+	attach(owner, puppet);
+	ask_ok(observer, ":jvm_get_memory(jvms(\"app\"))");
+	const struct omis_reply *reply = ask(observer, ":print([1]); jvm_run_gc([j_1]) thread_suspend([j_1])");
+
+	assert_int_equal(omis_reply_count(reply), 2);
+	assert_row(reply, 0, DENIED, "jvm_run_gc needs the control role");
+	assert_row(reply, 1, DENIED, "thread_suspend");
+	assert_row(ask(observer, "thread_has_started([]): thread_suspend([$thread])"), 0, DENIED, "thread_suspend");
+	assert_int_equal(omis_reply_count(ask(observer, ":csr_get_info([])")), 0);
+
+	const char *look = ":jvm_get_info([j_1]) jvm_get_counters([j_1])";
+
+	assert_lacks(rows_text(ask(observer, "%s", look)), "hunter2");
+	assert_contains(rows_text(ask(observer, "%s", look)), "-Ddb.password=***");
+	assert_contains(rows_text(ask(owner, "%s", look)), "-Ddb.password=hunter2");
+
+	const char *request = omis_row_object(row_at(ask_ok(owner, "gc_has_ended([]): print([])"), 0));
+
+	assert_row(ask(observer, ":csr_delete([%s])", request), 0, UNKNOWN_OBJECT, request);
+}
+
+static void check_refused(const char *address, const char *credentials, const char *reason)
+{
+	struct omis *tool = tool_new();
+
+	assert_int_equal(omis_set_credentials(tool, credentials), OMIS_OK);
+	assert_int_equal(omis_connect(tool, address), OMIS_ERROR_CONNECTION);
+	assert_contains(omis_error(tool), reason);
+}
+
+TEST(wrong_certificates_are_refused_with_the_reason)
+{
+	start_loopback_cluster();
+	certify("other", WORDS("ca"));
+	const char *own = tool_credentials("pki", "modify");
+	const char *foreign = read_file(tool_credentials("other", "modify"));
+	const char *ca = read_file(scratch("pki/ca.pem"));
+	const char *node = certify("pki", WORDS("node", "a", "127.0.0.1"));
+
+	check_refused(LOOPBACK_NDU, scratch("other/tool-modify.pem"), "certificate is not accepted");
+	/* This one trusts the NDU, which must still not trust it. */
+	const char *mixed = format("%s%.*s", foreign, (int)(strstr(ca, "-----BEGIN PRIVATE") - ca), ca);
+
+	check_refused(LOOPBACK_NDU, write_file("mixed.pem", mixed, strlen(mixed)), "unknown ca");
+	check_refused(LOOPBACK_NDU, node, "not a tool's");
+	check_refused("localhost:7100", own, "hostname mismatch");
+
+	struct process *as_tool = nlm_launch(NULL, "modify", WORDS("--ndu", LOOPBACK_NDU, "--tls", own));
+	struct process *as_other = nlm_launch(NULL, "b", WORDS("--ndu", LOOPBACK_NDU, "--tls", node));
+
+	EVENTUALLY(strstr(process_errors(as_tool), "not a node's"));
+	EVENTUALLY(strstr(process_errors(as_other), "is for node a, not b"));
+	assert_int_equal(omis_reply_count(ask(tool_connect(LOOPBACK_NDU, own), ":node_get_info([])")), 0);
+}
+
+TEST(tcp_is_never_plain)
+{
+	need_network();
+	struct outcome daemon =
+		process_run(WORDS(built("bin/omis-ndu"), "--home", scratch("ndu"), "--listen", LOOPBACK_NDU));
+	struct outcome tool = process_run(WORDS(built("bin/omis"), "--connect", LOOPBACK_NDU, "ps"));
+
+	assert_int_equal(daemon.status, 1);
+	assert_contains(daemon.err, "TCP is always TLS");
+	assert_int_equal(tool.status, 2);
+	assert_contains(tool.err, "TCP is always TLS");
+}
+
+TEST(cert_overwrites_nothing_and_keeps_keys_private)
+{
+	const char *ca = certify("pki", WORDS("ca"));
+	const char *before = read_file(ca);
+	const char *const *cert = WORDS(built("bin/omis"), "cert", "--dir", scratch("pki"));
+
+	assert_contains(process_run(join_words(cert, WORDS("ca"))).err, "remove it first");
+	assert_string_equal(read_file(ca), before);
+	assert_string_equal(process_must(WORDS("stat", "-c", "%a", tool_credentials("pki", "observe"))), "600\n");
+	assert_int_equal(count_in(read_file(scratch("pki/tool-observe.pem")), "BEGIN PRIVATE KEY"), 1);
+	assert_int_equal(process_run(join_words(cert, WORDS("node", "../escape"))).status, 2);
+	assert_int_equal(process_run(join_words(cert, WORDS("ndu", "a,URI:b"))).status, 2);
+	assert_int_equal(process_run(join_words(cert, WORDS("tool", "x", "--role", "node"))).status, 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(one_request_collects_in_exactly_the_named_jvms_on_two_hosts),
+		WORLD_TEST(the_certificate_carries_the_role),
+		WORLD_TEST(wrong_certificates_are_refused_with_the_reason),
+		WORLD_TEST(tcp_is_never_plain),
+		WORLD_TEST(cert_overwrites_nothing_and_keeps_keys_private),
+	};
+
+	isolated = isolate();
+	return RUN_TESTS(tests);
+}
