@@ -40,7 +40,7 @@ void cluster_remove_jvm(struct node *node, uint64_t jvm)
 
 	if (!placement || placement->node != node)
 		return;
-	HASH_DEL(node->ndu->placements, placement);
+	HASH_DEL(node->ndu->placements, placement); // NOLINT(clang-analyzer-core.NullDereference): it misreads uthash
 	free(placement);
 	node->jvm_count--;
 }

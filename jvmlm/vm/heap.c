@@ -109,7 +109,7 @@ bool heap_metaspace_is_nearly_full(void)
 	int64_t classes = perfdata_number_of(&vm.counters, "sun.cls.loadedBytes") -
 	                  perfdata_number_of(&vm.counters, "sun.cls.unloadedBytes");
 
-	if (committed == 0)
+	if (committed < METASPACE_FIRST_COLLECTION)
 		committed = METASPACE_FIRST_COLLECTION;
 	if (committed < 2 * classes)
 		committed = 2 * classes;

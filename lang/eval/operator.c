@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "protocol/base/containers.h"
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
@@ -106,9 +107,11 @@ bool operator_type(enum operation operation, enum value_type left, enum value_ty
 		*result = arithmetic_type(operation, left, right);
 	if (*result != MISMATCH)
 		return true;
+	const char *sign = (size_t)operation < COUNT_OF(signs) ? signs[operation] : "?";
+
 	if (operator_arity(operation) == 1)
-		return problem_set(problem, "'%s' cannot take %s", signs[operation], value_type_phrase(left));
-	return problem_set(problem, "'%s' cannot take %s and %s", signs[operation], value_type_phrase(left),
+		return problem_set(problem, "'%s' cannot take %s", sign, value_type_phrase(left));
+	return problem_set(problem, "'%s' cannot take %s and %s", sign, value_type_phrase(left),
 	                   value_type_phrase(right));
 }
 

@@ -141,7 +141,7 @@ void trap_clear(struct router *router, uint64_t request)
 
 	if (!trap)
 		return;
-	HASH_DEL(router->traps, trap);
+	HASH_DEL(router->traps, trap); // NOLINT(clang-analyzer-core.NullDereference): it misreads uthash
 	report_drops(trap);
 	untrap.request = request;
 	if (!trap->fires_here)

@@ -57,11 +57,12 @@ bool tool_admit(struct router *router, struct link *link, struct problem *proble
 
 void tools_dismiss(struct router *router, const char *reason)
 {
-	while (router->tools) {
-		struct link *link = router->tools->link;
+	for (struct tool *tool = router->tools, *next; tool; tool = next) {
+		struct link *link = tool->link;
 
+		next = tool->next;
 		link_dismiss(link, reason, false);
-		on_closed(router->tools, reason, true);
+		on_closed(tool, reason, true);
 		link_free(link);
 	}
 }

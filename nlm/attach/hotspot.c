@@ -23,6 +23,9 @@
 #include "protocol/net/home.h"
 
 #define USE_AGENTPATH "restart it without that, or with -agentpath"
+#define STILL_STARTING "the JVM has not finished starting; try again once it has"
+/* A younger JVM may yet open its socket, or start its signal thread. */
+#define START_UP_TIME (4 * SECOND)
 #define ATTACH_DISABLED "the JVM runs with -XX:+DisableAttachMechanism; " USE_AGENTPATH
 
 enum {
@@ -79,7 +82,7 @@ static enum status await_readiness(struct attach *attach)
 		return refuse(attach, STATUS_UNKNOWN_OBJECT, "the JVM has ended");
 	while (status == STATUS_OK && !process_is_stopped(attach->process) &&
 	       (readiness = readiness_of(attach->jvm)) == READINESS_STARTING)
-		status = pause_briefly(attach, "the JVM has not finished starting; try again once it has");
+		status = pause_briefly(attach, STILL_STARTING);
 	if (process_is_stopped(attach->process))
 		return refuse(attach, STATUS_TIMEOUT, "the JVM's process is stopped; continue it with SIGCONT");
 	if (readiness == READINESS_HEAP_FULL)
@@ -157,16 +160,12 @@ static int connect_listener(const struct attach *attach)
 	return -1;
 }
 
-static enum status check_signal_is_safe(struct attach *attach)
+static bool is_signal_safe(const struct attach *attach)
 {
 	const struct identity *identity = &attach->jvm->identity;
-	pid_t pid = attach->process->pid;
 
-	if (identity_has_option(identity, "-Xrs") || identity_flag(identity, "ReduceSignalUsage") == 1 ||
-	    !attach->process->catches_quit || !process_has_thread(pid, "Signal Dispatch"))
-		return refuse(attach, STATUS_UNSUPPORTED,
-		              "the JVM has no attach socket and does not handle SIGQUIT, as with -Xrs; " USE_AGENTPATH);
-	return STATUS_OK;
+	return !identity_has_option(identity, "-Xrs") && identity_flag(identity, "ReduceSignalUsage") != 1 &&
+	       attach->process->catches_quit && process_has_thread(attach->process->pid, "Signal Dispatch");
 }
 
 static bool send_quit(const struct attach *attach)
@@ -197,10 +196,8 @@ static int make_trigger(const struct attach *attach, const char *name)
 static enum status start_listener(struct attach *attach, int *fd)
 {
 	const char *trigger = arena_printf(&attach->arena, ".attach_pid%d", attach->process->inner_pid);
-	enum status status = check_signal_is_safe(attach);
+	enum status status = STATUS_OK;
 
-	if (status != STATUS_OK)
-		return status;
 	if (faccessat(attach->tmp, ".", W_OK, 0) != 0)
 		return refuse(attach, STATUS_FAILED,
 		              "the JVM cannot write its /tmp, where its attach socket goes; make it writable, or use "
@@ -255,6 +252,8 @@ static long read_reply(struct attach *attach, const char *reply)
 
 	if (text_starts_with(reply, "0\n") && end != code)
 		return result;
+	if (strstr(rest, "live phase"))
+		return LOAD_TOO_EARLY;
 	if (!*reply) {
 		problem_write(attach->problem, "the JVM closed its attach socket with no answer; it may be ending");
 		return -1;
@@ -268,17 +267,32 @@ static long read_reply(struct attach *attach, const char *reply)
 	return -1;
 }
 
+static enum status reach_listener(struct attach *attach, int *fd)
+{
+	enum status status = STATUS_OK;
+
+	while (status == STATUS_OK && (*fd = connect_listener(attach)) < 0) {
+		/* A listener that is only busy would answer the signal with a thread dump. */
+		if (errno != ENOENT && errno != ECONNREFUSED)
+			status = pause_briefly(attach,
+			                       "the JVM's attach socket is busy, or closed to its own user; try again");
+		else if (is_signal_safe(attach))
+			return start_listener(attach, fd);
+		else if (process_age(attach->process) < START_UP_TIME)
+			status = pause_briefly(attach, STILL_STARTING);
+		else
+			status = refuse(attach, STATUS_UNSUPPORTED,
+			                "the JVM has no attach socket and does not handle SIGQUIT, as with "
+			                "-Xrs; " USE_AGENTPATH);
+	}
+	return status;
+}
+
 static enum status load(struct attach *attach, long *result)
 {
 	struct buffer reply = {0};
-	enum status status = STATUS_OK;
 	int fd = -1;
-
-	/* A listener that is only busy would answer the signal with a thread dump. */
-	while (status == STATUS_OK && (fd = connect_listener(attach)) < 0 && errno != ENOENT && errno != ECONNREFUSED)
-		status = pause_briefly(attach, "the JVM's attach socket is busy, or closed to its own user; try again");
-	if (status == STATUS_OK && fd < 0)
-		status = start_listener(attach, &fd);
+	enum status status = reach_listener(attach, &fd);
 
 	if (status == STATUS_OK)
 		status = converse(attach, fd, &reply);
@@ -310,7 +324,7 @@ enum status hotspot_attach(struct jvm *jvm, struct problem *problem)
 	attach.socket_path =
 		arena_printf(&attach.arena, "/proc/self/fd/%d/.java_pid%d", attach.tmp, jvm->process.inner_pid);
 	while (status == STATUS_OK && (status = load(&attach, &result)) == STATUS_OK && result == LOAD_TOO_EARLY)
-		status = pause_briefly(&attach, "the JVM has not finished starting; try again once it has");
+		status = pause_briefly(&attach, STILL_STARTING);
 	if (status == STATUS_OK && result == LOAD_TAKEN)
 		status = refuse(&attach, STATUS_FAILED,
 		                "the JVM's agent is connected to another NLM; use that one, or detach it there");

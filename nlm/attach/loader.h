@@ -9,6 +9,6 @@ typedef void loader_done(struct jvm *jvm, enum status status, const char *error)
 /* Sets jvm->loader, which is NULL again by the time `done` is called. */
 enum status loader_start(struct jvm *jvm, loader_done *done, struct problem *problem);
 /* No callback follows. */
-void loader_stop(struct loader **loader);
+void loader_stop(struct loader **place);
 
 #endif

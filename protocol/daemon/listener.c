@@ -68,10 +68,10 @@ static void on_stranger_closed(void *stranger, const char *reason, bool on_purpo
 	forget(stranger);
 }
 
-static void evict_oldest(struct listener *listener)
+static void evict(struct stranger *stranger)
 {
-	link_free(listener->strangers->link);
-	forget(listener->strangers);
+	link_free(stranger->link);
+	forget(stranger);
 }
 
 static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *peer, int length, void *data)
@@ -102,7 +102,7 @@ static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct 
 	if (listener->stranger_count > LIMIT_STRANGERS)
 		link_drain(listener->strangers->link);
 	if (listener->stranger_count > LIMIT_STRANGERS)
-		evict_oldest(listener);
+		evict(listener->strangers);
 }
 
 /* With no descriptors left the socket stays readable, and accepting again at once would spin. */
@@ -222,8 +222,10 @@ void listener_free(struct listener *listener)
 {
 	if (!listener)
 		return;
-	while (listener->strangers)
-		evict_oldest(listener);
+	for (struct stranger *stranger = listener->strangers, *next; stranger; stranger = next) {
+		next = stranger->next;
+		evict(stranger);
+	}
 	for (struct port *port = listener->ports, *next; port; port = next) {
 		next = port->next;
 		if (*port->path)

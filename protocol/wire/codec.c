@@ -55,7 +55,7 @@ static bool add_as_repeat(struct encoder *encoder, const struct value *value)
 {
 	struct encoder_recent *recent = &encoder->recent[((uintptr_t)value->text * 2654435761U >> 16) % CODEC_RECENT];
 
-	if (recent->number && recent->length == value->length && !encoder->text.failed &&
+	if (recent->number && recent->length == value->length && encoder->text.data && !encoder->text.failed &&
 	    memcmp(encoder->text.data + recent->offset, value->text, value->length) == 0) {
 		add_number(encoder, TYPE_REPEAT, recent->number - 1);
 		return true;

@@ -41,6 +41,7 @@ static const char *check_columns(const struct service *service, const struct omi
 static void on_example(const struct omis_reply *reply, void *data)
 {
 	struct walk *walk = data;
+	const char *name = walk->service->name;
 
 	walk->answered |= omis_reply_is_last_answer(reply) || omis_reply_kind(reply) == OMIS_REPLY_END;
 	if (omis_reply_code(reply))
@@ -56,8 +57,7 @@ static void on_example(const struct omis_reply *reply, void *data)
 			walk->fault = format("%s", omis_row_error(row));
 		else if (service)
 			walk->fault = check_columns(service, row, false);
-		walk->rows +=
-			of_event ? strcmp(omis_row_event(row), walk->service->name) == 0 : service == walk->service;
+		walk->rows += of_event ? strcmp(omis_row_event(row), name) == 0 : service == walk->service;
 	}
 }
 

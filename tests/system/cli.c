@@ -115,7 +115,7 @@ TEST(ctrl_c_shows_the_events_that_have_fired)
 
 TEST(a_jvms_text_arrives_whole_and_steers_no_terminal)
 {
-	static const char name[] = "\033[2J\"'\\\n\0 \u00e9\U0001F600\xe2\x80\xae<b>";
+	static const char name[] = "\033[2J\"'\\\n\0 \u00e9\U0001F600\xe2\x80\x8f<b>";
 	const char *request = ":thread_get_info(threads(\"?\\\\[2J*\", [j_1]))";
 
 	cluster_start();
@@ -136,7 +136,7 @@ TEST(a_jvms_text_arrives_whole_and_steers_no_terminal)
 		const char *all = format("%s%s", outcomes[i].out, outcomes[i].err);
 
 		assert_null(strpbrk(all, "\033\007"));
-		assert_lacks(all, "\xe2\x80\xae");
+		assert_lacks(all, "\xe2\x80\x8f");
 		assert_true(strstr(all, "\\x1b") || strstr(all, "\\u001B"));
 	}
 	json_t *row = json_loads(outcomes[6].out, JSON_ALLOW_NUL, NULL);

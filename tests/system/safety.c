@@ -218,6 +218,9 @@ TEST(a_jvm_with_a_full_heap_is_not_attached)
 		puppet_tell(puppet, "exhaust");
 		assert_row(ask(tool, ":jvm_get_memory(jvms(\"pid=%d\"))", puppet->pid), 0, FAILED, "heap is full");
 		assert_int_equal(access(format("/tmp/.java_pid%d", puppet->pid), F_OK), -1);
+		puppet_tell(puppet, "");
+		puppet_tell(puppet, "gc");
+		attach(tool, puppet);
 		puppet_stop(puppet);
 	}
 }

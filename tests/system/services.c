@@ -142,8 +142,8 @@ TEST(contention_is_no_deadlock)
 TEST(classes_and_methods_agree_with_javap)
 {
 	struct scene scene = set_scene(NULL);
-	const char *listing =
-		process_must(WORDS(jdk_tool("javap"), "-p", "-s", "-l", "-cp", built("tests/workloads"), "Puppet"));
+	const char *listing = process_must(
+		WORDS(jdk_tool("javap"), "-p", "-s", "-l", "-c", "-cp", built("tests/workloads"), "Puppet"));
 
 	omis_bind(scene.tool, "class_id", "c_Puppet_j_1");
 	const struct omis_reply *methods = ask_ok(scene.tool, ":method_get_info([class_id], 1)");

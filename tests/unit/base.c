@@ -61,7 +61,7 @@ TEST(text_is_repaired_and_made_harmless)
 	check_text(text_add_valid, "a\xC0\x80z", "a\0z", 3);
 	check_text(text_add_valid, "\xED\xA0\xBD\xED\xB8\x80", "\U0001F600", 0);
 	check_text(text_add_valid, "\xED\xA0\xBDx\xFF\xE2\x82", "\uFFFDx\uFFFD\uFFFD\uFFFD", 0);
-	check_text(text_add_safe, "\033[0m\n\xC2\x9B\xE2\x80\xAE\xFF\u00e9", "\\x1b[0m\\n\\u009b\\u202e\\xff\u00e9", 0);
+	check_text(text_add_safe, "\033[0m\n\xC2\x9B\xE2\x80\x8F\xFF\u00e9", "\\x1b[0m\\n\\u009b\\u200f\\xff\u00e9", 0);
 	check_text(text_add_quoted, "a\"b\\c\t", "\"a\\\"b\\\\c\\t\"", 0);
 	assert_true(text_matches("QuorumPeer[myid=1]", "QuorumPeer[myid=1]"));
 	assert_true(text_matches("c?rt*", "cart/1"));

@@ -79,7 +79,7 @@ public final class Puppet {
             }
             break;
         case "odd":
-            await(daemon("\033[2J\"'\\\n\0 \u00e9\ud83d\ude00\u202e<b>", Puppet::rest), Thread.State.WAITING);
+            await(daemon("\033[2J\"'\\\n\0 \u00e9\ud83d\ude00\u200f<b>", Puppet::rest), Thread.State.WAITING);
             break;
         case "deadlock":
             deadlock(argument);
@@ -169,136 +169,143 @@ public final class Puppet {
                 bean.getNonHeapMemoryUsage().getUsed();
     }
 
+    private static void runSynchronized(Object monitor, Runnable body) {
+        synchronized (monitor) {
+            body.run();
+        }
+    }
+
     private static Guard guard(char kind) {
         if (kind == 'm') {
             Object monitor = new Object();
-            return body -> {synchronized (monitor){body.run();
+            return body -> runSynchronized(monitor, body);
         }
-    };
-}
-ReentrantLock lock = new ReentrantLock();
-return body -> {
-    lock.lock();
-    try {
-        body.run();
-    } finally {
-        lock.unlock();
-    }
-};
-}
-
-/** A ring with a thread for each letter: m holds a monitor, and l a lock. */
-private static void deadlock(String kinds) {
-    int size = kinds.length();
-    CountDownLatch holding = new CountDownLatch(size);
-    Guard[] guards = new Guard[size];
-    Thread[] threads = new Thread[size];
-    java.util.Arrays.setAll(guards, i -> guard(kinds.charAt(i)));
-    for (int i = 0; i < size; i++) {
-        Guard own = guards[i];
-        Guard next = guards[(i + 1) % size];
-        threads[i] = daemon(kinds + "-" + i, () -> own.hold(() -> {
-            holding.countDown();
-            while (holding.getCount() > 0) {
-                Thread.yield();
+        ReentrantLock lock = new ReentrantLock();
+        return body -> {
+            lock.lock();
+            try {
+                body.run();
+            } finally {
+                lock.unlock();
             }
-            next.hold(() -> {});
-        }));
+        };
     }
-    while (holding.getCount() > 0) {
-        Thread.yield();
-    }
-    for (int i = 0; i < size; i++) {
-        await(threads[i], kinds.charAt((i + 1) % size) == 'm' ? Thread.State.BLOCKED : Thread.State.WAITING);
-    }
-}
 
-/** Threads that always wait for each other, and never deadlock: each takes its locks in one order. */
-private static void contend() {
-    Guard[] guards = {guard('m'), guard('l'), guard('m')};
-    for (int i = 0; i < 6; i++) {
-        int first = i % 2;
-        daemon("contender-" + i, () -> {
-            for (;;) {
-                guards[first].hold(() -> guards[2].hold(() -> LockSupport.parkNanos(20_000)));
+    /** A ring with a thread for each letter: m holds a monitor, and l a lock. */
+    private static void deadlock(String kinds) {
+        int size = kinds.length();
+        CountDownLatch holding = new CountDownLatch(size);
+        Guard[] guards = new Guard[size];
+        Thread[] threads = new Thread[size];
+        java.util.Arrays.setAll(guards, i -> guard(kinds.charAt(i)));
+        for (int i = 0; i < size; i++) {
+            Guard own = guards[i];
+            Guard next = guards[(i + 1) % size];
+            threads[i] = daemon(kinds + "-" + i, () -> own.hold(() -> {
+                holding.countDown();
+                while (holding.getCount() > 0) {
+                    Thread.yield();
+                }
+                next.hold(() -> {});
+            }));
+        }
+        while (holding.getCount() > 0) {
+            Thread.yield();
+        }
+        for (int i = 0; i < size; i++) {
+            await(threads[i], kinds.charAt((i + 1) % size) == 'm' ? Thread.State.BLOCKED : Thread.State.WAITING);
+        }
+    }
+
+    /** Threads that always wait for each other, and never deadlock: each takes its locks in one order. */
+    private static void contend() {
+        Guard[] guards = {guard('m'), guard('l'), guard('m')};
+        for (int i = 0; i < 6; i++) {
+            int first = i % 2;
+            daemon("contender-" + i, () -> {
+                for (;;) {
+                    guards[first].hold(() -> guards[2].hold(() -> LockSupport.parkNanos(20_000)));
+                }
+            });
+        }
+    }
+
+    private static Runnable twin() throws IOException, ReflectiveOperationException {
+        URL[] path = {Puppet.class.getProtectionDomain().getCodeSource().getLocation()};
+        try (URLClassLoader loader = new URLClassLoader(path, null)) {
+            return (Runnable)loader.loadClass("Puppet$Twin").getConstructor().newInstance();
+        }
+    }
+
+    private static void reload() {
+        try {
+            for (int round = 0;; round++) {
+                twin().run();
+                if (round % 20 == 0) {
+                    System.gc();
+                }
             }
-        });
-    }
-}
-
-private static Runnable twin() throws IOException, ReflectiveOperationException {
-    URL[] path = {Puppet.class.getProtectionDomain().getCodeSource().getLocation()};
-    try (URLClassLoader loader = new URLClassLoader(path, null)) {
-        return (Runnable)loader.loadClass("Puppet$Twin").getConstructor().newInstance();
-    }
-}
-
-private static void reload() {
-    try {
-        for (int round = 0;; round++) {
-            twin().run();
-            if (round % 20 == 0) {
-                System.gc();
-            }
-        }
-    } catch (IOException | ReflectiveOperationException e) {
-        throw new IllegalStateException(e);
-    }
-}
-
-private static void descend(int depth) {
-    if (depth > 0) {
-        descend(depth - 1);
-    }
-    rest();
-}
-
-/** "COUNT DEPTH": that many threads, parked that deep. */
-private static void deep(String argument) {
-    String[] numbers = argument.split(" ");
-    for (int i = 0; i < Integer.parseInt(numbers[0]); i++) {
-        await(daemon("deep-" + i, () -> descend(Integer.parseInt(numbers[1]))), Thread.State.WAITING);
-    }
-}
-
-/** Leaves about 2 MiB of the heap free, and never runs out. */
-private static void fill() {
-    Runtime runtime = Runtime.getRuntime();
-    for (;;) {
-        System.gc();
-        long room = runtime.maxMemory() - runtime.totalMemory() + runtime.freeMemory();
-        if (room < 3 << 20) {
-            return;
-        }
-        for (long taken = 0; taken < room / 4; taken += 4096) {
-            ballast = new Object[] {ballast, new byte[4096]};
+        } catch (IOException | ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
         }
     }
-}
 
-/** Runs out of memory once, and then frees just enough to answer. */
-private static void exhaust() {
-    KEPT.add(new byte[256 << 10]);
-    try {
+    private static void descend(int depth) {
+        if (depth > 0) {
+            descend(depth - 1);
+        }
+        rest();
+    }
+
+    /** "COUNT DEPTH": that many threads, parked that deep. */
+    private static void deep(String argument) {
+        String[] numbers = argument.split(" ");
+        for (int i = 0; i < Integer.parseInt(numbers[0]); i++) {
+            await(daemon("deep-" + i, () -> descend(Integer.parseInt(numbers[1]))), Thread.State.WAITING);
+        }
+    }
+
+    /** Leaves about 2 MiB of the heap free, and never runs out. */
+    private static void fill() {
+        Runtime runtime = Runtime.getRuntime();
         for (;;) {
-            ballast = new Object[] {ballast, new byte[4096]};
+            System.gc();
+            long room = runtime.maxMemory() - runtime.totalMemory() + runtime.freeMemory();
+            if (room < 3 << 20) {
+                return;
+            }
+            for (long taken = 0; taken < room / 4; taken += 4096) {
+                ballast = new Object[] {ballast, new byte[4096]};
+            }
         }
-    } catch (OutOfMemoryError expected) {
-        KEPT.clear();
     }
-    System.gc();
-}
 
-/** Spends nearly all its time in a JNI critical region, where it holds up collections. */
-private static void compress() {
-    byte[] input = new byte[1 << 20];
-    byte[] output = new byte[2 << 20];
-    new java.util.Random(1).nextBytes(input);
-    for (java.util.zip.Deflater deflater = new java.util.zip.Deflater(9);;) {
-        deflater.reset();
-        deflater.setInput(input);
-        deflater.finish();
-        deflater.deflate(output);
+    /** Runs out of memory, answers with no allocation, and stays full until an empty line comes. */
+    private static void exhaust() throws IOException {
+        byte[] answer = "= full\n".getBytes(StandardCharsets.UTF_8);
+        System.out.write(answer, 0, 0);
+        System.in.available();
+        try {
+            for (;;) {
+                ballast = new Object[] {ballast, new byte[4096]};
+            }
+        } catch (OutOfMemoryError expected) {
+            System.out.write(answer, 0, answer.length);
+            System.in.read();
+            ballast = null;
+        }
     }
-}
+
+    /** Spends nearly all its time in a JNI critical region, where it holds up collections. */
+    private static void compress() {
+        byte[] input = new byte[1 << 20];
+        byte[] output = new byte[2 << 20];
+        new java.util.Random(1).nextBytes(input);
+        for (java.util.zip.Deflater deflater = new java.util.zip.Deflater(9);;) {
+            deflater.reset();
+            deflater.setInput(input);
+            deflater.finish();
+            deflater.deflate(output);
+        }
+    }
 }

@@ -149,18 +149,18 @@ static enum omis_code connect_nearby(struct omis *omis)
 	                   "no omis daemon runs here; `omis ps` starts private ones, or set OMIS_CONNECT");
 }
 
-enum omis_code omis_connect(struct omis *omis, const char *text)
+enum omis_code omis_connect(struct omis *omis, const char *address)
 {
 	const char *configured = secure_getenv("OMIS_CONNECT");
-	struct address address;
+	struct address parsed;
 	struct problem problem;
 
 	if (omis->stream.fd >= 0)
 		return client_fail(omis, OMIS_ERROR_USAGE,
 		                   "this handle is connected already; make another with omis_new");
-	if (!text && (!configured || !*configured))
+	if (!address && (!configured || !*configured))
 		return connect_nearby(omis);
-	if (!address_parse(text ? text : configured, &address, &problem))
+	if (!address_parse(address ? address : configured, &parsed, &problem))
 		return client_fail(omis, OMIS_ERROR_USAGE, "%s", problem.text);
-	return connect_to(omis, &address);
+	return connect_to(omis, &parsed);
 }

@@ -145,7 +145,7 @@ static void print_cell(const struct table *table, size_t index, const char *text
 
 void table_print(const struct table *table)
 {
-	if (!table->cell_count)
+	if (!table->cell_count || !table->column_count)
 		return;
 	fputs(style(STYLE_BOLD), stdout);
 	for (size_t i = 0; i < table->column_count; i++)
@@ -175,7 +175,7 @@ void table_print_records(const struct table *table)
 	for (size_t i = 0; i < table->column_count; i++)
 		if (width < strlen(table->columns[i].heading))
 			width = strlen(table->columns[i].heading);
-	for (size_t i = 0; i < table->cell_count; i++)
+	for (size_t i = 0; table->column_count && i < table->cell_count; i++)
 		printf("%s%s%-*s%s%s\n", i && i % table->column_count == 0 ? "\n" : "", style(STYLE_BOLD),
 		       (int)width + GAP, table->columns[i % table->column_count].heading, style(STYLE_PLAIN),
 		       table->cells[i]);
