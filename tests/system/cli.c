@@ -212,11 +212,21 @@ TEST(private_daemons_start_once_come_back_and_go_down)
 	check(PRIVATE("deadlocks"), 0, "in 1 JVM", "");
 }
 
+static void await_screen(const char *expected)
+{
+	const char *screen;
+
+	for (int64_t deadline = clock_steady() + PATIENCE;
+	     !strstr(screen = TMUX("capture-pane", "-p", "-J"), expected);)
+		if (clock_steady() > deadline)
+			FAIL("the screen never showed \"%s\":\n%s", expected, screen);
+}
+
 static void type(const char *keys, const char *last, const char *expected)
 {
 	TMUX("send-keys", "-l", keys);
 	TMUX("send-keys", last);
-	EVENTUALLY(strstr(TMUX("capture-pane", "-p", "-J"), expected));
+	await_screen(expected);
 }
 
 static void open_terminal(const char *command)
@@ -224,7 +234,7 @@ static void open_terminal(const char *command)
 	process_start(WORDS("tmux", "-u", "-S", scratch("tmux"), "-f", "/dev/null", "-D"));
 	EVENTUALLY(access(scratch("tmux"), F_OK) == 0);
 	TMUX("new-session", "-d", "-x", "150", "-y", "200", format("%s; echo ended with $?; exec cat", command));
-	EVENTUALLY(strstr(TMUX("capture-pane", "-p"), "omis>"));
+	await_screen("omis>");
 }
 
 TEST(the_shell_completes_continues_and_shows_events_while_typing)

@@ -127,7 +127,8 @@ void editor_open(struct editor *editor, struct cli *cli)
 	el_set(editor->line, EL_PROMPT, give_prompt);
 	el_set(editor->line, EL_HIST, history, editor->history);
 	el_set(editor->line, EL_GETCFN, read_character);
-	el_set(editor->line, EL_ADDFN, "omis-complete", "Complete a service, field or token", on_tab);
+	/* The narrow form leaks its copies of these strings. */
+	el_wset(editor->line, EL_ADDFN, L"omis-complete", L"Complete a service, field or token", on_tab);
 	el_set(editor->line, EL_BIND, "^I", "omis-complete", NULL);
 	el_set(editor->line, EL_BIND, "^R", "em-inc-search-prev", NULL);
 	el_set(editor->line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
