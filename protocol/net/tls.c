@@ -22,7 +22,8 @@
 	X(ERR_clear_error)                                                                                             \
 	X(ERR_peek_error)                                                                                              \
 	X(ERR_reason_error_string)                                                                                     \
-	X(SSL_CTX_ctrl) X(SSL_CTX_free) X(SSL_CTX_get0_certificate) X(SSL_CTX_load_verify_file) X(SSL_CTX_new)         \
+	X(SSL_CTX_ctrl)                                                                                                \
+	X(SSL_CTX_free) X(SSL_CTX_get0_certificate) X(SSL_CTX_load_verify_file) X(SSL_CTX_new)                         \
 		X(SSL_CTX_set_num_tickets) X(SSL_CTX_set_verify) X(SSL_CTX_use_PrivateKey_file)                        \
 			X(SSL_CTX_use_certificate_file) X(SSL_do_handshake) X(SSL_free) X(SSL_get0_peer_certificate)   \
 				X(SSL_get_error) X(SSL_get_rbio) X(SSL_get_verify_result) X(SSL_get_wbio)              \

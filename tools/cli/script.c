@@ -156,6 +156,8 @@ void script_run(struct cli *cli)
 		read_script(cli, progress.file ? progress.file : "-", &text);
 	for (int i = 0; !progress.file && i < cli->word_count; i++)
 		add_word(&text, cli->words[i]);
+	if (strspn(buffer_string(&text), " \t\r\n") == text.length)
+		cli_note("the script is empty; `omis help` shows how to give requests");
 	if (cli->flags[FLAG_EXPLAIN]) {
 		rows_print_text(buffer_string(&text));
 	} else {
