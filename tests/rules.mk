@@ -35,7 +35,7 @@ FORMATTED := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.java')
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,$(FOLDERS)))
 
 format:
-	clang-format -i $(FORMATTED)
+	$(Q)clang-format -i $(FORMATTED)
 
 # The object stands for the source and all its headers.
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy

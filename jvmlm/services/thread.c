@@ -45,6 +45,11 @@ static const struct bean_thread *add_lock(struct invocation *invocation, const s
 	return bean;
 }
 
+static struct value is_suspended(const struct subject *thread, jint state)
+{
+	return value_bool((state & JVMTI_THREAD_STATE_SUSPENDED) || holds_include((int64_t)thread->token.number));
+}
+
 static jvmtiError add_basics(struct invocation *invocation, const struct subject *thread)
 {
 	struct answer *answer = invocation->answer;
@@ -63,7 +68,7 @@ static jvmtiError add_basics(struct invocation *invocation, const struct subject
 	answer_number(answer, "priority", facts.priority);
 	answer_text(answer, "state", thread_state_name(state));
 	answer_set(answer, "in_native", value_bool(!invocation->in_event && (state & JVMTI_THREAD_STATE_IN_NATIVE)));
-	answer_set(answer, "suspended", value_bool((state & JVMTI_THREAD_STATE_SUSPENDED) || holds_include(id)));
+	answer_set(answer, "suspended", is_suspended(thread, state));
 	if (answer_wants(answer, "cpu_time"))
 		answer_number(answer, "cpu_time", thread_cpu_time(thread->ref));
 	return JVMTI_ERROR_NONE;
@@ -165,6 +170,7 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 
 		answer_set(answer, "name", facts.name);
 		answer_text(answer, "state", thread_state_name(stacks[i].state));
+		answer_set(answer, "suspended", is_suspended(&threads[i], stacks[i].state));
 		answer_set(answer, "truncated", value_bool(truncated));
 		answer_set(answer, "frames",
 		           frames_describe(&invocation->frames, stacks[i].frame_buffer,

@@ -57,8 +57,9 @@ static bool add_value(const struct collector *collector, const struct value *val
 	if (value->type == VALUE_TOKEN && token_parse(value->text, value->length, &token))
 		return add_target(collector, token);
 	if (value->type != VALUE_LIST && value->type != VALUE_NULL)
-		return problem_set(collector->problem, "%s takes tokens or selectors here, not %s",
-		                   collector->service->name, value_type_phrase(value->type));
+		return problem_set(collector->problem, "%s takes tokens or selectors here, not %s%s",
+		                   collector->service->name, value_type_phrase(value->type),
+		                   value->type == VALUE_INT ? "; a pid is written jvms(\"pid=4711\")" : "");
 	for (size_t i = 0; i < value_item_count(value); i++)
 		if (!add_value(collector, &value->items[i]))
 			return false;

@@ -57,6 +57,7 @@ const struct service catalogue_threads[] = {
 		.columns = COLUMNS(
 			{"name", VALUE_STRING, "the thread's name"},
 			{"state", VALUE_STRING, "as Thread.State names it"},
+			{"suspended", VALUE_BOOL, "by a tool or by a debugger"},
 			{"frames", VALUE_LIST, "class, method, file, line and native of each, innermost first"},
 			{"truncated", VALUE_BOOL, "whether the stack goes deeper"},
 			{"lock", VALUE_STRING, "class and identity hash of what it waits for"},

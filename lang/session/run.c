@@ -27,6 +27,7 @@ struct task {
 	uint32_t pending; /* parts and calls that it waits for */
 	struct value *lookups;
 	struct call call;
+	size_t unknown;   /* rows that said unknown_object */
 	uint64_t defined; /* the conditional request that it is making */
 };
 
@@ -61,6 +62,8 @@ static void pass_rows(void *data, uint64_t tag, Wire__Rows *batch)
 	struct task *task = data;
 
 	(void)tag;
+	for (size_t i = 0; i < batch->n_rows; i++)
+		task->unknown += batch->rows[i]->status == STATUS_UNKNOWN_OBJECT;
 	batch->action = task->action->index;
 	task->run->sink.rows(task->run->sink.data, batch);
 }
@@ -281,6 +284,16 @@ static bool start_next(struct task *task)
 	return true;
 }
 
+static bool names_only_unknown_tokens(const struct task *task)
+{
+	const struct targets *targets = &task->call.targets;
+
+	for (size_t i = 0; i < targets->count; i++)
+		if (targets->items[i].token.kind == KIND_NONE)
+			return false;
+	return targets->count && task->unknown >= targets->count;
+}
+
 static void advance(struct task *task)
 {
 	/* The extra count keeps parts that finish at once from coming back in here. */
@@ -289,7 +302,10 @@ static void advance(struct task *task)
 		continue;
 	if (--task->pending)
 		return;
-	if (task->defined)
+	/* A token never comes to mean anything else, so a trap on unknown ones alone would wait for ever. */
+	if (task->defined && names_only_unknown_tokens(task))
+		watch_abandon(task->run->tool, task->defined);
+	else if (task->defined)
 		watch_confirm(task->run->tool, task->defined, task->run->sink.rows, task->run->sink.data);
 	finish(task->run, task->parent);
 }

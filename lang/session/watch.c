@@ -165,6 +165,14 @@ void watch_confirm(struct tool *tool, uint64_t number, answer_sink *sink, void *
 	answer_close(&answer);
 }
 
+void watch_abandon(struct tool *tool, uint64_t number)
+{
+	struct watch *watch = find(tool, number);
+
+	if (watch)
+		destroy(tool, watch);
+}
+
 void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count)
 {
 	struct watch *watch = find(tool, number);

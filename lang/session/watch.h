@@ -8,6 +8,8 @@
 uint64_t watch_define(const struct root_call *root, struct submission *submission, const struct request *request);
 /* The csr_define row. */
 void watch_confirm(struct tool *tool, uint64_t number, answer_sink *sink, void *data);
+/* Ends it with no row. */
+void watch_abandon(struct tool *tool, uint64_t number);
 void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count);
 /* Ends a script's conditional requests, and the actions that their events began. */
 void watches_end_of(struct submission *submission);

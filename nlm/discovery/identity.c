@@ -239,6 +239,7 @@ void identity_read(const struct process *process, struct arena *arena, struct id
 
 		for (size_t i = 0; i < COUNT_OF(names) && (!identity->name || !*identity->name); i++)
 			identity->name = names[i];
+		identity->is_class = identity->name == reader.main && !reader.main_is_next;
 		read_labels(arena, identity);
 	}
 	buffer_free(&reader.environment);
@@ -258,7 +259,10 @@ bool identity_matches(const struct identity *identity, const char *selector)
 		if (rest && *rest == '=' && text_matches(rest + 1, identity->labels.items[i + 1].text))
 			return true;
 	}
-	return text_matches(selector, identity->name);
+	/* jps shows a main class without its package. */
+	const char *dot = identity->is_class ? strrchr(identity->name, '.') : NULL;
+
+	return text_matches(selector, identity->name) || (dot && strcmp(selector, dot + 1) == 0);
 }
 
 int identity_flag(const struct identity *identity, const char *flag)

@@ -8,6 +8,7 @@
 struct identity {
 	pid_t pid;
 	const char *name;
+	bool is_class; /* the name is that of its main class */
 	const char *user;
 	struct value options; /* a list of strings, in the order that the JVM reads them */
 	struct value labels;  /* a record of strings */

@@ -40,7 +40,7 @@ static struct value version_from_release(const struct jvm *jvm, struct arena *ar
 	return version;
 }
 
-static void add_versions(const struct node_call *node)
+static void add_from_counters(const struct node_call *node)
 {
 	struct answer *answer = node->answer;
 	struct buffer file = {0};
@@ -54,6 +54,7 @@ static void add_versions(const struct node_call *node)
 	answer_set(answer, "vm_name", perfdata_get(&data, "java.property.java.vm.name", &answer->arena));
 	answer_set(answer, "vm_vendor", perfdata_get(&data, "java.property.java.vm.vendor", &answer->arena));
 	answer_set(answer, "vm_version", perfdata_get(&data, "java.property.java.vm.version", &answer->arena));
+	answer_set(answer, "command", masked(node, perfdata_get(&data, "sun.rt.javaCommand", &answer->arena)));
 	if (node->jvm->map.is_openj9)
 		answer_text(answer, "vm_name", "OpenJ9");
 	buffer_free(&file);
@@ -85,7 +86,7 @@ void jvm_get_info(const struct node_call *node)
 	answer_number(answer, "uptime", age);
 	answer_number(answer, "start_time", clock_wall() - age);
 	if (answer_wants(answer, "version") || call_wants_group(node->call, GROUP_DETAIL))
-		add_versions(node);
+		add_from_counters(node);
 	if (call_wants_group(node->call, GROUP_DETAIL))
 		add_options(node);
 	if (call_wants_group(node->call, GROUP_RESOURCES) && process_refresh(&jvm->process)) {

@@ -152,10 +152,26 @@ void text_add_quoted(struct buffer *out, const char *text, size_t length)
 	buffer_add_char(out, '"');
 }
 
+/* Thread names are full of brackets, as in "QuorumPeer[myid=1]", and users paste them into globs. */
+static bool matches_with_plain_brackets(const char *glob, const char *text)
+{
+	struct buffer escaped = {0};
+
+	for (; *glob; glob++) {
+		if (*glob == '[')
+			buffer_add_char(&escaped, '\\');
+		buffer_add_char(&escaped, *glob);
+	}
+	bool matches = !escaped.failed && fnmatch(buffer_string(&escaped), text, 0) == 0;
+
+	buffer_free(&escaped);
+	return matches;
+}
+
 bool text_matches(const char *glob, const char *text)
 {
-	/* A name pasted whole matches itself, even "QuorumPeer[myid=1]". */
-	return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
+	return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0 ||
+	       (strchr(glob, '[') && strchr(text, '[') && matches_with_plain_brackets(glob, text));
 }
 
 bool text_starts_with(const char *text, const char *prefix)

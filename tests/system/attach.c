@@ -285,7 +285,7 @@ TEST(a_live_selector_attaches_what_it_names_and_reports_a_detach)
 	struct puppet *other = puppet_start("a", "other", NULL);
 	struct puppet *late = puppet_start("a", "late-1", NULL);
 
-	assert_int_equal(count_in(buffer_string(&watch->answers), "{matched=0}"), 3);
+	assert_int_equal(count_in(buffer_string(&watch->answers), "{matched=0}"), 2);
 	assert_contains(buffer_string(&watch->answers), "n_9 unknown_object");
 	EVENTUALLY(count_in(rows_text(ask(tool, ":csr_get_info([])")), "matched=1") == 2);
 	puppet_tell(late, "start probe");

@@ -29,6 +29,7 @@ TEST(exit_statuses_tell_what_happened)
 	check(OMIS(":jvm_run_gc([j_1])", ":jvm_rungc([j_1])"), 2, "",
 	      "line 2, column 2: unknown service jvm_rungc\n  :jvm_rungc([j_1])\n   ^~~~~~~~~\nhint: did you mean "
 	      "jvm_run_gc?");
+	check(OMIS("gc_has_ended([j_9]): print([])"), 1, "j_9: unknown_object", "");
 	check(OMIS("atach"), 2, "", "unknown command");
 	check(OMIS("attach"), 2, "", "--all");
 	check(OMIS("ps", "--run"), 2, "", "--run does not go with ps");
@@ -233,7 +234,8 @@ static void open_terminal(const char *command)
 {
 	process_start(WORDS("tmux", "-u", "-S", scratch("tmux"), "-f", "/dev/null", "-D"));
 	EVENTUALLY(access(scratch("tmux"), F_OK) == 0);
-	TMUX("new-session", "-d", "-x", "150", "-y", "200", format("%s; echo ended with $?; exec cat", command));
+	TMUX("new-session", "-d", "-x", "150", "-y", "200",
+	     format("trap : INT; %s; echo ended with $?; exec cat", command));
 	await_screen("omis>");
 }
 
@@ -253,7 +255,17 @@ TEST(the_shell_completes_continues_and_shows_events_while_typing)
 	puppet_tell(puppet, "start arrival");
 	EVENTUALLY(strstr(TMUX("capture-pane", "-p"), "n\u00e9w arrival\nomis> :print([6 *"));
 	type("7])", "Enter", "\n42\n");
+	type("half", "Space", "omis> half");
+	type("", "C-c", "\nomis> \n");
+	puppet_tell(puppet, "start second");
+	await_screen("n\u00e9w second");
 	type("", "C-c", "conditional requests have ended");
+	type(":print([\"one\"])\\;", "Enter", "one\"]);\n ...>");
+	type("print([\"two\"])", "Enter", "\none\ntwo\n");
+	TMUX("set-buffer", ":print([\"pasted\"])\n\tprint([40 + 3])\n");
+	TMUX("paste-buffer");
+	await_screen("\npasted\n43\n");
+	type("omis ps 'ca*'", "Enter", "yes       cart\nomis>");
 	type(":nonsense()", "Enter", "hint: did you mean");
 	type("help gc_has_ended", "Enter", "pause");
 	type("", "Up", "omis> help gc_has_ended\n\n");
@@ -276,6 +288,9 @@ TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up)
 	open_terminal(format("TMPDIR=%s %s %s", scratch("tmp"), demo, built(".")));
 	assert_contains(TMUX("capture-pane", "-p", "-S", "-"), "Deadlock in j_3");
 	type(":jvm_get_info([], [\"name\", \"node_name\"])", "Enter", "j_3     gateway  beta");
+	type("unfinished", "Space", "unfinished");
+	type("", "C-c", "\nomis> \n");
+	type(":print([6 * 7]) node_get_info([], 0)", "Enter", "n_2     ok");
 	type("", "C-d", "ended with 0");
 	assert_string_equal(process_must(WORDS("ls", "-A", scratch("tmp"))), "");
 	assert_string_equal(

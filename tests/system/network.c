@@ -107,7 +107,7 @@ TEST(one_request_collects_in_exactly_the_named_jvms_on_two_hosts)
 	}
 	const struct omis_reply *places = ask_ok(tool, ":jvm_get_info([j_1, j_2], [\"node\"])");
 	struct watch *watch = watch_start(
-		tool, "thread_has_started([]): print([$jvm, $name])\ngc_has_ended([]): print([$jvm, $node, $full])");
+		tool, "thread_has_started([]): print([$jvm, $name])\ngc_has_ended([]): print([$jvm, $node])");
 
 	assert_string_not_equal(cell(places, 0, "node"), cell(places, 1, "node"));
 	assert_int_equal(count_in(buffer_string(&watch->answers), "ok {matched=3}"), 2);
@@ -120,8 +120,8 @@ TEST(one_request_collects_in_exactly_the_named_jvms_on_two_hosts)
 		puppet_tell(puppets[i], "start newcomer");
 		watch_await(watch, format("values=[j_%d, newcomer]", i + 1));
 	}
-	watch_await(watch, "values=[j_1, n_1, true]");
-	assert_lacks(watch_await(watch, "values=[j_2, n_2, true]"), "j_3, n_1");
+	watch_await(watch, "values=[j_1, n_1]");
+	assert_lacks(watch_await(watch, "values=[j_2, n_2]"), "j_3, n_1");
 
 	/* A large reply crosses many TLS records. */
 	assert_true(omis_reply_count(ask_ok(tool, ":method_get_info([j_2])")) > 3000);

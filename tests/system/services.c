@@ -53,11 +53,16 @@ TEST(memory_agrees_with_the_jvms_own_bean)
 
 TEST(a_forced_collection_ignores_disable_explicit_gc_and_counters_agree_with_jstat)
 {
-	struct scene scene = set_scene(WORDS("-XX:+UseSerialGC", "-XX:+DisableExplicitGC"));
+	struct scene scene = set_scene(WORDS("-XX:+UseSerialGC", "-XX:+DisableExplicitGC", "-Xms64m", "-Xmn16m"));
 	const char *name = "sun.gc.collector.1.invocations";
 
+	struct watch *watch = watch_start(scene.tool, "gc_has_ended([]) where $pause > 0: print([$full])");
+
+	puppet_tell(scene.puppet, "objects 1500000");
+	watch_await(watch, "values=[false]");
 	ask_ok(scene.tool, ":jvm_run_gc([j_1]); jvm_run_gc([t_1_j_1, j_1, n_1, c_Puppet_j_1])");
 	assert_int_equal(cell_number(ask_ok(scene.tool, ":jvm_get_counters([j_1], \"%s\")", name), 0, "value"), 2);
+	watch_await(watch, "values=[true]");
 	assert_contains(process_must(WORDS(jdk_tool("jstat"), "-J-Djstat.showUnsupported=true", "-snap",
 	                                   format("%d", scene.puppet->pid))),
 	                format("%s=2\n", name));
@@ -81,6 +86,9 @@ TEST(stacks_states_and_kernel_ids_agree_with_jstack)
 
 	REQUIRE(waiting);
 	assert_contains(ours, format("- locked %.20s", waiting + strlen("- waiting to lock ")));
+	assert_contains(ours, "\"ml-1\":\n  waiting to lock monitor java.lang.Object@");
+	assert_contains(ours, "Found 1 deadlock.");
+	assert_contains(theirs, "Found 1 deadlock.");
 	assert_contains(ours, "Locked ownable synchronizers:\n\t- <0x");
 }
 
@@ -237,6 +245,7 @@ TEST(a_thread_stops_at_its_start_until_it_is_resumed)
 	puppet_tell(scene.puppet, "start held");
 	watch_await(watch, "values=[held]");
 	assert_row(ask(scene.tool, ":thread_get_info(threads(\"held\"))"), 0, OK, "suspended=true");
+	assert_contains(OMIS("threads", "--name", "held").out, "but SUSPENDED");
 	assert_string_equal(puppet_tell(scene.puppet, "ran held"), "false");
 	ask_ok(scene.tool, ":thread_resume(threads(\"held\"))");
 	EVENTUALLY(strcmp(puppet_tell(scene.puppet, "ran held"), "true") == 0);

@@ -102,6 +102,8 @@ TEST(the_everyday_jobs_work_on_an_ensemble)
 
 	assert_int_equal(attached.status, 0);
 	assert_int_equal(count_in(attached.out, "attached  " MAIN_CLASS), SERVERS);
+	assert_contains(RUN("ps", "QuorumPeerMain").out, pids[0]);
+	assert_contains(RUN("--json", "ps", pids[2]).out, "zk2.cfg");
 	struct outcome threads = RUN("threads");
 
 	assert_int_equal(threads.status, 0);

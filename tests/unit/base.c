@@ -64,6 +64,8 @@ TEST(text_is_repaired_and_made_harmless)
 	check_text(text_add_safe, "\033[0m\n\xC2\x9B\xE2\x80\x8F\xFF\u00e9", "\\x1b[0m\\n\\u009b\\u200f\\xff\u00e9", 0);
 	check_text(text_add_quoted, "a\"b\\c\t", "\"a\\\"b\\\\c\\t\"", 0);
 	assert_true(text_matches("QuorumPeer[myid=1]", "QuorumPeer[myid=1]"));
+	assert_true(text_matches("Sender[myid=*]*", "Sender[myid=1] x"));
+	assert_true(text_matches("worker-[12]", "worker-2"));
 	assert_true(text_matches("c?rt*", "cart/1"));
 	assert_false(text_matches("cart", "cart-1"));
 }

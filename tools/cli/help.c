@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "protocol/base/containers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output/table.h"
 
@@ -125,13 +126,24 @@ static bool show_services(struct cli *cli, const char *part)
 	return table.cell_count > 0;
 }
 
+static bool is_language_topic(const char *topic)
+{
+	static const char *const topics[] = {"language",  "requests", "traps", "events",  "tokens",
+	                                     "selectors", "nodes",    "jvms",  "classes", "methods"};
+
+	for (size_t i = 0; i < COUNT_OF(topics); i++)
+		if (strcmp(topic, topics[i]) == 0)
+			return true;
+	return false;
+}
+
 bool help_show(struct cli *cli, const char *topic)
 {
 	if (!topic)
 		show_overview();
 	else if (commands_find(topic))
 		show_command(commands_find(topic));
-	else if (strcmp(topic, "language") == 0)
+	else if (is_language_topic(topic))
 		fputs(language, stdout);
 	else if (!show_services(cli, strcmp(topic, "services") == 0 ? "" : topic)) {
 		cli_note("there is no help on \"%s\"; the topics are commands, services, `services` and `language`",

@@ -35,6 +35,15 @@ int wait_take_signal(void)
 	return number;
 }
 
+void wait_discard_interrupt(void)
+{
+	sigset_t interrupt;
+
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	sigtimedwait(&interrupt, NULL, &(struct timespec){0});
+}
+
 bool wait_once(struct cli *cli, int input, int64_t deadline)
 {
 	struct pollfd waits[] = {{omis_fd(cli->omis), omis_poll_events(cli->omis)}, {input, POLLIN}};

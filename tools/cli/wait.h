@@ -9,6 +9,9 @@ void wait_catch_signals(void);
 /* The signal that came since the last call, or 0. */
 int wait_take_signal(void);
 
+/* For a Ctrl-C that was meant for a child process. */
+void wait_discard_interrupt(void);
+
 /* Runs the callbacks that are due. `input` may be -1, and `deadline` 0. Says whether the input is readable. */
 bool wait_once(struct cli *cli, int input, int64_t deadline);
 

@@ -84,6 +84,7 @@ show "One trap in all of them." --count 3 'thread_has_started([]): print([$jvm, 
 
 if [ -t 0 ] && [ -t 1 ]; then
 	printf '\n# Your turn. Tab completes, and Ctrl-D ends the demo.\n'
-	trap : INT
+	# As a job of its own, so that its Ctrl-C reaches neither this script nor make.
+	set -m
 	omis
 fi

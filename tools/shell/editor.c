@@ -1,8 +1,10 @@
 #include "tools/shell/editor.h"
 
 #include <locale.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -13,7 +15,7 @@
 
 enum {
 	HISTORY_ENTRIES = 1000,
-	COMPLETIONS_SHOWN = 60,
+	COMPLETIONS_SHOWN = 20,
 };
 
 static struct editor *editor_of(EditLine *line)
@@ -29,10 +31,33 @@ static const char *give_prompt(EditLine *line)
 	return editor_of(line)->prompt;
 }
 
+/* How many rows of a wrapped line are above the cursor. */
+static size_t rows_above(const struct editor *editor)
+{
+	const LineInfoW *info = el_wline(editor->line);
+	size_t width = strlen(editor->prompt);
+	struct winsize window;
+	size_t rows = 0;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || !window.ws_col)
+		return 0;
+	for (const wchar_t *at = info->buffer; at < info->cursor; at++) {
+		width += wcwidth(*at) > 0 ? (size_t)wcwidth(*at) : 0;
+		if (*at == L'\n' || width >= window.ws_col) {
+			rows++;
+			width = 0;
+		}
+	}
+	return rows;
+}
+
 void editor_make_room(struct editor *editor)
 {
-	if (editor->reading && !editor->covered)
-		fputs("\r\033[K", stdout);
+	if (editor->reading && !editor->covered) {
+		for (size_t rows = rows_above(editor); rows; rows--)
+			fputs("\033[A", stdout);
+		fputs("\r\033[J", stdout);
+	}
 	editor->covered = editor->reading;
 	fflush(stdout);
 }
@@ -41,7 +66,7 @@ static int read_character(EditLine *line, wchar_t *character)
 {
 	struct editor *editor = editor_of(line);
 	mbstate_t state = {0};
-	char byte;
+	char byte = 0;
 
 	for (;;) {
 		if (editor->covered)
@@ -49,8 +74,12 @@ static int read_character(EditLine *line, wchar_t *character)
 		editor->covered = false;
 		bool readable = wait_once(editor->cli, STDIN_FILENO, 0);
 
+		editor->was_empty = el_wline(line)->lastchar == el_wline(line)->buffer;
 		if ((editor->signal = wait_take_signal()) || (readable && read(STDIN_FILENO, &byte, 1) != 1))
 			return 0;
+		editor->pasting = readable && poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
+		if (editor->pasting && byte == '\t')
+			byte = ' ';
 		size_t result = readable ? mbrtowc(character, &byte, 1, &state) : (size_t)-2;
 
 		if (result <= 1)

@@ -14,8 +14,10 @@ struct editor {
 	const char *prompt;
 	const char *earlier; /* the lines before this one, of a request that is not finished */
 	bool reading;
-	bool covered; /* something was printed over the line */
-	int signal;   /* what ended the last read */
+	bool pasting;   /* more input was waiting behind the last key */
+	bool was_empty; /* the line, when a signal came */
+	bool covered;   /* something was printed over the line */
+	int signal;     /* what ended the last read */
 };
 
 void editor_open(struct editor *editor, struct cli *cli);

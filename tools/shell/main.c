@@ -7,13 +7,16 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/output/rows.h"
 #include "tools/cli/wait.h"
+#include "tools/shell/command.h"
 #include "tools/shell/editor.h"
 
 static const char overview[] =
 	"Type a request, such as :jvm_get_info([], 1) or thread_has_started([]): print([$jvm, $name])\n\n"
 	"  help services   list the services        Tab     complete a service, $field or token\n"
 	"  help SERVICE    describe one             Ctrl-C  end the conditional requests\n"
-	"  help language   the syntax               Ctrl-D  leave, as quit does\n";
+	"  help language   the syntax               Ctrl-D  leave, as quit does\n\n"
+	"Commands such as ps, threads and deadlocks work here too. After a line that ends in ';', an empty line "
+	"sends.\n";
 
 struct sent {
 	struct sent *next;
@@ -29,6 +32,7 @@ struct shell {
 	struct editor editor;
 	struct sent *sent;
 	bool loss_reported;
+	bool has_suspended;
 	bool leaving;
 };
 
@@ -40,6 +44,9 @@ static void on_reply(const struct omis_reply *reply, void *data)
 	if (omis_reply_kind(reply) != OMIS_REPLY_END) {
 		editor_make_room(&shell->editor);
 		rows_print(&shell->cli, reply);
+		for (size_t i = 0; i < omis_reply_count(reply); i++)
+			shell->has_suspended |=
+				strcmp(omis_row_service(omis_reply_row(reply, i)), "thread_suspend") == 0;
 		sent->answered |= omis_reply_is_last_answer(reply);
 		return;
 	}
@@ -97,41 +104,67 @@ static bool submit(struct shell *shell, const char *text)
 	return finished;
 }
 
-/* False if the line is a request. */
-static bool run_word(struct shell *shell, const char *line)
+static bool is_farewell(const char *line)
+{
+	return strcmp(line, "quit") == 0 || strcmp(line, "exit") == 0;
+}
+
+static bool is_word(const char *line)
+{
+	return is_farewell(line) || strcmp(line, "?") == 0 || command_is_line(line);
+}
+
+static void run_word(struct shell *shell, const char *line)
 {
 	const char *topic = text_after(line, "help ");
-	const struct command *command =
-		commands_find(arena_printf(&shell->cli.arena, "%.*s", (int)strcspn(line, " "), line));
 
-	if (strcmp(line, "quit") == 0 || strcmp(line, "exit") == 0)
+	if (is_farewell(line))
 		shell->leaving = true;
 	else if (strcmp(line, "help") == 0 || strcmp(line, "?") == 0)
 		fputs(overview, stdout);
 	else if (topic)
 		help_show(&shell->cli, topic + strspn(topic, " "));
-	else if (command)
-		cli_note("the shell takes requests; `omis %s --explain` shows those behind that command",
-		         command->name);
 	else
-		return false;
-	return true;
+		command_run(&shell->cli, line);
+	editor_remember(&shell->editor, line);
 }
 
-static void take_line(struct shell *shell, const char *line, struct buffer *request)
+static void try_request(struct shell *shell, struct buffer *request)
 {
-	bool first = !request->length;
-	size_t length = strlen(line += first ? strspn(line, " \t") : 0);
-
-	while (length && strchr(" \t\r\n", line[length - 1]))
-		length--;
-	if (first && !length)
-		return;
-	buffer_printf(request, "%s%.*s", first ? "" : "\n", (int)length, line);
-	if ((first && run_word(shell, buffer_string(request))) || submit(shell, buffer_string(request))) {
+	if (request->length && submit(shell, buffer_string(request))) {
 		editor_remember(&shell->editor, buffer_string(request));
 		buffer_clear(request);
 	}
+}
+
+/* Pasted lines are one script, so that none of it runs unless all of it is right. */
+static void take_line(struct shell *shell, const char *typed, struct buffer *request)
+{
+	size_t length = strlen(typed += request->length ? 0 : strspn(typed, " \t"));
+	struct buffer line = {0};
+
+	while (length && strchr(" \t\r\n", typed[length - 1]))
+		length--;
+	buffer_add(&line, typed, length);
+	if (is_word(buffer_string(&line))) {
+		try_request(shell, request);
+		run_word(shell, buffer_string(&line));
+	} else {
+		buffer_printf(request, "%s%s", request->length ? "\n" : "", buffer_string(&line));
+		if (!shell->editor.pasting && !(length && line.data[length - 1] == ';'))
+			try_request(shell, request);
+	}
+	buffer_free(&line);
+}
+
+/* Ctrl-C discards what is being typed. With nothing to discard, it ends the conditional requests. */
+static void interrupt(struct shell *shell, struct buffer *request)
+{
+	if (!request->length && shell->editor.was_empty && sweep(shell, true))
+		cli_note("the conditional requests have ended%s",
+		         shell->has_suspended ? "; suspended threads stay so until thread_resume, or until you leave"
+		                              : "");
+	buffer_clear(request);
 }
 
 int main(int argc, char **argv)
@@ -154,9 +187,8 @@ int main(int argc, char **argv)
 		}
 		putchar('\n');
 		shell.leaving = shell.editor.signal != SIGINT;
-		if (!request.length && sweep(&shell, true) && !shell.leaving)
-			cli_note("the conditional requests have ended");
-		buffer_clear(&request);
+		if (!shell.leaving)
+			interrupt(&shell, &request);
 	}
 	sweep(&shell, true);
 	editor_close(&shell.editor);

@@ -36,7 +36,7 @@ void job_gc(struct cli *cli);
 void job_threads(struct cli *cli);
 void job_deadlocks(struct cli *cli);
 
-/* jstack.c: prints a reply of jvm_get_info, thread_get_backtrace and thread_get_info. */
+/* jstack.c: prints a reply of thread_get_backtrace, thread_get_info, jvm_find_deadlocks and jvm_get_info. */
 void jstack_print(struct cli *cli, const struct omis_reply *reply);
 
 #endif

@@ -127,7 +127,8 @@ static void add_thread(struct buffer *out, struct arena *arena, const struct omi
 		buffer_printf(out, " prio=%s cpu=%.2fms", column_text(arena, info, "priority"),
 		              omis_value_real(omis_row_get(info, "cpu_time")) / (double)MILLISECOND);
 	buffer_printf(out, " tid=0x%016" PRIx64 " nid=0x%" PRIx64 " %s\n   java.lang.Thread.State: %s%s\n", id,
-	              (uint64_t)omis_value_int(omis_row_get(info, "native_id")), manner->activity, state,
+	              (uint64_t)omis_value_int(omis_row_get(info, "native_id")),
+	              omis_value_bool(omis_row_get(row, "suspended")) ? "suspended" : manner->activity, state,
 	              manner->detail);
 	for (size_t i = 0; i < count; i++) {
 		buffer_add_string(out, "\tat ");
@@ -159,6 +160,35 @@ static void print_heading(struct arena *arena, const struct omis_row *jvm, const
 		         column_text(arena, first_thread, "note"));
 }
 
+static void print_deadlocks(struct arena *arena, const struct omis_reply *reply, const char *jvm)
+{
+	const struct omis_row *first;
+	size_t count = 0;
+
+	for (size_t at = 0; (first = job_next(reply, "jvm_find_deadlocks", &at));) {
+		if (strcmp(column_text(arena, first, "cycle"), omis_row_object(first)) != 0 ||
+		    strcmp(job_jvm_of(omis_row_object(first)), jvm) != 0)
+			continue;
+		fputs("\nFound one Java-level deadlock:\n=============================\n", stdout);
+		const struct omis_row *row = first;
+
+		for (size_t left = omis_reply_count(reply); row && left; left--) {
+			const struct omis_row *next =
+				job_find(reply, "jvm_find_deadlocks", omis_value_text(omis_row_get(row, "waits_for")));
+
+			printf("\"%s\":\n  waiting %s %s,\n  which is held by \"%s\"\n",
+			       column_text(arena, row, "name"),
+			       strcmp(column_text(arena, row, "via"), "monitor") == 0 ? "to lock monitor"
+			                                                              : "for ownable synchronizer",
+			       column_text(arena, row, "lock"), column_text(arena, next, "name"));
+			row = next == first ? NULL : next;
+		}
+		count++;
+	}
+	if (count)
+		printf("\nFound %zu deadlock%s.\n", count, count == 1 ? "" : "s");
+}
+
 void jstack_print(struct cli *cli, const struct omis_reply *reply)
 {
 	struct owned *owned = NULL;
@@ -170,13 +200,16 @@ void jstack_print(struct cli *cli, const struct omis_reply *reply)
 	for (size_t at = 0; (row = job_next(reply, "thread_get_backtrace", &at));) {
 		const char *thread = omis_row_object(row);
 
-		if (strcmp(jvm, job_jvm_of(thread)) != 0)
+		if (strcmp(jvm, job_jvm_of(thread)) != 0) {
+			print_deadlocks(&cli->arena, reply, jvm);
 			print_heading(&cli->arena, job_find(reply, "jvm_get_info", job_jvm_of(thread)), row, !*jvm);
+		}
 		jvm = job_jvm_of(thread);
 		buffer_clear(&text);
 		add_thread(&text, &cli->arena, row, job_find(reply, "thread_get_info", thread));
 		add_synchronizers(&text, owned, owned_count, thread);
 		fputs(buffer_string(&text), stdout);
 	}
+	print_deadlocks(&cli->arena, reply, jvm);
 	buffer_free(&text);
 }

@@ -75,6 +75,8 @@ static void add_thread(struct arena *arena, struct fold **folds, const struct om
 	const char *state = column_text(arena, row, "state");
 	struct fold *fold;
 
+	if (omis_value_bool(omis_row_get(row, "suspended")))
+		state = arena_printf(arena, "%s but SUSPENDED", state);
 	buffer_clear(key);
 	buffer_add(key, state, strlen(state) + 1);
 	stack_add(key, row, true);
@@ -162,11 +164,12 @@ void job_threads(struct cli *cli)
 	                                            : jvms;
 	const char *stacks = arena_printf(arena, "thread_get_backtrace(%s, %" PRId64 "%s)", threads,
 	                                  depth ? depth : STACK_DEPTH_DEFAULT, jstack ? ", true" : "");
-	struct omis_reply *reply = job_send(cli, !jstack ? arena_printf(arena, ":%s", stacks)
-	                                                 : arena_printf(arena,
-	                                                                ":jvm_get_info(%s, [\"pid\", \"vm_name\", "
-	                                                                "\"vm_version\"]) thread_get_info(%s, 11) %s",
-	                                                                jvms, threads, stacks));
+	const char *details = !jstack ? ""
+	                              : arena_printf(arena,
+	                                             " thread_get_info(%s, 11) jvm_find_deadlocks(%s) "
+	                                             "jvm_get_info(%s, [\"pid\", \"vm_name\", \"vm_version\"])",
+	                                             threads, jvms, jvms);
+	struct omis_reply *reply = job_send(cli, arena_printf(arena, ":%s%s", stacks, details));
 
 	if (job_report(cli, reply, "thread_get_backtrace"))
 		(jstack ? jstack_print : print_folded)(cli, reply);

@@ -94,7 +94,10 @@ static void print_with_stack(struct arena *arena, const struct omis_row *row)
 		struct buffer safe = {0};
 
 		text_add_safe(&safe, name, strlen(name));
-		if (omis_value_type(value) != OMIS_NULL && strcmp(name, "name") != 0 && strcmp(name, "frames") != 0 &&
+		bool unremarkable = omis_value_type(value) == OMIS_NULL ||
+		                    (omis_value_type(value) == OMIS_BOOL && !omis_value_bool(value));
+
+		if (!unremarkable && strcmp(name, "name") != 0 && strcmp(name, "frames") != 0 &&
 		    strcmp(name, "truncated") != 0)
 			printf(" %s=%s", buffer_string(&safe), value_safe_text(arena, value));
 		buffer_free(&safe);
@@ -152,6 +155,9 @@ static void print_table(const struct group *group, const struct omis_row *first)
 		table_print(&table);
 	else
 		table_print_records(&table);
+	if (!table_fits(&table) && group->end - group->first > RECORDS_MOST && !omis_row_request(first))
+		cli_note("that is wider than the terminal; `omis help %s` shows whether columns can be chosen",
+		         omis_row_service(first));
 }
 
 static bool is_line(const char *service)
