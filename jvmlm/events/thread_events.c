@@ -17,7 +17,7 @@ enum {
 	GROUP_NAME_KEPT = 128
 };
 
-/* A native thread can be one Java thread after another, so the time says whose it is. */
+/* A native thread can be one Java thread after another, so the id says whose these are. */
 static _Thread_local struct {
 	int64_t id;
 	int64_t time;

@@ -111,7 +111,7 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 {
 	struct answer *answer = invocation->answer;
 	JNIEnv *jni = invocation->jni;
-	char *source = NULL;
+	char *file = NULL;
 	jint access = 0;
 
 	if (!invocation->call->columns)
@@ -120,8 +120,10 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 	int64_t loader = classes_loader_number(jni, class->ref);
 	const char *name = classes_java_name(&answer->arena, class->class_name);
 
-	(*invocation->jvmti)->GetSourceFileName(invocation->jvmti, class->ref, &source);
-	answer_set(answer, "source", vm_take_string(&answer->arena, source));
+	(*invocation->jvmti)->GetSourceFileName(invocation->jvmti, class->ref, &file);
+	answer_set(answer, "file", vm_take_string(&answer->arena, file));
+	if (answer_wants(answer, "source"))
+		answer_set(answer, "source", classes_source(jni, class->ref, &answer->arena));
 	answer_text(answer, "name", name);
 	if (loader >= 0)
 		answer_token(answer, "loader",

@@ -160,15 +160,7 @@ static int64_t get_number(JNIEnv *jni, jobject object, const struct member *gett
 
 static struct value get_string(JNIEnv *jni, jobject object, const struct member *getter, struct arena *arena)
 {
-	jstring string = get_object(jni, object, getter);
-	const char *text = string ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
-
-	if (vm_failed(jni) || !text)
-		return VALUE_OF_NULL;
-	struct value value = value_string_repaired(arena, text, strlen(text));
-
-	(*jni)->ReleaseStringUTFChars(jni, string, text);
-	return value;
+	return vm_read_string(jni, get_object(jni, object, getter), arena);
 }
 
 bool beans_read_memory(JNIEnv *jni, struct bean_memory *memory, struct problem *reason)

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DOMAIN_TYPE "Ljava/security/ProtectionDomain;"
+
+enum {
+	FIRST_JDK_WITH_DOMAIN_FIELD = 25
+};
+
 const char *classes_name(struct arena *arena, jclass class)
 {
 	char *signature = NULL;
@@ -85,6 +91,41 @@ struct token classes_token(const struct class_index *index, jclass class, const 
 	token.has_loader = loader >= 0;
 	token.number = token.has_loader ? (uint64_t)loader : 0;
 	return token;
+}
+
+static jobject read_field(JNIEnv *jni, jobject object, const char *name, const char *type)
+{
+	jfieldID field = object ? (*jni)->GetFieldID(jni, (*jni)->GetObjectClass(jni, object), name, type) : NULL;
+
+	return vm_failed(jni) || !field ? NULL : (*jni)->GetObjectField(jni, object, field);
+}
+
+/* The version decides where to look, because a lookup that fails allocates an exception. */
+static jobject protection_domain(JNIEnv *jni, jclass class)
+{
+	jint version = 0;
+
+	(*vm.jvmti)->GetVersionNumber(vm.jvmti, &version);
+	if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >= FIRST_JDK_WITH_DOMAIN_FIELD)
+		return read_field(jni, class, "protectionDomain", DOMAIN_TYPE);
+	jmethodID getter =
+		(*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, class), "getProtectionDomain0", "()" DOMAIN_TYPE);
+	jobject domain = getter ? (*jni)->CallObjectMethod(jni, class, getter) : NULL;
+
+	return vm_failed(jni) ? NULL : domain;
+}
+
+/* By fields and one native method, since the public getters allocate, and a URL's handler is the application's code. */
+struct value classes_source(JNIEnv *jni, jclass class, struct arena *arena)
+{
+	jobject source = read_field(jni, protection_domain(jni, class), "codesource", "Ljava/security/CodeSource;");
+	jobject url = read_field(jni, source, "location", "Ljava/net/URL;");
+	struct value protocol = vm_read_string(jni, read_field(jni, url, "protocol", "Ljava/lang/String;"), arena);
+	struct value path = vm_read_string(jni, read_field(jni, url, "path", "Ljava/lang/String;"), arena);
+
+	if (protocol.type != VALUE_STRING || path.type != VALUE_STRING)
+		return VALUE_OF_NULL;
+	return value_string(arena_printf(arena, "%s:%s", protocol.text, path.text));
 }
 
 /* The number is the loader's JVMTI tag, which does not keep it alive. */

@@ -31,6 +31,9 @@ const char *classes_name(struct arena *arena, jclass class);
 /* As Class.getName() gives it. */
 const char *classes_java_name(struct arena *arena, const char *name);
 
+/* The URL of its jar or directory. Null for a class that has none, as those of the boot loader do not. */
+struct value classes_source(JNIEnv *jni, jclass class, struct arena *arena);
+
 /* Workers only. The boot loader is 0; -1 is a failure. A number is never used for another loader. */
 int64_t classes_loader_number(JNIEnv *jni, jclass class);
 

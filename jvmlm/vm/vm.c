@@ -39,6 +39,18 @@ bool vm_failed(JNIEnv *jni)
 	return true;
 }
 
+struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena)
+{
+	const char *text = string ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
+
+	if (vm_failed(jni) || !text)
+		return VALUE_OF_NULL;
+	struct value value = value_string_repaired(arena, text, strlen(text));
+
+	(*jni)->ReleaseStringUTFChars(jni, string, text);
+	return value;
+}
+
 bool vm_push_frame(JNIEnv *jni)
 {
 	if ((*jni)->PushLocalFrame(jni, FRAME_REFERENCES) == JNI_OK)

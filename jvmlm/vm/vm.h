@@ -29,6 +29,9 @@ void vm_free(void *memory);
 /* Copies a string from JVMTI into the arena as UTF-8, and frees it. Null for NULL. */
 struct value vm_take_string(struct arena *arena, char *text);
 
+/* The same for a Java string. */
+struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena);
+
 bool vm_push_frame(JNIEnv *jni);
 void vm_pop_frame(JNIEnv *jni);
 /* Clears a pending exception, and says whether there was one. */

@@ -13,7 +13,10 @@ const struct service catalogue_classes[] = {
                          KIND_LOADER},
 			{"super", VALUE_TOKEN, "its superclass", GROUP_BASIC, KIND_CLASS},
 			{"interfaces", VALUE_LIST, "those that it names itself; null until it is linked", GROUP_BASIC},
-			{"source", VALUE_STRING, "the source file's name", GROUP_BASIC},
+			{"source", VALUE_STRING,
+                         "the jar or directory that it came from, as a URL with no host; null for the boot loader's",
+                         GROUP_BASIC},
+			{"file", VALUE_STRING, "the source file's name", GROUP_BASIC},
 			{"modifiers", VALUE_STRING, "as Java writes them", GROUP_BASIC},
 			{"hash", VALUE_STRING,
                          "of its members, code and constants, to compare replicas on one JDK; "

@@ -2,13 +2,14 @@
 
 #include "protocol/limits.h"
 
-#define THREAD_FIELDS                                                                                                  \
-	{"name", VALUE_STRING, "the thread's name"}, {"id", VALUE_INT, "the Java thread id"},                          \
-		{"native_id", VALUE_INT, "the kernel's thread id, in the JVM's PID namespace"},                        \
-		{"group", VALUE_STRING, "its thread group"},                                                           \
-	{                                                                                                              \
-		"daemon", VALUE_BOOL, "whether it is a daemon"                                                         \
-	}
+// clang-format off
+#define THREAD_FIELDS \
+	{"name", VALUE_STRING, "the thread's name"}, \
+	{"id", VALUE_INT, "the Java thread id"}, \
+	{"native_id", VALUE_INT, "the kernel's thread id, in the JVM's PID namespace"}, \
+	{"group", VALUE_STRING, "its thread group"}, \
+	{"daemon", VALUE_BOOL, "whether it is a daemon"}
+// clang-format on
 
 const struct service catalogue_threads[] = {
 	{

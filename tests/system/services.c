@@ -150,8 +150,10 @@ TEST(contention_is_no_deadlock)
 TEST(classes_and_methods_agree_with_javap)
 {
 	struct scene scene = set_scene(NULL);
+	/* A newer javap shows line tables only with the code, and in that JDK 8's writes raw NULs. */
+	const char *with_lines = jdk_version() > 8 ? "-c" : "-l";
 	const char *listing = process_must(
-		WORDS(jdk_tool("javap"), "-p", "-s", "-l", "-c", "-cp", built("tests/workloads"), "Puppet"));
+		WORDS(jdk_tool("javap"), "-p", "-s", "-l", with_lines, "-cp", built("tests/workloads"), "Puppet"));
 
 	omis_bind(scene.tool, "class_id", "c_Puppet_j_1");
 	const struct omis_reply *methods = ask_ok(scene.tool, ":method_get_info([class_id], 1)");
@@ -167,6 +169,8 @@ TEST(classes_and_methods_agree_with_javap)
 	           "c_java/util/RandomAccess_j_1");
 	assert_row(ask(scene.tool, ":method_get_info(methods(\"Pup*.ma?n\"))"), 0, OK,
 	           "name=main, signature=([Ljava/lang/String;)V, class=c_Puppet_j_1, modifiers=public static");
+	assert_row(ask(scene.tool, ":class_get_info([class_id])"), 0, OK,
+	           format("source=file:%s/, file=Puppet.java", built("tests/workloads")));
 	assert_row(ask(scene.tool, ":class_get_info([c_not/Loaded_j_1])"), 0, UNKNOWN_OBJECT, "c_not/Loaded_j_1");
 
 	/* The hash is the same in a replica, and differs between classes. */
