@@ -26,7 +26,7 @@ passed=0 failed=0 skipped=0
 for name in "$@"; do
 	started=$(date +%s)
 	status=0
-	timeout -k 5 480 "$build/tests/$name" >"$scratch/log" 2>&1 </dev/null || status=$?
+	timeout --foreground -k 5 480 "$build/tests/$name" >"$scratch/log" 2>&1 </dev/null || status=$?
 	for report in "$scratch"/report.*; do
 		[ -e "$report" ] || continue
 		cat "$report" >>"$scratch/log"
