@@ -13,27 +13,17 @@
  * command on a Unix socket.
  */
 #define OPENSSL_LIBRARY "libssl.so.3"
-#define OPENSSL_FUNCTIONS(X)                                                                                           \
-	X(BIO_free)                                                                                                    \
-	X(BIO_new)                                                                                                     \
-	X(BIO_read)                                                                                                    \
-	X(BIO_s_mem)                                                                                                   \
-	X(BIO_write)                                                                                                   \
-	X(ERR_clear_error)                                                                                             \
-	X(ERR_peek_error)                                                                                              \
-	X(ERR_reason_error_string)                                                                                     \
-	X(SSL_CTX_ctrl)                                                                                                \
-	X(SSL_CTX_free)                                                                                                \
-	X(SSL_CTX_get0_certificate)                                                                                    \
-	X(SSL_CTX_load_verify_file)                                                                                    \
-	X(SSL_CTX_new)                                                                                                 \
-	X(SSL_CTX_set_num_tickets)                                                                                     \
-	X(SSL_CTX_set_verify) X(SSL_CTX_use_PrivateKey_file) X(SSL_CTX_use_certificate_file) X(SSL_do_handshake)       \
-		X(SSL_free) X(SSL_get0_peer_certificate) X(SSL_get_error) X(SSL_get_rbio) X(SSL_get_verify_result)     \
-			X(SSL_get_wbio) X(SSL_is_init_finished) X(SSL_new) X(SSL_read) X(SSL_set1_host)                \
-				X(SSL_set_accept_state) X(SSL_set_bio) X(SSL_set_connect_state) X(SSL_write)           \
-					X(TLS_method) X(X509_NAME_get_text_by_NID) X(X509_get_subject_name)            \
-						X(X509_verify_cert_error_string)
+// clang-format off
+#define OPENSSL_FUNCTIONS(X) \
+	X(BIO_free) X(BIO_new) X(BIO_read) X(BIO_s_mem) X(BIO_write) X(ERR_clear_error) X(ERR_peek_error) \
+	X(ERR_reason_error_string) X(SSL_CTX_ctrl) X(SSL_CTX_free) X(SSL_CTX_get0_certificate) \
+	X(SSL_CTX_load_verify_file) X(SSL_CTX_new) X(SSL_CTX_set_num_tickets) X(SSL_CTX_set_verify) \
+	X(SSL_CTX_use_PrivateKey_file) X(SSL_CTX_use_certificate_file) X(SSL_do_handshake) X(SSL_free) \
+	X(SSL_get0_peer_certificate) X(SSL_get_error) X(SSL_get_rbio) X(SSL_get_verify_result) X(SSL_get_wbio) \
+	X(SSL_is_init_finished) X(SSL_new) X(SSL_read) X(SSL_set1_host) X(SSL_set_accept_state) X(SSL_set_bio) \
+	X(SSL_set_connect_state) X(SSL_write) X(TLS_method) X(X509_NAME_get_text_by_NID) \
+	X(X509_get_subject_name) X(X509_verify_cert_error_string)
+// clang-format on
 
 enum {
 	RECORD_SIZE = 16384,
