@@ -2,6 +2,7 @@
 # Knows which Debian packages each job needs.
 #   packages.sh check SET...     names what is missing, and installs nothing
 #   packages.sh install SET...   installs what is missing, and says so
+# shellcheck disable=SC2317 # the tests are called through need
 set -eu
 
 has_library() { pkg-config --exists "$1" 2>/dev/null; }
