@@ -7,7 +7,8 @@ const char *jstack_of(pid_t pid)
 	return process_must(WORDS(jdk_tool("jstack"), format("%d", pid)));
 }
 
-/* "java.lang.Thread.run(java.base@17/Thread.java:840)" loses its module. */
+/* "java.lang.Thread.run(java.base@17/Thread.java:840)" loses its module. A lambda's class
+ * loses its suffix, which JDK 11 gives to jstack as an address and to JVMTI as a hash. */
 static void add_frame(struct buffer *out, const char *line, size_t length)
 {
 	const char *open = memchr(line, '(', length);
@@ -16,7 +17,11 @@ static void add_frame(struct buffer *out, const char *line, size_t length)
 	const char *slash = memchr(open, '/', length - (size_t)(open - line));
 	const char *rest = slash ? slash + 1 : open + 1;
 
-	buffer_add(out, line, (size_t)(open + 1 - line));
+	const char *suffix = memchr(line, '/', (size_t)(open - line));
+	const char *method = suffix ? strchr(suffix, '.') : open;
+
+	buffer_add(out, line, (size_t)((suffix ? suffix : open) - line));
+	buffer_add(out, method, (size_t)(open + 1 - method));
 	buffer_add(out, rest, length - (size_t)(rest - line));
 	buffer_add_char(out, '\n');
 }
