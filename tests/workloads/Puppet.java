@@ -1,4 +1,6 @@
 import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.lang.management.GarbageCollectorMXBean;
@@ -284,14 +286,15 @@ public final class Puppet {
     private static void exhaust() throws IOException {
         byte[] answer = "= full\n".getBytes(StandardCharsets.UTF_8);
         System.out.write(answer, 0, 0);
-        System.in.available();
+        FileInputStream unbuffered = new FileInputStream(FileDescriptor.in);
+        KEPT.add(unbuffered);
         try {
             for (;;) {
                 ballast = new Object[] {ballast, new byte[4096]};
             }
         } catch (OutOfMemoryError expected) {
             System.out.write(answer, 0, answer.length);
-            System.in.read();
+            unbuffered.read();
             ballast = null;
         }
     }
