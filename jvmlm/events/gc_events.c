@@ -17,12 +17,9 @@ static void find_full_count(void)
 {
 	static const char *const full_collectors[] = {"MSC", "PSMarkSweep", "PSParallelCompact",
 	                                              "G1 ", "Serial ",     "Parallel "};
-	struct perf_counter name;
 
-	if (!perfdata_find(&vm.counters, "sun.gc.collector.1.name", &name))
-		return;
 	for (size_t i = 0; i < COUNT_OF(full_collectors); i++)
-		if (memmem(name.data, name.size, full_collectors[i], strlen(full_collectors[i])) &&
+		if (perfdata_text_has(&vm.counters, "sun.gc.collector.1.name", full_collectors[i]) &&
 		    !perfdata_find(&vm.counters, "sun.gc.collector.1.invocations", &full_count))
 			full_count.data = NULL;
 }

@@ -46,11 +46,7 @@ struct heap_usage heap_read(JNIEnv *jni)
 
 static bool may_be_parallel(void)
 {
-	struct perf_counter counter;
-
-	return !perfdata_find(&vm.counters, "sun.gc.policy.name", &counter)
-	               ? !vm.counters.bytes
-	               : memmem(counter.data, counter.size, "ParScav", strlen("ParScav")) != NULL;
+	return !vm.counters.bytes || perfdata_text_has(&vm.counters, "sun.gc.policy.name", "ParScav");
 }
 
 bool heap_is_nearly_full(JNIEnv *jni)

@@ -20,13 +20,11 @@ static double size_of(const struct perfdata *data, const char *name)
 
 static bool heap_is_full(const struct perfdata *data)
 {
-	struct perf_counter policy;
 	double most = size_of(data, OLD "maxCapacity");
 	double room = most - size_of(data, OLD "space.0.used") - size_of(data, YOUNG "space.0.used");
 
 	/* G1 gives the whole heap as the limit of each generation. */
-	if (perfdata_find(data, "sun.gc.policy.name", &policy) &&
-	    memmem(policy.data, policy.size, "GarbageFirst", strlen("GarbageFirst")))
+	if (perfdata_text_has(data, "sun.gc.policy.name", "GarbageFirst"))
 		room -= size_of(data, YOUNG "space.2.used") + most / G1_RESERVE_SHARE;
 	else
 		room += size_of(data, YOUNG "space.0.capacity");

@@ -92,6 +92,13 @@ int64_t perfdata_number_of(const struct perfdata *data, const char *name)
 	return perfdata_find(data, name, &counter) ? perfdata_number(&counter) : 0;
 }
 
+bool perfdata_text_has(const struct perfdata *data, const char *name, const char *part)
+{
+	struct perf_counter counter;
+
+	return perfdata_find(data, name, &counter) && memmem(counter.data, counter.size, part, strlen(part));
+}
+
 struct value perfdata_value(const struct perfdata *data, const struct perf_counter *counter, struct arena *arena)
 {
 	if (counter->is_text)

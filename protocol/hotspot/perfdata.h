@@ -30,6 +30,8 @@ bool perfdata_find(const struct perfdata *data, const char *name, struct perf_co
 int64_t perfdata_number(const struct perf_counter *counter);
 /* 0 if the counter is missing. */
 int64_t perfdata_number_of(const struct perfdata *data, const char *name);
+/* False if the counter is missing. */
+bool perfdata_text_has(const struct perfdata *data, const char *name, const char *part);
 /* With its unit. Text is copied into the arena. */
 struct value perfdata_value(const struct perfdata *data, const struct perf_counter *counter, struct arena *arena);
 /* Null if the counter is missing. */
