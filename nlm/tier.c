@@ -87,9 +87,9 @@ static bool refresh(void *nlm, const struct call *call)
 	return true;
 }
 
-static void serve(void *nlm, struct child *child, const struct call *call, struct answer *answer)
+static void serve(void *nlm, struct child *child, const struct call *call, struct answer *answer, struct fanout *fanout)
 {
-	services_run(&(struct node_call){nlm, (struct jvm *)child, call, answer});
+	services_run(&(struct node_call){nlm, (struct jvm *)child, call, answer, fanout});
 }
 
 const struct tier node_tier = {

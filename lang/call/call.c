@@ -125,6 +125,8 @@ static Wire__Target *pack_target(const struct target *target, struct arena *aren
 		wire__step__init(&steps[i]);
 		steps[i].kind = target->steps[i].kind;
 		steps[i].glob = (char *)target->steps[i].glob;
+		if (target->steps[i].is_virtual)
+			FRAME_SET(steps[i], virtual_threads, true);
 	}
 	return packed;
 }
@@ -170,7 +172,7 @@ static bool unpack_target(const Wire__Target *packed, struct arena *arena, struc
 		if (step->kind > KIND_REQUEST || !catalogue_selector_name(step->kind) ||
 		    strlen(step->glob) > LIMIT_GLOB_BYTES)
 			return false;
-		target->steps[i] = (struct step){step->kind, arena_string(arena, step->glob)};
+		target->steps[i] = (struct step){step->kind, arena_string(arena, step->glob), step->virtual_threads};
 	}
 	return !arena->failed;
 }

@@ -1,5 +1,7 @@
 #include "lang/call/site.h"
 
+#include <string.h>
+
 #include "lang/call/pure.h"
 #include "lang/catalogue/catalogue.h"
 #include "lang/eval/operator.h"
@@ -38,6 +40,23 @@ static Wire__Expression *pack_expression(const struct expr *expr, struct arena *
 	return encoder_finish(&constants, arena, &out->constants) && !arena->failed ? out : NULL;
 }
 
+static void note_reads(const struct expr *expr, struct arena *arena, Wire__Trap *trap)
+{
+	for (uint32_t i = 0; i < expr->count; i++)
+		note_reads(expr->operands[i], arena, trap);
+	if (expr->operation != OP_FIELD || arena->failed)
+		return;
+	for (size_t i = 0; i < trap->n_reads; i++)
+		if (strcmp(trap->reads[i], expr->value.text) == 0)
+			return;
+	char **reads = arena_grow(arena, trap->reads, trap->n_reads, sizeof(char *));
+
+	if (reads) {
+		reads[trap->n_reads++] = (char *)expr->value.text;
+		trap->reads = reads;
+	}
+}
+
 bool site_pack(const struct request *request, struct arena *arena, ProtobufCBinaryData *packed)
 {
 	Wire__Trap trap = WIRE__TRAP__INIT;
@@ -49,6 +68,7 @@ bool site_pack(const struct request *request, struct arena *arena, ProtobufCBina
 	for (uint32_t i = 0; i < request->call_count; i++) {
 		const struct action *call = request->calls[i];
 
+		note_reads(call->arguments, arena, &trap);
 		trap.forward |= !call->at_event;
 		if (!call->at_event)
 			continue;
@@ -60,7 +80,17 @@ bool site_pack(const struct request *request, struct arena *arena, ProtobufCBina
 			return false;
 		trap.actions[trap.n_actions++] = &actions[i];
 	}
-	return codec_pack_message(arena, &trap.base, packed);
+	if (request->where)
+		note_reads(request->where, arena, &trap);
+	return codec_pack_message(arena, &trap.base, packed) && !arena->failed;
+}
+
+bool site_reads(const struct site *site, const char *field)
+{
+	for (size_t i = 0; i < site->read_count; i++)
+		if (strcmp(site->reads[i], field) == 0)
+			return true;
+	return false;
 }
 
 static bool is_well_formed(uint32_t operation, uint32_t count, const struct value *constant)
@@ -124,6 +154,8 @@ enum status site_unpack(const struct call *call, struct arena *arena, struct sit
 		.actions = arena_array(arena, trap->n_actions, sizeof(struct site_action)),
 		.action_count = trap->n_actions,
 		.forward = trap->forward,
+		.reads = trap->reads,
+		.read_count = trap->n_reads,
 	};
 	if (!site->actions || (trap->where && !site->where))
 		return STATUS_UNSUPPORTED;

@@ -17,6 +17,8 @@ struct site {
 	struct site_action *actions;
 	size_t action_count;
 	bool forward;
+	char **reads;
+	size_t read_count;
 };
 
 /* One event, as its source reports it. */
@@ -32,6 +34,9 @@ struct occurrence {
 bool site_pack(const struct request *request, struct arena *arena, ProtobufCBinaryData *packed);
 /* Reads call->trap. The site borrows the call. */
 enum status site_unpack(const struct call *call, struct arena *arena, struct site *site, struct problem *problem);
+
+/* Whether the request uses this $field anywhere. */
+bool site_reads(const struct site *site, const char *field);
 
 enum site_outcome {
 	SITE_IGNORED, /* the predicate did not hold */

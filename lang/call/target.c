@@ -94,12 +94,12 @@ static uint32_t add_name(const struct collector *collector, const char *name)
 	return targets->selector_count;
 }
 
-static const char *name_step(struct arena *arena, struct step step)
+static const char *name_step(struct arena *arena, const char *selector, struct step step)
 {
 	struct buffer glob = {0};
 
 	text_add_quoted(&glob, step.glob, strlen(step.glob));
-	const char *name = arena_printf(arena, "%s(%s)", catalogue_selector_name(step.kind), buffer_string(&glob));
+	const char *name = arena_printf(arena, "%s(%s)", selector, buffer_string(&glob));
 
 	buffer_free(&glob);
 	return name;
@@ -124,8 +124,8 @@ static bool add_selector(const struct collector *collector, const struct expr *e
 		                   expr->value.text, LIMIT_GLOB_BYTES);
 	if (!add_expr(collector, expr->count > 1 ? expr->operands[1] : NULL, true))
 		return false;
-	struct step step = {expr->selects, glob.text};
-	const char *name = name_step(arena, step);
+	struct step step = {expr->selects, glob.text, strcmp(expr->value.text, SELECTOR_VIRTUAL) == 0};
+	const char *name = name_step(arena, expr->value.text, step);
 
 	for (uint32_t i = first_inner; i < targets->selector_count; i++)
 		targets->selectors[i] = arena_printf(arena, "%s in %s", name, targets->selectors[i]);
@@ -162,7 +162,9 @@ static bool add_expr(const struct collector *collector, const struct expr *expr,
 static bool check_target(const struct service *service, struct target *target, struct problem *problem)
 {
 	enum kind kind = target_kind(target);
-	bool too_wide = service_is(service, SERVICE_NARROW) && kind != KIND_JVM && kind != service->object;
+	bool takes_jvms = !service_is(service, SERVICE_EXACT);
+	bool too_wide = service_is(service, SERVICE_NARROW | SERVICE_EXACT) && kind != service->object &&
+	                !(takes_jvms && kind == KIND_JVM);
 	bool unrelated = kind != KIND_NONE && (kind == KIND_REQUEST) != (service->object == KIND_REQUEST);
 
 	if (too_wide && kind == KIND_NONE)
@@ -170,7 +172,8 @@ static bool check_target(const struct service *service, struct target *target, s
 		                   kind_plural(service->object));
 	if (too_wide || unrelated)
 		return problem_set(problem, "%s takes %s%s, not %s", service->name, kind_plural(service->object),
-		                   too_wide ? " and JVMs" : "", kind_plural(kind));
+		                   too_wide && takes_jvms && service->object != KIND_JVM ? " and JVMs" : "",
+		                   kind_plural(kind));
 	if (service->place != PLACE_AGENT && !target->step_count && kind_is_inside_jvm(kind))
 		target->token = token_of_jvm(target->token.jvm);
 	return true;

@@ -11,6 +11,7 @@
 struct step {
 	enum kind kind;
 	const char *glob;
+	bool is_virtual; /* of threads: the virtual ones, in place of the platform's */
 };
 
 struct target {

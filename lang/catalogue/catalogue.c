@@ -63,7 +63,7 @@ enum kind catalogue_selector_kind(const char *name)
 	for (size_t kind = KIND_NODE; kind < COUNT_OF(selectors); kind++)
 		if (strcmp(selectors[kind].name, name) == 0)
 			return (enum kind)kind;
-	return KIND_NONE;
+	return strcmp(name, SELECTOR_VIRTUAL) == 0 ? KIND_THREAD : KIND_NONE;
 }
 
 const char *catalogue_selector_name(enum kind kind)

@@ -22,6 +22,8 @@ const struct service *catalogue_at(size_t index);
 size_t catalogue_index(const struct service *service);
 const struct service *catalogue_find(const char *name);
 
+#define SELECTOR_VIRTUAL "virtual_threads"
+
 /* What a selector of this name selects, or KIND_NONE. */
 enum kind catalogue_selector_kind(const char *name);
 /* NULL for a kind with no selector. */

@@ -23,6 +23,10 @@ enum service_flag {
 	SERVICE_NARROW = 1 << 4,         /* refuses [], and takes only JVMs and its own kind of object */
 	SERVICE_HOLDS = 1 << 5,          /* its effect ends with the tool */
 	SERVICE_NEVER_ATTACHES = 1 << 6, /* naming an unattached JVM does not attach it */
+	SERVICE_EXACT = 1 << 7,          /* refuses [], and takes only its own kind of object */
+	SERVICE_GRAPH = 1 << 8,          /* the root joins every JVM's waits into one graph */
+	SERVICE_INTERFACES = 1 << 9,     /* its classes are interfaces; a class stands for those that it implements */
+	SERVICE_IMPLEMENTORS = 1 << 10,  /* an interface's token brings the classes that implement it */
 };
 
 enum parameter_use {

@@ -75,6 +75,7 @@ static bool refuse_selector(struct checker *checker, const struct expr *expr)
 		                         "%s is a service, and gives no value", expr->value.text);
 	for (enum kind kind = KIND_NODE; catalogue_selector_name(kind); kind++)
 		nearest_offer(&nearest, catalogue_selector_name(kind));
+	nearest_offer(&nearest, SELECTOR_VIRTUAL);
 	return diagnostic_report(checker->diagnostic, expr->span,
 	                         arena_printf(checker->arena, "did you mean %s()?", nearest.best),
 	                         "unknown selector %.80s", expr->value.text);

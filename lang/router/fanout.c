@@ -25,6 +25,7 @@ struct fanout {
 	int64_t deadline;
 	struct timer *timer; /* the deadline, and the way back to the loop once all is in */
 	struct part *parts;
+	struct deferral *deferrals;
 	size_t unfinished;
 	struct tally tally;
 	struct fanout_sink sink;
@@ -148,9 +149,9 @@ static void serve_here(struct fanout *fanout, const struct split *split, struct 
 			fanout->tally.reached = split->names_whole || (split->parts && !of_children);
 	} else if (call->service->object != KIND_NODE) {
 		for (const struct part *part = split->parts; part; part = part->sibling, fanout->tally.reached++)
-			router->tier->serve(router->data, part->child, call, answer);
+			router->tier->serve(router->data, part->child, call, answer, fanout);
 	} else if (split->names_whole || split->parts) {
-		router->tier->serve(router->data, NULL, call, answer);
+		router->tier->serve(router->data, NULL, call, answer, fanout);
 		fanout->tally.reached = 1;
 	}
 }
@@ -163,6 +164,7 @@ static void distribute(struct fanout *fanout, struct child *only)
 	struct answer answer;
 	struct split split;
 
+	fanout->unfinished = 1;
 	answer_open(&answer, call, pass_rows, fanout);
 	bool whole = split_call(router, call, only, &fanout->arena, fanout->tally.selectors, &answer, &split);
 
@@ -172,7 +174,6 @@ static void distribute(struct fanout *fanout, struct child *only)
 	if (!whole)
 		fail_whole(fanout, call->service->name, STATUS_FAILED, "the call is too large; name fewer objects");
 	fanout->parts = whole && !here ? split.parts : NULL;
-	fanout->unfinished = 1;
 	for (struct part *part = fanout->parts; part; part = part->sibling)
 		start_part(fanout, part);
 	if (--fanout->unfinished == 0)
@@ -195,8 +196,35 @@ static void stop_holding(struct fanout *fanout)
 	fanout->held = false;
 }
 
+void fanout_defer(struct fanout *fanout, struct deferral *deferral)
+{
+	deferral->fanout = fanout;
+	DL_APPEND(fanout->deferrals, deferral);
+	fanout->unfinished++;
+}
+
+bool fanout_reopen(struct deferral *deferral, struct answer *answer)
+{
+	if (deferral->fanout)
+		answer_open(answer, &deferral->fanout->call, pass_rows, deferral->fanout);
+	return deferral->fanout != NULL;
+}
+
+void fanout_settle(struct deferral *deferral, struct answer *answer)
+{
+	struct fanout *fanout = deferral->fanout;
+
+	answer_close(answer);
+	DL_DELETE(fanout->deferrals, deferral);
+	deferral->fanout = NULL;
+	if (--fanout->unfinished == 0)
+		timer_soon(fanout->timer);
+}
+
 static void destroy(struct fanout *fanout)
 {
+	for (struct deferral *deferral = fanout->deferrals; deferral; deferral = deferral->next)
+		deferral->fanout = NULL;
 	timer_free(fanout->timer);
 	arena_free(&fanout->arena);
 	free(fanout);
@@ -210,6 +238,9 @@ static void on_timer(void *data)
 	if (fanout->held)
 		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT,
 		           "the node was waiting for the NDU to number a new JVM; try again");
+	if (fanout->deferrals)
+		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT,
+		           "the node had not finished, and goes on; `omis ps` shows what comes of it");
 	stop_holding(fanout);
 	for (struct part *part = fanout->parts; part; part = part->sibling) {
 		if (!part->child)
@@ -333,6 +364,20 @@ void fanout_take_rows(struct child *child, Wire__Rows *batch)
 
 	if (part)
 		pass_rows(part->fanout, batch);
+}
+
+void fanout_take_progress(struct child *child, Wire__Progress *progress)
+{
+	struct part *part = find_part(child, progress->id);
+
+	if (!part)
+		return;
+	struct fanout *fanout = part->fanout;
+
+	fanout->deadline = clock_steady() + fanout->call.timeout;
+	timer_start(fanout->timer, fanout->call.timeout);
+	if (fanout->sink.progress)
+		fanout->sink.progress(fanout->sink.data, fanout->tag, progress);
 }
 
 void fanout_take_done(struct child *child, const Wire__Done *done)

@@ -20,6 +20,14 @@ struct fanout_sink {
 	/* Always from the event loop, once the fanout has left its owner's list. */
 	void (*done)(void *data, uint64_t tag, const struct tally *tally);
 	void *data;
+	/* Optional. The call has its whole timeout again. It may change the message's id. */
+	void (*progress)(void *data, uint64_t tag, Wire__Progress *progress);
+};
+
+/* The answer of a node's own service, left for later. The handler owns it. */
+struct deferral {
+	struct deferral *prev, *next;
+	struct fanout *fanout; /* NULL once the call has ended, or been settled */
 };
 
 /*
@@ -32,7 +40,14 @@ bool fanout_start(struct router *router, const Wire__Call *call, struct child *o
 void fanout_cancel(struct fanout **list, uint64_t tag);
 void fanout_cancel_all(struct fanout **list);
 
+/* For a tier's `serve`: the call lasts until the deferral is settled, or its deadline passes. */
+void fanout_defer(struct fanout *fanout, struct deferral *deferral);
+/* False if the call has ended. Otherwise write the rows, and settle. */
+bool fanout_reopen(struct deferral *deferral, struct answer *answer);
+void fanout_settle(struct deferral *deferral, struct answer *answer);
+
 /* For the router */
+void fanout_take_progress(struct child *child, Wire__Progress *progress);
 void fanout_take_rows(struct child *child, Wire__Rows *batch);
 void fanout_take_done(struct child *child, const Wire__Done *done);
 void fanout_send_waiting(struct child *child);

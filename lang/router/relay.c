@@ -19,6 +19,15 @@ static void send_rows(void *data, uint64_t tag, Wire__Rows *batch)
 	link_send(relay->link, FRAME(ROWS, rows, batch));
 }
 
+static void send_progress(void *data, uint64_t tag, Wire__Progress *progress)
+{
+	struct relay *relay = data;
+
+	progress->id = tag;
+	if (link_backlog(relay->link) < LIMIT_EVENT_BACKLOG)
+		link_send(relay->link, FRAME(PROGRESS, progress, progress));
+}
+
 static void send_done(void *data, uint64_t tag, const struct tally *tally)
 {
 	struct relay *relay = data;
@@ -113,8 +122,8 @@ static void take_call(struct relay *relay, const Wire__Call *call)
 	if (status != STATUS_OK)
 		refuse(relay, call, status, problem.text);
 	else if ((holds && !note_holder(relay, call->tool)) ||
-	         !fanout_start(relay->router, call, NULL, (struct fanout_sink){send_rows, send_done, relay},
-	                       &relay->calls))
+	         !fanout_start(relay->router, call, NULL,
+	                       (struct fanout_sink){send_rows, send_done, relay, send_progress}, &relay->calls))
 		refuse(relay, call, STATUS_FAILED, "the NLM is out of memory; try again later");
 }
 

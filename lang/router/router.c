@@ -58,6 +58,8 @@ void router_child_message(struct router *router, struct child *child, Wire__Mess
 {
 	if (message->body_case == WIRE__MESSAGE__BODY_ROWS)
 		fanout_take_rows(child, message->rows);
+	else if (message->body_case == WIRE__MESSAGE__BODY_PROGRESS)
+		fanout_take_progress(child, message->progress);
 	else if (message->body_case == WIRE__MESSAGE__BODY_DONE)
 		fanout_take_done(child, message->done);
 	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT)

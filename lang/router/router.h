@@ -10,6 +10,8 @@
 #include "lang/catalogue/catalogue.h"
 #include "protocol/daemon/link.h"
 
+struct fanout;
+
 /* A daemon embeds this in its record of a node or a JVM. */
 struct child {
 	struct child *prev, *next;
@@ -51,7 +53,8 @@ struct tier {
 	/* Optional: brings the children up to date. False holds the call until router_resume. */
 	bool (*refresh)(void *data, const struct call *call);
 	/* Optional: runs a PLACE_NODE service on a JVM, or on the node if `child` is NULL. */
-	void (*serve)(void *data, struct child *child, const struct call *call, struct answer *answer);
+	void (*serve)(void *data, struct child *child, const struct call *call, struct answer *answer,
+	              struct fanout *fanout);
 };
 
 struct router {
@@ -83,7 +86,7 @@ void router_child_up(struct router *router, struct child *child, struct link *li
 void router_child_down(struct child *child, enum status status, const char *error);
 /* Fails the calls that wait for its link. */
 void router_child_fail(struct child *child, enum status status, const char *error);
-/* Takes Rows, Done and Event, and ignores the rest. */
+/* Takes Rows, Progress, Done and Event, and ignores the rest. */
 void router_child_message(struct router *router, struct child *child, Wire__Message *message);
 
 void router_resume(struct router *router);

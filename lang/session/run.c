@@ -23,6 +23,7 @@ struct task {
 	struct task *parent;
 	const struct action *action;
 	int64_t started, deadline;
+	int64_t reserve;  /* how much earlier its deadline is than its parent's */
 	uint32_t next;    /* part of a sequence, or lookup of a call */
 	uint32_t pending; /* parts and calls that it waits for */
 	struct value *lookups;
@@ -66,6 +67,26 @@ static void pass_rows(void *data, uint64_t tag, Wire__Rows *batch)
 		task->unknown += batch->rows[i]->status == STATUS_UNKNOWN_OBJECT;
 	batch->action = task->action->index;
 	task->run->sink.rows(task->run->sink.data, batch);
+}
+
+/* What follows the task keeps the share of time that it had. */
+static void on_progress(void *data, uint64_t tag, Wire__Progress *progress)
+{
+	struct task *task = data;
+	struct run *run = task->run;
+	int64_t deadline = clock_steady() + task->call.timeout;
+
+	(void)tag;
+	for (; task && task->deadline < deadline; task = task->parent) {
+		int64_t gain = deadline - task->deadline;
+
+		deadline += task->parent ? task->reserve : 0;
+		task->started += gain;
+		task->deadline += gain;
+	}
+	progress->id = run->submission->id;
+	if (!is_firing(run) && link_backlog(run->tool->link) < LIMIT_EVENT_BACKLOG)
+		link_send(run->tool->link, FRAME(PROGRESS, progress, progress));
 }
 
 static void send_call(struct task *task, const Wire__Call *message, struct fanout_sink sink)
@@ -189,7 +210,7 @@ static void send_prepared(struct task *task, void (*rows)(void *data, uint64_t t
 	Wire__Call message;
 
 	if (call_pack(&task->call, &task->run->arena, &message))
-		send_call(task, &message, (struct fanout_sink){rows, on_call_done, task});
+		send_call(task, &message, (struct fanout_sink){rows, on_call_done, task, on_progress});
 	else
 		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
 }
@@ -329,6 +350,7 @@ static void start_task(struct run *run, struct task *parent, const struct action
 	                      .action = action,
 	                      .started = clock_steady(),
 	                      .deadline = deadline,
+	                      .reserve = parent ? parent->deadline - deadline : 0,
 	                      .lookups = lookups};
 	advance(task);
 }

@@ -9,6 +9,7 @@ struct node_call {
 	struct jvm *jvm; /* NULL for a service of the node */
 	const struct call *call;
 	struct answer *answer;
+	struct fanout *fanout; /* for fanout_defer */
 };
 
 void services_run(const struct node_call *node);

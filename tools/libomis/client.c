@@ -177,3 +177,9 @@ bool client_exchange(struct omis *omis, int timeout_ms, struct problem *problem)
 	}
 	return written && stream_flush(&omis->stream, problem);
 }
+
+void omis_on_progress(struct omis *omis, omis_progress_callback *callback, void *data)
+{
+	omis->on_progress = callback;
+	omis->progress_data = data;
+}

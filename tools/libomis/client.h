@@ -23,6 +23,8 @@ struct omis {
 	bool dispatching;
 	omis_callback *on_event;
 	void *event_data;
+	omis_progress_callback *on_progress;
+	void *progress_data;
 };
 
 /* Sets omis_error, made safe but for its line breaks, and returns the code. */

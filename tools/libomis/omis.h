@@ -71,6 +71,9 @@ enum omis_reply_kind {
 /* The reply lives until this returns. It may send and cancel, but not wait, dispatch or free the connection. */
 typedef void omis_callback(const struct omis_reply *reply, void *data);
 
+/* A long service is still at work on `object`. The figures are bytes, or 0 if unknown; `total` is an estimate. */
+typedef void omis_progress_callback(const char *object, uint64_t done, uint64_t total, void *data);
+
 /* Connections */
 
 const char *omis_version(void);
@@ -101,6 +104,8 @@ enum omis_code omis_bind_bytes(struct omis *omis, const char *name, const void *
 enum omis_code omis_request(struct omis *omis, const char *script, struct omis_reply **reply);
 /* Where the events of conditional requests made with omis_request go. With none, they are discarded. */
 void omis_on_event(struct omis *omis, omis_callback *callback, void *data);
+/* Each report also starts the request's deadline again. The callback has the limits of an omis_callback. */
+void omis_on_progress(struct omis *omis, omis_progress_callback *callback, void *data);
 /* Has the daemon check a script, and run none of it. */
 enum omis_code omis_check(struct omis *omis, const char *script, size_t length);
 

@@ -198,6 +198,14 @@ static void take_event(struct omis *omis, struct pending *pending, const Wire__E
 	deliver_early(omis, pending);
 }
 
+static void take_progress(const struct omis *omis, const Wire__Progress *progress)
+{
+	struct token token;
+
+	if (omis->on_progress && token_parse(progress->object, strlen(progress->object), &token))
+		omis->on_progress(progress->object, progress->done, progress->total, omis->progress_data);
+}
+
 static bool take_message(struct omis *omis, const Wire__Message *message, struct problem *problem)
 {
 	struct pending *pending;
@@ -206,6 +214,8 @@ static bool take_message(struct omis *omis, const Wire__Message *message, struct
 		return problem_set(problem, "%s", message->bye->reason);
 	if (message->body_case == WIRE__MESSAGE__BODY_ROWS && (pending = find(omis, message->rows->id)))
 		answer_of(omis, pending, message->rows);
+	else if (message->body_case == WIRE__MESSAGE__BODY_PROGRESS && find(omis, message->progress->id))
+		take_progress(omis, message->progress);
 	else if (message->body_case == WIRE__MESSAGE__BODY_DONE && (pending = find(omis, message->done->id)))
 		take_done(omis, pending, message->done);
 	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT && (pending = find(omis, message->event->id)))
