@@ -5,6 +5,7 @@
 
 #include "jvmlm/events/sources.h"
 #include "jvmlm/link/connection.h"
+#include "jvmlm/link/lifetime.h"
 #include "jvmlm/vm/heap.h"
 #include "protocol/base/text.h"
 #include "protocol/hotspot/load.h"
@@ -13,6 +14,7 @@
 /* One start at a time. Neither the I/O thread nor an application thread ever takes it. */
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static char startup_home[PATH_MAX];
+static enum start_hold startup_hold;
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 
@@ -38,6 +40,7 @@ static bool has_room(JNIEnv *jni)
 static enum load_result start(JNIEnv *jni, const char *home)
 {
 	pthread_mutex_lock(&starting);
+	lifetime_prepare(startup_hold);
 	enum load_result result = vm_prepare(jni) && has_room(jni) ? connection_start(home) : LOAD_FAILED;
 
 	pthread_mutex_unlock(&starting);
@@ -46,10 +49,20 @@ static enum load_result start(JNIEnv *jni, const char *home)
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-	(void)thread;
+
 	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_VM_INIT, NULL);
-	if (start(jni, startup_home) != LOAD_OK)
+	if (start(jni, startup_home) != LOAD_OK) {
 		fputs("omis: the agent could not start; the application runs without it\n", stderr);
+		return;
+	}
+	lifetime_wait();
+	if (startup_hold == START_WHEN_TOLD)
+		class_events_replay(jni, thread);
+}
+
+static bool is_word(const char *text, int length, const char *word)
+{
+	return (size_t)length == strlen(word) && text_starts_with(text, word);
 }
 
 static void read_options(const char *options)
@@ -61,8 +74,13 @@ static void read_options(const char *options)
 
 		if (home)
 			snprintf(startup_home, sizeof(startup_home), "%.*s", length, home);
+		else if (is_word(at, length, LOAD_OPTION_HOLD))
+			startup_hold = START_WHEN_TOLD;
+		else if (is_word(at, length, LOAD_OPTION_AWAIT))
+			startup_hold = START_WHEN_WELCOMED;
 		else if (length)
-			fprintf(stderr, "omis: the agent ignores its option \"%.*s\"; it takes home=DIR\n", length, at);
+			fprintf(stderr, "omis: the agent ignores its option \"%.*s\"; it takes home=DIR and hold\n",
+			        length, at);
 		at = (home ? home : at) + length;
 	}
 }

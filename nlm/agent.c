@@ -3,6 +3,8 @@
 #include "lang/router/trap.h"
 #include "nlm/attach/loader.h"
 #include "nlm/roster.h"
+#include "nlm/services/create.h"
+#include "nlm/services/files.h"
 #include "nlm/store.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
@@ -96,7 +98,12 @@ static void on_message(void *data, Wire__Message *message)
 {
 	struct jvm *jvm = data;
 
-	if (jvm->child.link)
+	if (message->body_case == WIRE__MESSAGE__BODY_EXIT)
+		jvm->exit_code = (uint8_t)message->exit->code;
+	else if (message->body_case == WIRE__MESSAGE__BODY_PRODUCED)
+		files_add(jvm->nlm, &jvm->process, true, message->produced->path,
+		          role_from_wire(message->produced->role));
+	else if (jvm->child.link)
 		router_child_message(&jvm->nlm->router, &jvm->child, message);
 }
 
@@ -129,6 +136,7 @@ void agent_welcome(struct jvm *jvm)
 	FRAME_SET(welcome, jvm, jvm->child.token.jvm);
 	link_send(jvm->link, FRAME(WELCOME, welcome, &welcome));
 	router_child_up(&jvm->nlm->router, &jvm->child, jvm->link);
+	creations_welcome(jvm);
 }
 
 bool agent_admit(struct nlm *nlm, struct link *link, const Wire__Hello *hello, struct problem *problem)

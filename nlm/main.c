@@ -4,6 +4,8 @@
 #include "lang/session/tool.h"
 #include "nlm/agent.h"
 #include "nlm/roster.h"
+#include "nlm/services/create.h"
+#include "nlm/services/files.h"
 #include "nlm/store.h"
 #include "nlm/tier.h"
 #include "nlm/uplink.h"
@@ -71,6 +73,8 @@ int main(int argc, char **argv)
 		{"attach", "SELECTOR", OPTION_LIST, &nlm.attach, "attach matching JVMs as they are found; may repeat"},
 		{"agent", "FILE", OPTION_TEXT, &nlm.agent_flag,
 	         "the agent (default: ../lib/" LOAD_LIBRARY_NAME " from this program)"},
+		{"run-as", "USER", OPTION_TEXT, &nlm.run_as,
+	         "whose the JVMs of jvm_create are; as root, it refuses without this"},
 		{0},
 	};
 	struct problem problem;
@@ -91,6 +95,8 @@ int main(int argc, char **argv)
 	}
 	uplink_close(&nlm, FAREWELL);
 	roster_close(&nlm);
+	creations_close(&nlm);
+	files_close(&nlm);
 	daemon_close(&nlm.daemon);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -28,6 +28,9 @@ struct jvm {
 	bool is_new;      /* it was not running when the NLM started */
 	int pidfd;        /* -1 where the kernel has none */
 	struct event *exit;
+	bool is_child;         /* of jvm_create, so it must be reaped */
+	int exit_code;         /* as its agent told it, or -1 */
+	const char *directory; /* its working directory, or NULL */
 
 	enum agent_state agent;
 	bool has_gap; /* its link broke, and conditional requests have not been told */
@@ -58,6 +61,7 @@ struct nlm {
 	const char *ndu_address;
 	const char *name;
 	const char *agent_flag;
+	const char *run_as;
 	struct option_list only;
 	struct option_list attach;
 
@@ -73,6 +77,8 @@ struct nlm {
 	struct timer *scan_timer;
 	struct timer *number_timer;
 	struct uplink uplink;
+	struct creation *creations;
+	struct known_file *files;
 };
 
 #endif

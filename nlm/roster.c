@@ -1,11 +1,16 @@
 #include "nlm/roster.h"
 
 #include <event2/event.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lang/router/trap.h"
 #include "nlm/agent.h"
+#include "nlm/discovery/ending.h"
+#include "nlm/services/create.h"
+#include "nlm/services/files.h"
 #include "nlm/store.h"
 #include "nlm/uplink.h"
 #include "protocol/base/clock.h"
@@ -17,7 +22,21 @@
 #define MAP_SETTLES (5 * SECOND)
 #define JVM_ENDED "the JVM has ended; `omis ps` lists those that run"
 
-static void fire(struct jvm *jvm, const char *event)
+static void add_ending(struct jvm *jvm, struct arena *arena, struct value *fields)
+{
+	const char *crash_file = ending_crash_file(jvm, arena);
+	int code = ending_exit_code(jvm);
+
+	value_add_field(arena, fields, "lifetime", value_number(VALUE_DURATION, process_age(&jvm->process)));
+	value_add_field(arena, fields, "exit_code", code < 0 ? VALUE_OF_NULL : value_int(code));
+	value_add_field(arena, fields, "crash_file",
+	                crash_file ? value_string_repaired(arena, crash_file, strlen(crash_file)) : VALUE_OF_NULL);
+	/* It has the JVM's environment and some of its memory. */
+	if (crash_file)
+		files_add(jvm->nlm, &jvm->process, false, crash_file, ROLE_MODIFY);
+}
+
+static void fire(struct jvm *jvm, bool has_ended)
 {
 	struct arena arena = ARENA(KIB * 64);
 	struct value fields = value_record(NULL, 0);
@@ -25,8 +44,9 @@ static void fire(struct jvm *jvm, const char *event)
 	value_add_field(&arena, &fields, "jvm", value_token(token_format(&arena, &jvm->child.token)));
 	value_add_field(&arena, &fields, "name", value_string(jvm->identity.name));
 	value_add_field(&arena, &fields, "pid", value_int(jvm->process.pid));
-	value_add_field(&arena, &fields, "lifetime", value_number(VALUE_DURATION, process_age(&jvm->process)));
-	traps_fire(&jvm->nlm->router, event, &jvm->child, fields);
+	if (has_ended)
+		add_ending(jvm, &arena, &fields);
+	traps_fire(&jvm->nlm->router, has_ended ? "jvm_has_terminated" : "jvm_has_started", &jvm->child, fields);
 	arena_free(&arena);
 }
 
@@ -47,10 +67,10 @@ static void list(struct jvm *jvm, uint64_t number)
 	router_add_child(&nlm->router, &jvm->child);
 	uplink_report(nlm, number, true);
 	agent_welcome(jvm);
-	if (jvm->agent == AGENT_ABSENT && any_matches(&nlm->attach, &jvm->identity))
+	if (jvm->agent == AGENT_ABSENT && !jvm->is_child && any_matches(&nlm->attach, &jvm->identity))
 		agent_load_unasked(jvm);
 	if (jvm->is_new)
-		fire(jvm, "jvm_has_started");
+		fire(jvm, false);
 	jvm->is_new = false;
 }
 
@@ -96,7 +116,9 @@ static void on_exit_seen(evutil_socket_t fd, short what, void *data)
 	if (jvm->link)
 		link_drain(jvm->link);
 	if (jvm->child.token.jvm)
-		fire(jvm, "jvm_has_terminated");
+		fire(jvm, true);
+	if (jvm->is_child)
+		waitpid(jvm->process.pid, NULL, WNOHANG);
 	drop(nlm, jvm, JVM_ENDED);
 	roster_grant(nlm, 0, 0);
 }
@@ -145,14 +167,18 @@ static enum scan_verdict examine(void *data, pid_t pid)
 	                    .arena = ARENA(4 * LIMIT_PROC_FILE_BYTES),
 	                    .found_at = clock_steady(),
 	                    .is_new = !nlm->remembered,
-	                    .pidfd = -1};
+	                    .pidfd = -1,
+	                    .is_child = creations_include(nlm, pid),
+	                    .exit_code = -1};
 	if (process_read(pid, &jvm->process) && process_read_map(pid, &jvm->arena, &jvm->map) && jvm->map.jvm_library) {
 		verdict = SCAN_JVM;
+		jvm->directory = process_directory(pid, &jvm->arena);
 		identity_read(&jvm->process, &jvm->arena, &jvm->identity);
 		if (jvm->arena.failed || HASH_COUNT(nlm->jvms) == LIMIT_NODE_JVMS)
 			log_line("process %d is not listed: its options are too long, or the node has too many JVMs",
 			         pid);
-		else if ((!nlm->only.count || any_matches(&nlm->only, &jvm->identity)) && enrol(nlm, jvm))
+		else if ((!nlm->only.count || jvm->is_child || any_matches(&nlm->only, &jvm->identity)) &&
+		         enrol(nlm, jvm))
 			return verdict;
 	}
 	destroy(jvm);

@@ -59,6 +59,10 @@
 #define LIMIT_STATE_BYTES (16 * MIB)
 #define LIMIT_PROC_FILE_BYTES (4 * MIB) /* a command line, an environment, an options file or perf data */
 #define LIMIT_ATTACH_TIME (8 * SECOND)
+#define LIMIT_NODE_FILES 1024      /* that file_get knows; the oldest is forgotten */
+#define LIMIT_FILE_READ (64 * MIB) /* one file_get, which must fit in a link's backlog */
+#define FILE_ROW_BYTES (1 * MIB)
+#define LIMIT_GRAPH_MEMORY (512 * MIB) /* one look at a cluster's waits; a million waiting threads fit */
 
 /* The agent */
 #define LIMIT_AGENT_JOBS 4096
@@ -68,5 +72,27 @@
 #define LIMIT_AGENT_EVENT_MEMORY (1 * MIB)
 #define LIMIT_STACK_DEPTH 4096
 #define STACK_DEPTH_DEFAULT 1024
+#define LIMIT_HOLD_AT_START (1 * MINUTE)
+#define LIMIT_ERRANDS 4                  /* calls into the application's code at once, and so how many may hang */
+#define LIMIT_COMMAND_OUTPUT (128 * MIB) /* a histogram of a million classes fits */
+#define LIMIT_DUMP_TIME (1 * HOUR)
+#define PROGRESS_INTERVAL (200 * MILLISECOND)
+#define LIMIT_VIRTUAL_THREADS 2000000
+#define LIMIT_LOGGER_CHANGES 1024
+#define LIMIT_LOGGER_TIME (HOUR * 24 * 365)
+#define LIMIT_MBEAN_VALUES 100000 /* in one attribute */
+#define LIMIT_MBEAN_DEPTH 16
+
+/* Objects */
+#define LIMIT_OBJECT_TOKENS 1000000 /* of live objects in one JVM; each takes about 150 bytes */
+#define LIMIT_INSTANCES 100000
+#define INSTANCES_DEFAULT 100
+#define LIMIT_CONVERTED_INSTANCES 1000 /* when a class or a JVM stands for its objects */
+#define LIMIT_PATH_WALKS 48
+#define LIMIT_PATH_OBJECTS 1000000 /* holders that a search for root paths keeps; each takes about 100 bytes */
+#define LIMIT_SNAPSHOT_DEPTH 3
+#define LIMIT_SNAPSHOT_ITEMS 100 /* of one array, collection or map */
+#define LIMIT_SNAPSHOT_VALUES 2000
+#define LIMIT_SNAPSHOT_TEXT 4096 /* characters of one string */
 
 #endif

@@ -1,8 +1,10 @@
 /* These run inside the pause, one at a time, where JNI and nearly all of JVMTI are forbidden. */
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 #include "protocol/limits.h"
@@ -12,6 +14,7 @@ static struct perf_counter full_count; /* no data if it does not count exactly t
 
 static int64_t started_at;
 static int64_t full_count_at_start;
+static atomic_uint_least64_t finished;
 
 static void find_full_count(void)
 {
@@ -24,31 +27,37 @@ static void find_full_count(void)
 			full_count.data = NULL;
 }
 
+int64_t gc_events_full_count(void)
+{
+	pthread_once(&once, find_full_count);
+	return full_count.data ? perfdata_number(&full_count) : -1;
+}
+
+uint64_t gc_events_count(void)
+{
+	return finished;
+}
+
 void JNICALL gc_events_start(jvmtiEnv *jvmti)
 {
-	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-
 	(void)jvmti;
 	started_at = clock_steady();
-	pthread_once(&once, find_full_count);
-	if (full_count.data)
-		full_count_at_start = perfdata_number(&full_count);
-	traps_fire("gc_has_started", value_record(NULL, 0), NULL, &arena);
-	arena_free(&arena);
+	full_count_at_start = gc_events_full_count();
+	traps_fire(&HAPPENING("gc_has_started"));
 }
 
 void JNICALL gc_events_finish(jvmtiEnv *jvmti)
 {
-	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-	struct value fields = value_record(NULL, 0);
+	struct happening happening = HAPPENING("gc_has_ended");
 
 	(void)jvmti;
-	value_add_field(&arena, &fields, "pause",
-	                started_at ? value_number(VALUE_DURATION, clock_steady() - started_at) : VALUE_OF_NULL);
-	value_add_field(&arena, &fields, "full",
-	                started_at && full_count.data ? value_bool(perfdata_number(&full_count) != full_count_at_start)
-	                                              : VALUE_OF_NULL);
+	happening_add_number(&happening, "pause", VALUE_DURATION, started_at ? clock_steady() - started_at : -1);
+	happening_add(&happening, "full",
+	              started_at && full_count_at_start >= 0 ? value_bool(gc_events_full_count() != full_count_at_start)
+	                                                     : VALUE_OF_NULL);
 	started_at = 0;
-	traps_fire("gc_has_ended", fields, NULL, &arena);
-	arena_free(&arena);
+	traps_fire(&happening);
+	finished++;
+	if (sources_have_patrol())
+		workers_request_patrol();
 }

@@ -3,13 +3,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "jvmlm/events/gate.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/events/traps.h"
-#include "jvmlm/link/connection.h"
-#include "jvmlm/vm/holds.h"
-#include "jvmlm/vm/thread.h"
+#include "jvmlm/vm/classes.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
+#include "protocol/base/text.h"
 #include "protocol/hotspot/task.h"
 #include "protocol/limits.h"
 
@@ -23,6 +22,8 @@ static _Thread_local struct {
 	int64_t time;
 	char group[GROUP_NAME_KEPT]; /* before JDK 21 a thread has left its group by its end event */
 } started;
+
+static atomic_int_least64_t contention_watched_since = INT64_MAX;
 
 static struct value lifetime(int64_t id)
 {
@@ -44,57 +45,97 @@ static void remember(int64_t id, const struct value *group)
 	memcpy(started.group, fits ? group->text : "", fits ? group->length + 1 : 1);
 }
 
-static void fire(const char *event, struct event_thread *thread, bool ending)
+static void add_facts(struct happening *happening, const struct thread_facts *facts, struct value group)
 {
-	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-	struct token token = token_of_thread(connection_jvm(), (uint64_t)thread->id);
-	struct value fields = value_record(NULL, 0);
-	struct thread_facts facts = {.name = value_string("")};
-
-	thread_read(thread->jni, thread->ref, &arena, &facts);
-	if (!ending)
-		remember(thread->id, &facts.group);
-	else if (facts.group.type == VALUE_NULL && started.id == thread->id && *started.group)
-		facts.group = value_string(started.group);
-	thread->name = facts.name.text;
-	value_add_field(&arena, &fields, "thread", value_token(token_format(&arena, &token)));
-	/* Before its first method and after its last, a thread has no Java frame. */
-	value_add_field(&arena, &fields, "stack", value_list(NULL, 0));
-	value_add_field(&arena, &fields, "name", facts.name);
-	value_add_field(&arena, &fields, "id", value_int(thread->id));
-	value_add_field(&arena, &fields, "native_id", value_int(syscall(SYS_gettid)));
-	value_add_field(&arena, &fields, "group", facts.group);
-	value_add_field(&arena, &fields, "daemon", value_bool(facts.daemon));
-	if (ending)
-		value_add_field(&arena, &fields, "lifetime", lifetime(thread->id));
-	traps_fire(event, fields, thread, &arena);
-	arena_free(&arena);
+	happening_add(happening, "name", facts->name);
+	happening_add(happening, "id", value_int(happening->thread->id));
+	happening_add(happening, "native_id", value_int(syscall(SYS_gettid)));
+	happening_add(happening, "group", group);
+	happening_add(happening, "daemon", value_bool(facts->daemon));
 }
 
-/* The gate of every callback that may use JNI: not for our own threads, and a pending exception is kept. */
-static void pass(const char *event, JNIEnv *jni, jthread ref, bool ending)
+static void on_start(struct happening *happening, const struct thread_facts *facts, void *unused)
 {
-	if (workers_include_caller() || !ref)
-		return;
-	jthrowable pending = (*jni)->ExceptionOccurred(jni);
-
-	(*jni)->ExceptionClear(jni);
-	struct event_thread thread = {jni, ref, thread_id(jni, ref)};
-
-	fire(event, &thread, ending);
-	holds_wait(thread.id);
-	if (pending)
-		(*jni)->Throw(jni, pending);
+	(void)unused;
+	remember(happening->thread->id, &facts->group);
+	add_facts(happening, facts, facts->group);
+	traps_fire(happening);
 }
 
+static void on_end(struct happening *happening, const struct thread_facts *facts, void *unused)
+{
+	bool remembered = facts->group.type == VALUE_NULL && started.id == happening->thread->id && *started.group;
+
+	(void)unused;
+	add_facts(happening, facts, remembered ? value_string(started.group) : facts->group);
+	happening_add(happening, "lifetime", lifetime(happening->thread->id));
+	traps_fire(happening);
+}
+
+/* Before its first method and after its last, a thread has no Java frame. */
 void JNICALL thread_events_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)jvmti;
-	pass("thread_has_started", jni, thread, false);
+	if (!workers_include_caller())
+		gate_pass("thread_has_started", jni, thread, false, on_start, NULL);
 }
 
 void JNICALL thread_events_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)jvmti;
-	pass("thread_has_terminated", jni, thread, true);
+	if (!workers_include_caller())
+		gate_pass("thread_has_terminated", jni, thread, false, on_end, NULL);
+}
+
+/* The start is kept in JVMTI's storage, since a virtual thread may get the monitor on another carrier. */
+void JNICALL thread_events_contend(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+	(void)jni, (void)thread, (void)monitor;
+	(*jvmti)->SetThreadLocalStorage(jvmti, NULL,
+	                                (void *)(intptr_t)clock_steady()); // NOLINT(performance-no-int-to-ptr)
+}
+
+struct contention {
+	jobject monitor;
+	int64_t waited;
+};
+
+static bool admits_class(const struct happening *happening, const struct call *trap,
+                         uint64_t *memory __attribute__((unused)))
+{
+	struct value glob = call_argument(trap, 1);
+
+	return glob.type != VALUE_STRING || text_matches(glob.text, happening->data);
+}
+
+static void on_contended(struct happening *happening, const struct thread_facts *facts, void *data)
+{
+	const struct contention *contention = data;
+	JNIEnv *jni = happening->thread->jni;
+
+	happening->admits = admits_class;
+	happening->data = classes_name_of_object(jni, contention->monitor, &happening->arena);
+	happening_add(happening, "class", value_string(happening->data));
+	happening_add(happening, "lock", thread_name_lock(jni, contention->monitor, &happening->arena));
+	happening_add(happening, "name", facts->name);
+	happening_add_number(happening, "waited", VALUE_DURATION, contention->waited);
+	traps_fire(happening);
+}
+
+/* A wait that began before the event was turned on has no known length, and is left out. */
+void JNICALL thread_events_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+	void *start = NULL;
+
+	(*jvmti)->GetThreadLocalStorage(jvmti, NULL, &start);
+	(*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+	if ((intptr_t)start > contention_watched_since && !workers_include_caller())
+		gate_pass("monitor_has_been_contended", jni, thread, true, on_contended,
+		          &(struct contention){monitor, clock_steady() - (intptr_t)start});
+}
+
+void thread_events_watch_contention(JNIEnv *jni, bool on)
+{
+	(void)jni;
+	contention_watched_since = on ? clock_steady() : INT64_MAX;
 }

@@ -6,6 +6,7 @@
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/work/handlers.h"
+#include "jvmlm/work/workers.h"
 #include "lang/call/site.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
@@ -19,6 +20,7 @@ struct trap {
 	atomic_uint references; /* the list's, and one for each thread that is firing it */
 	atomic_bool removed;
 	atomic_uint_least64_t dropped;
+	uint64_t memory;
 };
 
 struct actor {
@@ -121,13 +123,16 @@ static bool target_covers(const struct target *target, const struct event_thread
 	if (target->token.kind == KIND_THREAD && (int64_t)target->token.number != thread->id)
 		return false;
 	for (uint32_t i = 0; i < target->step_count; i++)
-		if (target->steps[i].kind == KIND_THREAD && !text_matches(target->steps[i].glob, thread->name))
+		if (target->steps[i].kind == KIND_THREAD && (!text_matches(target->steps[i].glob, thread->name) ||
+		                                             target->steps[i].is_virtual != thread->is_virtual))
 			return false;
 	return true;
 }
 
 static bool covers(const struct trap *trap, const struct event_thread *thread)
 {
+	if (trap->call.service->object != KIND_THREAD)
+		return true;
 	for (size_t i = 0; thread && i < trap->call.targets.count; i++)
 		if (target_covers(&trap->call.targets.items[i], thread))
 			return true;
@@ -140,6 +145,11 @@ static void act(void *data, const struct call *call, struct answer *answer)
 	struct subject self = {token_of_thread(connection_jvm(), (uint64_t)actor->thread->id), actor->thread->ref};
 	struct invocation invocation;
 
+	/* The agent's own threads load classes too. */
+	if (workers_include_caller()) {
+		answer_fail(answer, self.token, STATUS_UNSUPPORTED, "the event is in a thread of the agent itself");
+		return;
+	}
 	if (invocation_open(&invocation, actor->thread->jni, self.token.jvm, call, answer, &actor->trap->removed)) {
 		invocation.in_event = true;
 		handlers_run(&invocation, &self, 1);
@@ -174,33 +184,112 @@ static void fire(struct trap *trap, struct occurrence occurrence, const struct e
 	arena_free(&arena);
 }
 
-void traps_fire(const char *event, struct value fields, const struct event_thread *thread, struct arena *arena)
+void happening_add(struct happening *happening, const char *field, struct value value)
 {
-	struct token jvm = token_of_jvm(connection_jvm());
+	value_add_field(&happening->arena, &happening->fields, field, value);
+}
+
+void happening_add_token(struct happening *happening, const char *field, struct token token)
+{
+	happening_add(happening, field,
+	              token.kind ? value_token(token_format(&happening->arena, &token)) : VALUE_OF_NULL);
+}
+
+void happening_add_number(struct happening *happening, const char *field, enum value_type type, int64_t number)
+{
+	happening_add(happening, field, number < 0 ? VALUE_OF_NULL : value_number(type, number));
+}
+
+/* Each comes with a reference. */
+static size_t list_traps(struct happening *happening, struct trap ***firing)
+{
 	size_t count = 0;
 
-	value_add_field(arena, &fields, "jvm", value_token(token_format(arena, &jvm)));
 	pthread_mutex_lock(&lock);
-	struct trap **firing = arena_array(arena, trap_count, sizeof(struct trap *));
-
+	*firing = arena_array(&happening->arena, trap_count, sizeof(struct trap *));
 	for (struct trap *trap = traps; trap; trap = trap->next) {
-		if (!is_for(trap, event))
+		if (!is_for(trap, happening->event))
 			continue;
-		if (!firing || arena->failed) {
+		if (!*firing || happening->arena.failed) {
 			count_drops(trap, 1);
 			continue;
 		}
 		trap->references++;
-		firing[count++] = trap;
+		(*firing)[count++] = trap;
 	}
 	pthread_mutex_unlock(&lock);
-	struct occurrence occurrence = {clock_wall(), connection_node(), fields, thread ? act : NULL};
+	return count;
+}
+
+/* The stack is costly, so it is taken only for a trap that reads it. */
+static void add_stack(struct happening *happening, const struct trap *trap)
+{
+	const struct event_thread *thread = happening->thread;
+
+	if (!thread || !site_reads(&trap->site, "stack") || value_field(&happening->fields, "stack"))
+		return;
+	struct frame_cache cache = {thread->jni, &happening->arena};
+
+	happening_add(happening, "stack",
+	              thread->has_frames ? frames_of_thread(&cache, thread->ref, &happening->arena)
+	                                 : value_list(NULL, 0));
+	frames_forget(&cache);
+}
+
+void traps_fire(struct happening *happening)
+{
+	const struct event_thread *thread = happening->thread;
+	struct trap **firing;
+
+	happening_add_token(happening, "jvm", token_of_jvm(connection_jvm()));
+	if (thread)
+		happening_add_token(happening, "thread", token_of_thread(connection_jvm(), (uint64_t)thread->id));
+	size_t count = list_traps(happening, &firing);
+	int64_t time = clock_wall();
 
 	for (size_t i = 0; i < count; i++) {
-		if (covers(firing[i], thread))
-			fire(firing[i], occurrence, thread);
-		release(firing[i]);
+		struct trap *trap = firing[i];
+
+		if (covers(trap, thread) &&
+		    (!happening->admits || happening->admits(happening, &trap->call, &trap->memory))) {
+			add_stack(happening, trap);
+			if (happening->arena.failed)
+				count_drops(trap, 1);
+			else
+				fire(trap,
+				     (struct occurrence){time, connection_node(), happening->fields,
+				                         thread ? act : NULL},
+				     thread);
+		}
+		release(trap);
 	}
+	arena_free(&happening->arena);
+}
+
+void traps_drop(const char *event, uint64_t count)
+{
+	pthread_mutex_lock(&lock);
+	for (struct trap *trap = traps; trap; trap = trap->next)
+		if (is_for(trap, event))
+			count_drops(trap, count);
+	pthread_mutex_unlock(&lock);
+	outbox_ring();
+}
+
+bool traps_raise_suspicion(const char *event)
+{
+	bool sent = true;
+
+	pthread_mutex_lock(&lock);
+	for (const struct trap *trap = traps; trap; trap = trap->next) {
+		Wire__Event notice = WIRE__EVENT__INIT;
+
+		notice.request = trap->call.request;
+		FRAME_SET(notice, suspicion, true);
+		sent &= !is_for(trap, event) || outbox_offer(FRAME(EVENT, event, &notice));
+	}
+	pthread_mutex_unlock(&lock);
+	return sent;
 }
 
 void traps_report_drops(void)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "jvmlm/events/traps.h"
+#include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/work/handlers.h"
@@ -54,6 +55,7 @@ static bool take_message(struct session *session, const Wire__Message *message)
 		jvm_number = message->welcome->jvm;
 		session->welcomed =
 			frame_check_version(message->welcome->protocol, message->welcome->release, &ignored);
+		lifetime_release(START_WHEN_WELCOMED);
 		return session->welcomed;
 	case WIRE__MESSAGE__BODY_BYE:
 		session->refused = message->bye->refused;

@@ -157,7 +157,8 @@ void outbox_drain(const char *farewell)
 	int64_t deadline = clock_steady() + DRAIN_TIME;
 
 	pthread_mutex_lock(&lock);
-	say_goodbye_locked(farewell);
+	if (farewell)
+		say_goodbye_locked(farewell);
 	for (flush_locked(); stream.blocked && clock_steady() < deadline; flush_locked()) {
 		struct pollfd wait = {.fd = stream.fd, .events = POLLOUT};
 

@@ -33,7 +33,7 @@ void outbox_finish(const Wire__Message *message, const atomic_bool *cancelled, c
 /* Makes waiting workers look at their `cancelled` again. */
 void outbox_wake_senders(void);
 
-/* At the JVM's exit: says goodbye, and gives what is queued a moment to leave. */
+/* At the JVM's exit: says goodbye unless that is NULL, and gives what is queued a moment to leave. */
 void outbox_drain(const char *farewell);
 
 #endif

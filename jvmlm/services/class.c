@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
 #include "protocol/base/containers.h"
 
@@ -37,16 +38,7 @@ static void add_modifiers(struct answer *answer, jint access)
 
 static struct value class_token(struct invocation *invocation, jclass class)
 {
-	struct class_index index = invocation->classes;
-
-	index.arena = &invocation->answer->arena;
-	const char *name = class ? classes_name(index.arena, class) : NULL;
-
-	if (!name)
-		return VALUE_OF_NULL;
-	struct token token = classes_token(&index, class, name);
-
-	return value_token(token_format(index.arena, &token));
+	return classes_token_value(&invocation->classes, class, &invocation->answer->arena);
 }
 
 static struct value list_interfaces(struct invocation *invocation, jclass class)
@@ -135,6 +127,23 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 	if (answer_wants(answer, "hash") && *name && !strchr(name, '/'))
 		answer_set(answer, "hash", hash_class(class->ref, &answer->arena));
 	return error ? invocation_fail_jvmti(invocation, error, "cannot describe the class") : STATUS_OK;
+}
+
+enum status interface_get_info(struct invocation *invocation, const struct subject *interface)
+{
+	struct arena *arena = &invocation->answer->arena;
+	struct converter converter = {invocation, &invocation->arena};
+	struct value implementors = value_list(NULL, 0);
+	struct set set = {KIND_CLASS};
+
+	if (answer_wants(invocation->answer, "implementors")) {
+		set_add(&converter, &set, *interface);
+		set = convert_add_implementors(&converter, set);
+	}
+	for (size_t i = 1; i < set.count; i++)
+		value_append(arena, &implementors, value_token(token_format(arena, &set.items[i].token)));
+	answer_set(invocation->answer, "implementors", implementors);
+	return class_get_info(invocation, interface);
 }
 
 static int compare_lines(const void *a, const void *b)

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
-#include "jvmlm/vm/beans.h"
+#include "jvmlm/java/beans.h"
+#include "jvmlm/java/java.h"
 #include "jvmlm/vm/holds.h"
-#include "jvmlm/vm/native_id.h"
+#include "jvmlm/vm/layout.h"
+#include "jvmlm/vm/system_call.h"
 #include "jvmlm/vm/thread.h"
 #include "jvmlm/work/handlers.h"
 
@@ -30,8 +32,21 @@ static void ask_bean(struct invocation *invocation, const struct subject *thread
 }
 
 /* NULL if the bean was not asked, or would not answer. */
-static const struct bean_thread *add_lock(struct invocation *invocation, const struct bean_batch *batch, size_t index)
+static const struct bean_thread *add_lock(struct invocation *invocation, const struct bean_batch *batch,
+                                          const struct subject *threads, size_t index)
 {
+	if (*batch->note.text && thread_is_virtual(invocation->jni, threads[index].ref)) {
+		jobject blocker =
+			(*invocation->jni)->GetObjectField(invocation->jni, threads[index].ref, vm.park_blocker);
+
+		if (blocker)
+			answer_set(invocation->answer, "lock",
+			           thread_name_lock(invocation->jni, blocker, &invocation->answer->arena));
+		answer_text(
+			invocation->answer, "note",
+			"the JVM keeps no counts or lock owners for a virtual thread; jvm_get_waits finds the owners");
+		return NULL;
+	}
 	if (!batch->threads) {
 		answer_text(invocation->answer, "note", *batch->note.text ? batch->note.text : NULL);
 		return NULL;
@@ -64,29 +79,40 @@ static jvmtiError add_basics(struct invocation *invocation, const struct subject
 	answer_number(answer, "id", id);
 	answer_set(answer, "group", facts.group);
 	answer_set(answer, "daemon", value_bool(facts.daemon));
-	answer_set(answer, "virtual", value_bool(false));
+	answer_set(answer, "virtual", value_bool(thread_is_virtual(invocation->jni, thread->ref)));
 	answer_number(answer, "priority", facts.priority);
 	answer_text(answer, "state", thread_state_name(state));
 	answer_set(answer, "in_native", value_bool(!invocation->in_event && (state & JVMTI_THREAD_STATE_IN_NATIVE)));
 	answer_set(answer, "suspended", is_suspended(thread, state));
-	if (answer_wants(answer, "cpu_time"))
+	if (answer_wants(answer, "cpu_time") && !thread_hides_cpu_time)
 		answer_number(answer, "cpu_time", thread_cpu_time(thread->ref));
 	return JVMTI_ERROR_NONE;
+}
+
+static void add_kernel_view(struct invocation *invocation, const struct subject *thread, int memory)
+{
+	int64_t native_id = layout_native_id(invocation->jni, memory, thread->ref);
+	int fd;
+	enum io io = answer_wants(invocation->answer, "in_io") ? system_call_read(native_id, memory, &fd) : IO_UNKNOWN;
+
+	answer_number(invocation->answer, "native_id", native_id);
+	if (io != IO_UNKNOWN)
+		answer_set(invocation->answer, "in_io", value_bool(io != IO_NONE && !invocation->in_event));
 }
 
 void thread_get_info(struct invocation *invocation, const struct subject *threads, size_t count)
 {
 	struct bean_batch batch = {ARENA(LIMIT_AGENT_CALL_MEMORY)};
 	struct answer *answer = invocation->answer;
-	int memory = answer_wants(answer, "native_id") ? native_id_open() : -1;
+	int memory = answer_wants(answer, "native_id") || answer_wants(answer, "in_io") ? layout_open() : -1;
 
 	if (call_wants_group(invocation->call, GROUP_DETAIL))
 		ask_bean(invocation, threads, count, false, &batch);
 	for (size_t i = 0; i < count; i++) {
 		jvmtiError error = add_basics(invocation, &threads[i]);
-		const struct bean_thread *bean = add_lock(invocation, &batch, i);
+		const struct bean_thread *bean = add_lock(invocation, &batch, threads, i);
 
-		answer_number(answer, "native_id", native_id_read(invocation->jni, memory, threads[i].ref));
+		add_kernel_view(invocation, &threads[i], memory);
 		if (bean) {
 			answer_number(answer, "allocated", bean->allocated);
 			answer_number(answer, "blocked_count", bean->blocked_count);
@@ -165,7 +191,7 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 			                   invocation_fail_jvmti(invocation, error, "cannot take the stack"));
 			continue;
 		}
-		const struct bean_thread *bean = add_lock(invocation, &batch, i);
+		const struct bean_thread *bean = add_lock(invocation, &batch, threads, i);
 		bool truncated = stacks[i].frame_count > depth;
 
 		answer_set(answer, "name", facts.name);
@@ -211,4 +237,15 @@ enum status thread_resume(struct invocation *invocation, const struct subject *t
 	holds_apply_to(invocation->jni, id);
 	answer_set(invocation->answer, "suspended", value_bool(holds_include(id)));
 	return STATUS_OK;
+}
+
+/* Java's own method, since JVMTI's would leave a thread blocked on its channel. */
+enum status thread_interrupt(struct invocation *invocation, const struct subject *thread)
+{
+	struct java java;
+
+	if (!java_enter(&java, invocation->jni, JAVA_APPLICATION, &invocation->problem))
+		return STATUS_UNSUPPORTED;
+	java_call(&java, thread->ref, "interrupt", "()V");
+	return java_leave(&java, &invocation->problem);
 }

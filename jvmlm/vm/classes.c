@@ -1,8 +1,9 @@
 #include "jvmlm/vm/classes.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "jvmlm/heap/objects.h"
 
 #define DOMAIN_TYPE "Ljava/security/ProtectionDomain;"
 
@@ -18,6 +19,8 @@ const char *classes_name(struct arena *arena, jclass class)
 	(*vm.jvmti)->GetClassSignature(vm.jvmti, class, &signature, NULL);
 	if (signature && signature[0] == 'L')
 		name = value_string_repaired(arena, signature + 1, strlen(signature) - 2);
+	else if (signature && signature[0] == '[')
+		name = value_string_repaired(arena, signature, strlen(signature));
 	vm_free(signature);
 	return name.type == VALUE_STRING ? name.text : NULL;
 }
@@ -33,6 +36,46 @@ const char *classes_java_name(struct arena *arena, const char *name)
 		if (*at == '.' || (*at == '/' && (at[1] < '0' || at[1] > '9')))
 			*at = *at == '.' ? '/' : '.';
 	return dotted;
+}
+
+const char *classes_name_of_object(JNIEnv *jni, jobject object, struct arena *arena)
+{
+	jclass class = (*jni)->GetObjectClass(jni, object);
+	const char *name = classes_name(arena, class);
+
+	vm_drop(jni, class);
+	return name ? classes_java_name(arena, name) : "";
+}
+
+bool classes_is_interface(jclass class)
+{
+	jboolean is = JNI_FALSE;
+
+	(*vm.jvmti)->IsInterface(vm.jvmti, class, &is);
+	return is;
+}
+
+bool classes_extends(JNIEnv *jni, jclass class, const char *const *signatures)
+{
+	bool found = false;
+
+	for (jclass at = (*jni)->NewLocalRef(jni, class), super; at; at = super) {
+		char *signature = NULL;
+
+		(*vm.jvmti)->GetClassSignature(vm.jvmti, at, &signature, NULL);
+		for (const char *const *each = signatures; signature && *each; each++)
+			found |= strcmp(signature, *each) == 0;
+		vm_free(signature);
+		super = found ? NULL : (*jni)->GetSuperclass(jni, at);
+		vm_drop(jni, at);
+	}
+	return found;
+}
+
+bool classes_is_loader(JNIEnv *jni, jobject object)
+{
+	return classes_extends(jni, (*jni)->GetObjectClass(jni, object),
+	                       (const char *[]){"Ljava/lang/ClassLoader;", NULL});
 }
 
 static int compare_names(const void *a, const void *b)
@@ -103,10 +146,7 @@ static jobject read_field(JNIEnv *jni, jobject object, const char *name, const c
 /* The version decides where to look, because a lookup that fails allocates an exception. */
 static jobject protection_domain(JNIEnv *jni, jclass class)
 {
-	jint version = 0;
-
-	(*vm.jvmti)->GetVersionNumber(vm.jvmti, &version);
-	if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >= FIRST_JDK_WITH_DOMAIN_FIELD)
+	if (vm.release >= FIRST_JDK_WITH_DOMAIN_FIELD)
 		return read_field(jni, class, "protectionDomain", DOMAIN_TYPE);
 	jmethodID getter =
 		(*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, class), "getProtectionDomain0", "()" DOMAIN_TYPE);
@@ -128,22 +168,27 @@ struct value classes_source(JNIEnv *jni, jclass class, struct arena *arena)
 	return value_string(arena_printf(arena, "%s:%s", protocol.text, path.text));
 }
 
-/* The number is the loader's JVMTI tag, which does not keep it alive. */
 int64_t classes_loader_number(JNIEnv *jni, jclass class)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static jlong last_tag;
 	jobject loader = NULL;
-	jlong tag = 0;
-	jvmtiError error = (*vm.jvmti)->GetClassLoader(vm.jvmti, class, &loader);
 
-	if (error || !loader)
-		return error ? -1 : 0;
-	pthread_mutex_lock(&lock);
-	error = (*vm.jvmti)->GetTag(vm.jvmti, loader, &tag);
-	if (!error && !tag)
-		error = (*vm.jvmti)->SetTag(vm.jvmti, loader, tag = ++last_tag);
-	pthread_mutex_unlock(&lock);
-	(*jni)->DeleteLocalRef(jni, loader);
-	return error ? -1 : tag;
+	if ((*vm.jvmti)->GetClassLoader(vm.jvmti, class, &loader) != JVMTI_ERROR_NONE)
+		return -1;
+	int64_t number = loader ? objects_number(loader) : 0;
+
+	vm_drop(jni, loader);
+	return number;
+}
+
+struct value classes_token_value(const struct class_index *index, jclass class, struct arena *arena)
+{
+	struct class_index borrowed = *index;
+	const char *name = class ? classes_name(arena, class) : NULL;
+
+	if (!name)
+		return VALUE_OF_NULL;
+	borrowed.arena = arena;
+	struct token token = classes_token(&borrowed, class, name);
+
+	return value_token(token_format(arena, &token));
 }

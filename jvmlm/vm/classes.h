@@ -14,7 +14,7 @@ struct class_index {
 	JNIEnv *jni;
 	struct arena *arena;
 	uint64_t jvm;
-	struct class_entry *items; /* in order of name, without arrays */
+	struct class_entry *items; /* in order of name; an array's begins with [ */
 	size_t count;
 };
 
@@ -26,15 +26,25 @@ size_t classes_first(const struct class_index *index, const char *name);
 /* The long form, with the loader, only if several loaders have the name. The index must have been read. */
 struct token classes_token(const struct class_index *index, jclass class, const char *name);
 
-/* NULL for an array or a primitive. */
+/* Null for NULL. */
+struct value classes_token_value(const struct class_index *index, jclass class, struct arena *arena);
+
+/* NULL for a primitive. */
 const char *classes_name(struct arena *arena, jclass class);
 /* As Class.getName() gives it. */
 const char *classes_java_name(struct arena *arena, const char *name);
 
+const char *classes_name_of_object(JNIEnv *jni, jobject object, struct arena *arena);
+
+bool classes_is_interface(jclass class);
+bool classes_is_loader(JNIEnv *jni, jobject object);
+/* Whether it or a superclass has one of these signatures. The list ends with NULL. */
+bool classes_extends(JNIEnv *jni, jclass class, const char *const *signatures);
+
 /* The URL of its jar or directory. Null for a class that has none, as those of the boot loader do not. */
 struct value classes_source(JNIEnv *jni, jclass class, struct arena *arena);
 
-/* Workers only. The boot loader is 0; -1 is a failure. A number is never used for another loader. */
+/* The boot loader is 0; -1 is a failure. A number is never used for another loader. */
 int64_t classes_loader_number(JNIEnv *jni, jclass class);
 
 #endif

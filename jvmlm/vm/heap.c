@@ -1,5 +1,6 @@
 #include "jvmlm/vm/heap.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,8 @@ enum {
 #define METASPACE_FIRST_COLLECTION ((int64_t)(21 * MIB)) /* by default, growing past this causes one */
 #define OPTIONS_COUNTER_CUT 1000
 #define METASPACE_OPTION "-XX:MaxMetaspaceSize="
+
+static int64_t known_metaspace_limit;
 
 static int64_t ask_runtime(JNIEnv *jni, jmethodID method)
 {
@@ -49,14 +52,19 @@ static bool may_be_parallel(void)
 	return !vm.counters.bytes || perfdata_text_has(&vm.counters, "sun.gc.policy.name", "ParScav");
 }
 
-bool heap_is_nearly_full(JNIEnv *jni)
+bool heap_has_room(JNIEnv *jni, int64_t bytes)
 {
 	struct heap_usage usage = heap_read(jni);
-	int64_t room = usage.max - usage.used;
+	int64_t room = usage.max - usage.used - bytes;
 
 	if (usage.used < 0 || room < MARGIN_LEAST || room < usage.max / MARGIN_SHARE)
-		return true;
-	return room < usage.max / MARGIN_SHARE_PARALLEL && may_be_parallel();
+		return false;
+	return room >= usage.max / MARGIN_SHARE_PARALLEL || !may_be_parallel();
+}
+
+bool heap_is_nearly_full(JNIEnv *jni)
+{
+	return !heap_has_room(jni, 0);
 }
 
 /* The last one given, or 0. */
@@ -77,7 +85,7 @@ static int64_t metaspace_limit(const char *options)
 }
 
 /* The counter has all options, but is cut at 1 KiB and may be missing. */
-static int64_t find_metaspace_limit(void)
+static void find_metaspace_limit(void)
 {
 	static const char *const files[] = {"/proc/self/environ", "/proc/self/cmdline"};
 	struct buffer options = {0};
@@ -91,16 +99,22 @@ static int64_t find_metaspace_limit(void)
 	for (size_t i = 0; i < options.length; i++)
 		if (!options.data[i])
 			options.data[i] = ' ';
-	int64_t limit = metaspace_limit(buffer_string(&options));
-
+	known_metaspace_limit = metaspace_limit(buffer_string(&options));
 	buffer_free(&options);
-	return limit;
+}
+
+int64_t heap_metaspace_limit(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_metaspace_limit);
+	return known_metaspace_limit;
 }
 
 /* The JVM updates its own figure only at a collection, so the size of the loaded classes backs it up. */
 bool heap_metaspace_is_nearly_full(void)
 {
-	int64_t limit = find_metaspace_limit();
+	int64_t limit = heap_metaspace_limit();
 	int64_t committed = perfdata_number_of(&vm.counters, "sun.gc.metaspace.capacity");
 	int64_t classes = perfdata_number_of(&vm.counters, "sun.cls.loadedBytes") -
 	                  perfdata_number_of(&vm.counters, "sun.cls.unloadedBytes");

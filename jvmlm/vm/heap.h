@@ -13,7 +13,12 @@ struct heap_usage heap_read(JNIEnv *jni);
 
 /* Whether an allocation by the agent might be the one that fails, and so ends or damages the application. */
 bool heap_is_nearly_full(JNIEnv *jni);
+/* Whether it would not be, after allocating this much. */
+bool heap_has_room(JNIEnv *jni, int64_t bytes);
 /* The same for loading classes. */
 bool heap_metaspace_is_nearly_full(void);
+
+/* 0 if there is none. */
+int64_t heap_metaspace_limit(void);
 
 #endif

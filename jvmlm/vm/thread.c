@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "jvmlm/vm/classes.h"
 #include "jvmlm/work/workers.h"
+
+atomic_bool thread_hides_cpu_time;
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -32,8 +35,19 @@ jvmtiError thread_list_read(JNIEnv *jni, struct arena *arena, struct thread_list
 	vm_free(threads);
 	if (!list->items)
 		return JVMTI_ERROR_OUT_OF_MEMORY;
-	qsort(list->items, list->count, sizeof(struct thread_entry), compare_ids);
+	thread_list_sort(list);
 	return JVMTI_ERROR_NONE;
+}
+
+void thread_list_sort(struct thread_list *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(struct thread_entry), compare_ids);
+}
+
+bool thread_is_virtual(JNIEnv *jni, jthread thread)
+{
+	return vm.virtual_thread_class && (*jni)->IsInstanceOf(jni, thread, vm.virtual_thread_class);
 }
 
 const struct thread_entry *thread_list_find(const struct thread_list *list, int64_t id)
@@ -49,12 +63,6 @@ int64_t thread_id(JNIEnv *jni, jthread thread)
 	return (*jni)->GetLongField(jni, thread, vm.thread_id);
 }
 
-static void drop(JNIEnv *jni, jobject ref)
-{
-	if (ref)
-		(*jni)->DeleteLocalRef(jni, ref);
-}
-
 int64_t thread_current_id(JNIEnv *jni)
 {
 	jthread self = NULL;
@@ -62,7 +70,7 @@ int64_t thread_current_id(JNIEnv *jni)
 	(*vm.jvmti)->GetCurrentThread(vm.jvmti, &self);
 	int64_t id = self ? thread_id(jni, self) : 0;
 
-	drop(jni, self);
+	vm_drop(jni, self);
 	return id;
 }
 
@@ -80,9 +88,9 @@ jvmtiError thread_read(JNIEnv *jni, jthread thread, struct arena *arena, struct 
 	                               info.is_daemon, info.priority};
 	if (facts->name.type != VALUE_STRING)
 		facts->name = value_string("");
-	drop(jni, info.thread_group);
-	drop(jni, info.context_class_loader);
-	drop(jni, group.parent);
+	vm_drop(jni, info.thread_group);
+	vm_drop(jni, info.context_class_loader);
+	vm_drop(jni, group.parent);
 	return JVMTI_ERROR_NONE;
 }
 
@@ -91,6 +99,14 @@ int64_t thread_cpu_time(jthread thread)
 	jlong time;
 
 	return (*vm.jvmti)->GetThreadCpuTime(vm.jvmti, thread, &time) == JVMTI_ERROR_NONE ? time : -1;
+}
+
+bool thread_is_blocked(jthread thread)
+{
+	jint state = 0;
+
+	(*vm.jvmti)->GetThreadState(vm.jvmti, thread, &state);
+	return state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER;
 }
 
 const char *thread_state_name(jint state)
@@ -109,6 +125,14 @@ const char *thread_state_name(jint state)
 	default:
 		return "RUNNABLE";
 	}
+}
+
+struct value thread_name_lock(JNIEnv *jni, jobject lock, struct arena *arena)
+{
+	jint hash = 0;
+
+	(*vm.jvmti)->GetObjectHashCode(vm.jvmti, lock, &hash);
+	return thread_lock_name(arena, value_string(classes_name_of_object(jni, lock, arena)), hash);
 }
 
 struct value thread_lock_name(struct arena *arena, struct value class_name, jint hash)

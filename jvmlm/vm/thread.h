@@ -2,6 +2,8 @@
 #ifndef JVMLM_VM_THREAD_H
 #define JVMLM_VM_THREAD_H
 
+#include <stdatomic.h>
+
 #include "jvmlm/vm/vm.h"
 
 struct thread_entry {
@@ -23,16 +25,22 @@ struct thread_facts {
 };
 
 jvmtiError thread_list_read(JNIEnv *jni, struct arena *arena, struct thread_list *list);
+void thread_list_sort(struct thread_list *list);
 const struct thread_entry *thread_list_find(const struct thread_list *list, int64_t id);
 
 int64_t thread_id(JNIEnv *jni, jthread thread);
+bool thread_is_virtual(JNIEnv *jni, jthread thread);
+bool thread_is_blocked(jthread thread);
 int64_t thread_current_id(JNIEnv *jni);
 jvmtiError thread_read(JNIEnv *jni, jthread thread, struct arena *arena, struct thread_facts *facts);
+/* JSR-174's switch. It holds for what tools are told, and not for what the agent measures for itself. */
+extern atomic_bool thread_hides_cpu_time;
 /* -1 if it is unknown. */
 int64_t thread_cpu_time(jthread thread);
 const char *thread_state_name(jint state);
 
 /* "java.lang.Object@1b6d3586", as ThreadInfo writes it. */
 struct value thread_lock_name(struct arena *arena, struct value class_name, jint hash);
+struct value thread_name_lock(JNIEnv *jni, jobject lock, struct arena *arena);
 
 #endif

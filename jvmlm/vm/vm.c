@@ -6,7 +6,8 @@
 
 /* HotSpot reserves nothing for a frame. The number only tells -Xcheck:jni how many references to expect. */
 enum {
-	FRAME_REFERENCES = 60000
+	FRAME_REFERENCES = 60000,
+	OLDEST_JDK = 8,
 };
 
 struct vm vm;
@@ -79,30 +80,61 @@ static bool take_capabilities(void)
 		.can_get_thread_cpu_time = offered.can_get_thread_cpu_time,
 		.can_generate_garbage_collection_events = offered.can_generate_garbage_collection_events,
 		.can_tag_objects = offered.can_tag_objects,
+		.can_signal_thread = offered.can_signal_thread,
+		.can_get_monitor_info = offered.can_get_monitor_info,
+		.can_generate_monitor_events = offered.can_generate_monitor_events,
+		.can_generate_resource_exhaustion_heap_events = offered.can_generate_resource_exhaustion_heap_events,
+		.can_generate_resource_exhaustion_threads_events =
+			offered.can_generate_resource_exhaustion_threads_events,
 	};
 
 	return (*vm.jvmti)->AddCapabilities(vm.jvmti, &wanted) == JVMTI_ERROR_NONE;
 }
 
-/* FindClass would run the system class loader, which is the application's code. */
-static bool find_boot_classes(jclass *thread, jclass *runtime)
+jclass vm_boot_class(JNIEnv *jni, const char *name)
 {
+	size_t length = strlen(name);
 	jclass *classes = NULL;
+	jclass found = NULL;
 	jint count = 0;
 
+	if (!vm_push_frame(jni))
+		return NULL;
 	(*vm.jvmti)->GetClassLoaderClasses(vm.jvmti, NULL, &count, &classes);
-	for (jint i = 0; classes && i < count; i++) {
+	for (jint i = 0; classes && !found && i < count; i++) {
 		char *signature = NULL;
 
 		(*vm.jvmti)->GetClassSignature(vm.jvmti, classes[i], &signature, NULL);
-		if (signature && strcmp(signature, "Ljava/lang/Thread;") == 0)
-			*thread = classes[i];
-		else if (signature && strcmp(signature, "Ljava/lang/Runtime;") == 0)
-			*runtime = classes[i];
+		if (signature && strncmp(signature + 1, name, length) == 0 && signature[length + 1] == ';')
+			found = classes[i];
 		vm_free(signature);
 	}
 	vm_free(classes);
-	return *thread && *runtime;
+	return (*jni)->PopLocalFrame(jni, found);
+}
+
+bool vm_is_initialised(jclass class)
+{
+	jint status = 0;
+
+	return class && (*vm.jvmti)->GetClassStatus(vm.jvmti, class, &status) == JVMTI_ERROR_NONE &&
+	       (status & JVMTI_CLASS_STATUS_INITIALIZED);
+}
+
+void vm_drop(JNIEnv *jni, jobject ref)
+{
+	if (ref)
+		(*jni)->DeleteLocalRef(jni, ref);
+}
+
+/* JVMTI's major version is the JDK's since 9. */
+static int find_release(void)
+{
+	jint version = 0;
+
+	(*vm.jvmti)->GetVersionNumber(vm.jvmti, &version);
+	version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+	return version > OLDEST_JDK ? version : OLDEST_JDK;
 }
 
 static bool find_members(JNIEnv *jni, jclass thread, jclass runtime)
@@ -150,17 +182,19 @@ static void find_counters(void)
 
 bool vm_prepare(JNIEnv *jni)
 {
-	jclass thread = NULL;
-	jclass runtime = NULL;
-
 	if (vm.runtime)
 		return true;
 	if (!vm_push_frame(jni))
 		return false;
-	bool ready = take_capabilities() && find_boot_classes(&thread, &runtime) && find_members(jni, thread, runtime);
+	jclass thread = vm_boot_class(jni, "java/lang/Thread");
+	jclass runtime = vm_boot_class(jni, "java/lang/Runtime");
+	bool ready = take_capabilities() && thread && runtime && find_members(jni, thread, runtime);
 
 	vm_failed(jni);
 	if (ready) {
+		vm.release = find_release();
+		vm.thread_class = (*jni)->NewGlobalRef(jni, thread);
+		vm.virtual_thread_class = (*jni)->NewGlobalRef(jni, vm_boot_class(jni, "java/lang/VirtualThread"));
 		find_system_group(jni);
 		find_counters();
 	}

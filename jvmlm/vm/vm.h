@@ -10,7 +10,10 @@
 struct vm {
 	JavaVM *java;
 	jvmtiEnv *jvmti;
-	jobject system_group; /* the agent's threads go here, out of the application's counts */
+	int release; /* 8, 11, 17 and so on */
+	jclass thread_class;
+	jclass virtual_thread_class; /* NULL on a JDK that has none */
+	jobject system_group;        /* the agent's threads go here, out of the application's counts */
 	jobject runtime;
 	jmethodID total_memory, free_memory, max_memory;
 	jfieldID thread_id, park_blocker;
@@ -32,6 +35,12 @@ struct value vm_take_string(struct arena *arena, char *text);
 /* The same for a Java string. */
 struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena);
 
+/* NULL unless the boot loader has it. FindClass would load it, and run the application's loader. */
+jclass vm_boot_class(JNIEnv *jni, const char *name);
+bool vm_is_initialised(jclass class);
+
+/* Deletes a local reference. NULL is allowed. */
+void vm_drop(JNIEnv *jni, jobject ref);
 bool vm_push_frame(JNIEnv *jni);
 void vm_pop_frame(JNIEnv *jni);
 /* Clears a pending exception, and says whether there was one. */

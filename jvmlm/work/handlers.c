@@ -6,15 +6,45 @@
 static const struct handler handlers[] = {
 	{"jvm_attach", .each = jvm_attach, .pace = PACE_STEERING},
 	{"jvm_detach", .each = jvm_detach, .pace = PACE_STEERING},
+	{"jvm_continue", .each = jvm_continue, .pace = PACE_STEERING},
+	{"jvm_get_properties", .rows = jvm_get_properties, .pace = PACE_QUICK},
+	{"jvm_get_flags", .rows = jvm_get_flags, .pace = PACE_SLOW},
+	{"jvm_set_flag", .each = jvm_set_flag, .pace = PACE_SLOW},
+	{"jvm_get_capabilities", .rows = jvm_get_capabilities, .pace = PACE_QUICK},
+	{"jvm_get_counts", .each = jvm_get_counts, .pace = PACE_QUICK},
+	{"jvm_set_monitoring", .each = jvm_set_monitoring, .pace = PACE_QUICK},
+	{"jvm_reset_counters", .each = jvm_reset_counters, .pace = PACE_QUICK},
+	{"jvm_run_command", .each = jvm_run_command, .pace = PACE_SLOW},
+	{"mbean_get", .rows = mbean_get, .pace = PACE_ERRAND},
+	{"mbean_set", .each = mbean_set, .pace = PACE_ERRAND},
+	{"mbean_invoke", .each = mbean_invoke, .pace = PACE_ERRAND},
+	{"logger_get", .rows = logger_get, .pace = PACE_ERRAND},
+	{"logger_set", .rows = logger_set, .pace = PACE_ERRAND},
 	{"jvm_run_gc", .each = jvm_run_gc, .pace = PACE_SLOW},
 	{"jvm_get_memory", .each = jvm_get_memory, .pace = PACE_QUICK},
-	{"jvm_find_deadlocks", .batch = jvm_find_deadlocks, .pace = PACE_QUICK},
+	{"jvm_get_pools", .rows = jvm_get_pools, .pace = PACE_QUICK},
+	{"jvm_get_managers", .rows = jvm_get_managers, .pace = PACE_QUICK},
+	{"jvm_set_threshold", .rows = jvm_set_threshold, .pace = PACE_QUICK},
+	{"jvm_get_footprint", .rows = jvm_get_footprint, .pace = PACE_SLOW},
+	{"jvm_get_histogram", .rows = jvm_get_histogram, .pace = PACE_SLOW},
+	{"jvm_dump_heap", .each = jvm_dump_heap, .pace = PACE_SLOW},
+	{"jvm_get_waits", .rows = jvm_get_waits, .pace = PACE_QUICK},
+	{"jvm_get_monitors", .rows = jvm_get_monitors, .pace = PACE_SLOW},
 	{"thread_get_info", .batch = thread_get_info, .pace = PACE_QUICK},
 	{"thread_get_backtrace", .batch = thread_get_backtrace, .pace = PACE_SLOW},
 	{"thread_suspend", .each = thread_suspend, .pace = PACE_STEERING},
 	{"thread_resume", .each = thread_resume, .pace = PACE_STEERING},
+	{"thread_interrupt", .each = thread_interrupt, .pace = PACE_ERRAND},
 	{"class_get_info", .each = class_get_info, .pace = PACE_SLOW},
+	{"interface_get_info", .each = interface_get_info, .pace = PACE_SLOW},
+	{"loader_get_info", .all = loader_get_info, .pace = PACE_SLOW},
 	{"method_get_info", .each = method_get_info, .pace = PACE_SLOW},
+	{"method_invoke", .all = method_invoke, .pace = PACE_ERRAND},
+	{"class_get_instances", .all = class_get_instances, .pace = PACE_SLOW},
+	{"class_get_static", .rows = class_get_static, .pace = PACE_SLOW},
+	{"object_get_info", .each = object_get_info, .pace = PACE_SLOW},
+	{"object_set_field", .each = object_set_field, .pace = PACE_ERRAND},
+	{"object_get_root_path", .all = object_get_root_path, .pace = PACE_SLOW},
 };
 
 const struct handler *handlers_find(const struct service *service)
@@ -30,10 +60,23 @@ bool handlers_offer(const struct service *service)
 	return handlers_find(service) || sources_offer(service);
 }
 
+static void run(struct invocation *invocation, const struct handler *handler, const struct subject *subjects,
+                size_t count)
+{
+	if (handler->batch || handler->all) {
+		(handler->batch ? handler->batch : handler->all)(invocation, subjects, count);
+		return;
+	}
+	enum status status = (handler->each ? handler->each : handler->rows)(invocation, subjects);
+
+	if (handler->each || status != STATUS_OK)
+		invocation_end_row(invocation, subjects, status);
+}
+
 void handlers_run(struct invocation *invocation, const struct subject *subjects, size_t count)
 {
 	const struct handler *handler = handlers_find(invocation->call->service);
-	size_t most = handler->batch ? HANDLER_BATCH : 1;
+	size_t most = handler->all ? count : handler->batch ? HANDLER_BATCH : 1;
 
 	for (size_t at = 0; at < count && !*invocation->cancelled; at += most) {
 		if (!vm_push_frame(invocation->jni)) {
@@ -42,10 +85,7 @@ void handlers_run(struct invocation *invocation, const struct subject *subjects,
 				invocation_fail_jvmti(invocation, JVMTI_ERROR_OUT_OF_MEMORY, "cannot go on"));
 			return;
 		}
-		if (handler->batch)
-			handler->batch(invocation, subjects + at, count - at < most ? count - at : most);
-		else
-			invocation_end_row(invocation, &subjects[at], handler->each(invocation, &subjects[at]));
+		run(invocation, handler, subjects + at, count - at < most ? count - at : most);
 		vm_pop_frame(invocation->jni);
 	}
 }

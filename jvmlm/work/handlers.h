@@ -17,12 +17,15 @@ enum pace {
 	PACE_STEERING, /* waits for nothing that a suspended thread can hold */
 	PACE_QUICK,
 	PACE_SLOW,
+	PACE_ERRAND, /* may run the application's code, so it has a thread of its own */
 };
 
 struct handler {
 	const char *service;
 	handler_each *each;
+	handler_each *rows; /* ends its own rows; a failure is one more */
 	handler_batch *batch;
+	handler_batch *all; /* takes every subject at once */
 	enum pace pace;
 };
 
@@ -31,10 +34,13 @@ const struct handler *handlers_find(const struct service *service);
 bool handlers_offer(const struct service *service);
 void handlers_run(struct invocation *invocation, const struct subject *subjects, size_t count);
 
-handler_each jvm_attach, jvm_detach, jvm_run_gc, jvm_get_memory;
-handler_batch jvm_find_deadlocks;
-handler_each thread_suspend, thread_resume;
-handler_batch thread_get_info, thread_get_backtrace;
-handler_each class_get_info, method_get_info;
+handler_each jvm_attach, jvm_detach, jvm_continue, jvm_get_properties, jvm_get_flags, jvm_set_flag,
+	jvm_get_capabilities, jvm_get_counts, jvm_set_monitoring, jvm_reset_counters, jvm_run_command, mbean_get,
+	mbean_set, mbean_invoke, logger_get, logger_set, jvm_run_gc, jvm_get_memory, jvm_get_pools, jvm_get_managers,
+	jvm_set_threshold, jvm_get_footprint, jvm_get_histogram, jvm_dump_heap, jvm_get_waits, jvm_get_monitors,
+	thread_suspend, thread_resume, thread_interrupt, class_get_info, interface_get_info, method_get_info,
+	class_get_static, object_get_info, object_set_field;
+handler_batch thread_get_info, thread_get_backtrace, loader_get_info, method_invoke, class_get_instances,
+	object_get_root_path;
 
 #endif

@@ -1,5 +1,10 @@
 #include "jvmlm/work/invocation.h"
 
+#include <stdio.h>
+
+#include "protocol/base/text.h"
+#include "protocol/data/secret.h"
+
 bool invocation_open(struct invocation *invocation, JNIEnv *jni, uint64_t jvm, const struct call *call,
                      struct answer *answer, const atomic_bool *cancelled)
 {
@@ -52,4 +57,35 @@ void invocation_end_row(struct invocation *invocation, const struct subject *sub
 		answer_row(invocation->answer, subject->token);
 	else
 		answer_fail(invocation->answer, subject->token, status, "%s", invocation->problem.text);
+}
+
+enum status invocation_fail(struct invocation *invocation, enum status status, const char *format, ...)
+{
+	struct problem problem;
+	va_list args;
+
+	/* By way of a copy, since the old problem may be an argument. */
+	va_start(args, format);
+	vsnprintf(problem.text, sizeof(problem.text), format, args);
+	va_end(args);
+	invocation->problem = problem;
+	return status;
+}
+
+bool invocation_matches(const struct invocation *invocation, size_t argument, const char *text)
+{
+	struct value glob = call_argument(invocation->call, argument);
+
+	return text && (glob.type != VALUE_STRING || text_matches(glob.text, text));
+}
+
+struct value invocation_mask(struct invocation *invocation, const char *name, struct value value)
+{
+	return invocation->call->role < ROLE_MODIFY ? secret_mask_named(name, value, &invocation->answer->arena)
+	                                            : value;
+}
+
+struct snapshot invocation_snapshot(struct invocation *invocation)
+{
+	return (struct snapshot){invocation->jni, invocation->jvm, &invocation->answer->arena};
 }

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "jvmlm/heap/snapshot.h"
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/frames.h"
 #include "lang/call/answer.h"
@@ -11,7 +12,7 @@
 /* An object that a service acts on. */
 struct subject {
 	struct token token;
-	jobject ref; /* the thread, or the class of a class or a method */
+	jobject ref; /* the thread, loader or object, or the class of a class or a method */
 	jmethodID method;
 	const char *class_name;
 };
@@ -20,6 +21,7 @@ struct invocation {
 	jvmtiEnv *jvmti;
 	JNIEnv *jni;
 	uint64_t jvm;
+	uint64_t id; /* of the call on the link; 0 in an event */
 	const struct call *call;
 	struct answer *answer;
 	const atomic_bool *cancelled; /* nobody wants the rest */
@@ -44,5 +46,14 @@ void invocation_close(struct invocation *invocation);
 enum status invocation_fail_jvmti(struct invocation *invocation, jvmtiError error, const char *what);
 /* Ends the subject's row: with the cells that were set, or with the problem. */
 void invocation_end_row(struct invocation *invocation, const struct subject *subject, enum status status);
+
+/* Sets the problem, and returns the status. */
+enum status invocation_fail(struct invocation *invocation, enum status status, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Whether an optional glob argument was left out, or matches. */
+bool invocation_matches(const struct invocation *invocation, size_t argument, const char *text);
+/* The value with its secrets masked, below the modify role. It is in the answer's arena. */
+struct value invocation_mask(struct invocation *invocation, const char *name, struct value value);
+struct snapshot invocation_snapshot(struct invocation *invocation);
 
 #endif

@@ -16,16 +16,23 @@ static void post_rows(void *data, Wire__Rows *batch)
 	outbox_post(FRAME(ROWS, rows, batch));
 }
 
-static void refuse(struct job *job, const Wire__Call *message, enum status status, const char *error)
+static void refuse(struct job *job, const char *service, uint32_t action, enum status status, const char *error)
 {
 	Wire__Done done = WIRE__DONE__INIT;
 	struct answer answer;
 
-	answer_open_named(&answer, message->service, message->action, post_rows, job);
+	answer_open_named(&answer, service, action, post_rows, job);
 	answer_fail(&answer, token_of_jvm(job->jvm), status, "%s", error);
 	answer_close(&answer);
 	done.id = job->id;
 	outbox_post(FRAME(DONE, done, &done));
+}
+
+void job_refuse(struct job *job, enum status status, const char *error)
+{
+	if (!job->cancelled)
+		refuse(job, job->call.service->name, job->call.action, status, error);
+	outbox_ring();
 }
 
 static enum status admit(struct job *job, const Wire__Call *message, struct problem *problem)
@@ -39,10 +46,8 @@ static enum status admit(struct job *job, const Wire__Call *message, struct prob
 		              job->call.service->name);
 		return STATUS_UNSUPPORTED;
 	}
-	if (job->call.request)
-		return traps_add(message, problem);
-	job->pace = handlers_find(job->call.service)->pace;
-	return STATUS_OK;
+	job->pace = job->call.request ? PACE_QUICK : handlers_find(job->call.service)->pace;
+	return job->call.request ? traps_add(message, problem) : STATUS_OK;
 }
 
 bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **result)
@@ -53,14 +58,15 @@ bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **resu
 	*result = NULL;
 	if (!job)
 		return false;
-	*job = (struct job){.id = message->id, .jvm = connection_jvm(), .arena = ARENA(LIMIT_SCRIPT_MEMORY)};
+	*job = (struct job){
+		.id = message->id, .jvm = connection_jvm(), .arena = ARENA(LIMIT_SCRIPT_MEMORY), .references = 1};
 	enum status status = queue_is_full ? STATUS_FAILED : admit(job, message, &problem);
 
 	if (status == STATUS_OK) {
 		*result = job;
 		return true;
 	}
-	refuse(job, message, status, problem.text);
+	refuse(job, message->service, message->action, status, problem.text);
 	job_free(job);
 	return true;
 }
@@ -76,7 +82,7 @@ static void send_rows(void *data, Wire__Rows *batch)
 /* The trap is set already. This turns its event on, and says whether it has anything to watch here. */
 static bool activate(struct invocation *invocation)
 {
-	if (sources_apply())
+	if (sources_apply(invocation->jni, invocation->call->service))
 		return resolve_any_exists(invocation);
 	answer_fail(invocation->answer, token_of_jvm(invocation->jvm), STATUS_UNSUPPORTED,
 	            "the JVM refused to report this event; it may be shutting down");
@@ -92,6 +98,7 @@ void job_run(struct job *job, JNIEnv *jni)
 
 	answer_open(&answer, &job->call, send_rows, job);
 	if (invocation_open(&invocation, jni, job->jvm, &job->call, &answer, &job->cancelled)) {
+		invocation.id = job->id;
 		if (job->call.request)
 			reached = activate(&invocation);
 		else
@@ -108,7 +115,8 @@ void job_run(struct job *job, JNIEnv *jni)
 
 void job_free(struct job *job)
 {
-	if (job)
-		arena_free(&job->arena);
+	if (!job || --job->references)
+		return;
+	arena_free(&job->arena);
 	free(job);
 }

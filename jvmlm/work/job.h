@@ -12,6 +12,7 @@ struct job {
 	struct call call;
 	enum pace pace;
 	bool published;
+	atomic_int references; /* a worker and an errand both hold it for a moment */
 	atomic_bool cancelled;
 };
 
@@ -21,6 +22,8 @@ struct job {
  */
 bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **job);
 void job_run(struct job *job, JNIEnv *jni);
+void job_refuse(struct job *job, enum status status, const char *error);
+/* Gives up one reference. */
 void job_free(struct job *job);
 
 #endif

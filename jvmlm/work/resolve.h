@@ -6,7 +6,7 @@
 
 /* Both write a row for each token that names nothing. */
 void resolve_and_run(struct invocation *invocation);
-/* For a trap: false if it names only threads, and none of them exists. */
+/* For a trap: false if it names only threads or objects, and none of them exists. */
 bool resolve_any_exists(struct invocation *invocation);
 
 #endif

@@ -7,7 +7,9 @@
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/thread.h"
+#include "jvmlm/work/errands.h"
 #include "jvmlm/work/job.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 
 #define STACK_SIZE (1 * MIB)
@@ -22,17 +24,20 @@ static struct worker {
 	const char *name;
 	enum worker_state state;
 	struct job *job;
+	bool on_patrol;
+	bool has_patrolled; /* since its last job, so that a storm of collections starves none */
 	atomic_int_least64_t thread_id;
 } workers[] = {{"omis-worker-1"}, {"omis-worker-2"}};
 
 /* For all below, and each worker's state and job. Never held across a call into the JVM. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t work;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
 static struct job *queue;
 static size_t queued;
 static bool untidy;
 static bool stopping;
+static int64_t patrol_at; /* 0 if none is due */
 
 static _Thread_local bool is_worker;
 
@@ -50,17 +55,37 @@ bool workers_include(int64_t thread_id)
  * A suspended thread can block any call into the JVM: inside a critical region, it holds up every collection.
  * So while there is one, a worker is kept for resuming.
  */
-static struct job *next_job(void)
+static bool may_take(enum pace pace)
 {
 	enum pace least = holds_any() ? PACE_QUICK : PACE_SLOW;
 	bool taken = false;
-	struct job *job = queue;
 
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
-		taken |= workers[i].job && workers[i].job->pace >= least;
-	while (job && !(job->published && !(taken && job->pace >= least)))
+		taken |= workers[i].job ? workers[i].job->pace >= least : workers[i].on_patrol && least == PACE_QUICK;
+	return !taken || pace < least;
+}
+
+/* Handing an errand over is quick. */
+static struct job *next_job(void)
+{
+	struct job *job = queue;
+
+	while (job && !(job->published && may_take(job->pace == PACE_ERRAND ? PACE_QUICK : job->pace)))
 		job = job->next;
 	return job;
+}
+
+static bool may_patrol(void)
+{
+	return patrol_at && !workers[0].on_patrol && !workers[1].on_patrol && may_take(PACE_QUICK);
+}
+
+static void patrol_within(int64_t delay)
+{
+	int64_t at = clock_steady() + delay;
+
+	if (!patrol_at || at < patrol_at)
+		patrol_at = at;
 }
 
 static void dequeue(struct job *job)
@@ -69,44 +94,97 @@ static void dequeue(struct job *job)
 	queued--;
 }
 
-/* Called and left with the lock held. */
+/* These three are called and left with the lock held. */
+static void patrol(struct worker *self, JNIEnv *jni)
+{
+	patrol_at = 0;
+	self->on_patrol = self->has_patrolled = true;
+	pthread_cond_signal(&work);
+	pthread_mutex_unlock(&lock);
+	int64_t delay = sources_patrol(jni);
+
+	pthread_mutex_lock(&lock);
+	self->on_patrol = false;
+	if (delay)
+		patrol_within(delay);
+}
+
+/* With no job, it tidies up. */
+static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
+{
+	if (job)
+		dequeue(job);
+	untidy = self->has_patrolled = false;
+	self->job = job;
+	if (next_job() || patrol_at)
+		pthread_cond_signal(&work);
+	pthread_mutex_unlock(&lock);
+	if (!job) {
+		holds_apply(jni);
+		sources_apply(jni, NULL);
+	} else if (job->pace == PACE_ERRAND) {
+		errands_take(job, jni);
+	} else {
+		job_run(job, jni);
+	}
+	pthread_mutex_lock(&lock);
+	self->job = NULL;
+	job_free(job);
+}
+
 static void serve(struct worker *self, JNIEnv *jni)
 {
 	while (untidy || !stopping) {
 		struct job *job = untidy ? NULL : next_job();
 
-		if (!job && !untidy) {
-			pthread_cond_wait(&work, &lock);
-			continue;
-		}
-		if (job)
-			dequeue(job);
-		untidy = false;
-		self->job = job;
-		if (next_job())
-			pthread_cond_signal(&work);
-		pthread_mutex_unlock(&lock);
-		if (job) {
-			job_run(job, jni);
-		} else {
-			holds_apply(jni);
-			sources_apply();
-		}
-		pthread_mutex_lock(&lock);
-		self->job = NULL;
-		job_free(job);
+		if (!untidy && may_patrol() && patrol_at <= clock_steady() && !(job && self->has_patrolled))
+			patrol(self, jni);
+		else if (job || untidy)
+			work_on(self, job, jni);
+		else
+			workers_wait(&work, &lock, may_patrol() ? patrol_at : 0);
 	}
+}
+
+void workers_prepare_wait(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
+void workers_wait(pthread_cond_t *condition, pthread_mutex_t *held, int64_t deadline)
+{
+	if (deadline)
+		pthread_cond_timedwait(condition, held, &(struct timespec){deadline / SECOND, deadline % SECOND});
+	else
+		pthread_cond_wait(condition,
+		                  held); // NOLINT(cert-con36-c,bugprone-spuriously-wake-up-functions): callers loop
+}
+
+__attribute__((constructor)) static void prepare(void)
+{
+	workers_prepare_wait(&work);
+}
+
+JNIEnv *workers_join_jvm(const char *name)
+{
+	JavaVMAttachArgs arguments = {JNI_VERSION_1_8, (char *)name, vm.system_group};
+	JNIEnv *jni = NULL;
+
+	is_worker = true;
+	pthread_setname_np(pthread_self(), name);
+	return (*vm.java)->AttachCurrentThreadAsDaemon(vm.java, (void **)&jni, &arguments) == JNI_OK ? jni : NULL;
 }
 
 static void *run(void *data)
 {
 	struct worker *self = data;
-	JavaVMAttachArgs arguments = {JNI_VERSION_1_8, (char *)self->name, vm.system_group};
-	JNIEnv *jni = NULL;
-
-	is_worker = true;
-	pthread_setname_np(pthread_self(), self->name);
-	bool attached = (*vm.java)->AttachCurrentThreadAsDaemon(vm.java, (void **)&jni, &arguments) == JNI_OK;
+	JNIEnv *jni = workers_join_jvm(self->name);
+	bool attached = jni != NULL;
 
 	if (attached)
 		self->thread_id = thread_current_id(jni);
@@ -167,6 +245,15 @@ void workers_stop(void)
 	stopping = true;
 	pthread_cond_broadcast(&work);
 	pthread_mutex_unlock(&lock);
+	errands_stop();
+}
+
+void workers_request_patrol(void)
+{
+	pthread_mutex_lock(&lock);
+	patrol_within(0);
+	pthread_cond_signal(&work);
+	pthread_mutex_unlock(&lock);
 }
 
 void workers_request_tidy(void)
@@ -225,6 +312,7 @@ static void cancel(bool all, uint64_t id)
 			workers[i].job->cancelled = true;
 	pthread_cond_signal(&work);
 	pthread_mutex_unlock(&lock);
+	errands_cancel(all, id);
 	outbox_wake_senders();
 }
 

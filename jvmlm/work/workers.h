@@ -5,6 +5,8 @@
 #ifndef JVMLM_WORK_WORKERS_H
 #define JVMLM_WORK_WORKERS_H
 
+#include <jni.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 #include "protocol/wire/wire.pb-c.h"
@@ -16,6 +18,12 @@ void workers_stop(void);
 
 /* A detached thread that takes none of the application's signals. */
 bool workers_spawn(void *(*run)(void *data), void *data);
+/* Makes the calling thread a Java daemon, and one of the agent's own. NULL on failure. */
+JNIEnv *workers_join_jvm(const char *name);
+/* Waiting by the steady clock. A deadline of 0 is none. */
+void workers_prepare_wait(pthread_cond_t *condition);
+void workers_wait(pthread_cond_t *condition, pthread_mutex_t *held, int64_t deadline);
+/* Errands are included here, and not by id: tools see them, since they may hold the application's locks. */
 bool workers_include_caller(void);
 bool workers_include(int64_t thread_id);
 
@@ -27,5 +35,8 @@ void workers_cancel_all(void);
 
 /* Has a worker bring the JVM in line with the traps and holds, ahead of any queued call. */
 void workers_request_tidy(void);
+
+/* Has a worker look for the events that no callback can report. Any thread, in a collection too. */
+void workers_request_patrol(void);
 
 #endif

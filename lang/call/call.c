@@ -53,6 +53,12 @@ bool call_check_argument(const struct service *service, size_t index, const stru
 	if (parameter->type != VALUE_ANY && value->type != parameter->type)
 		return problem_set(problem, "the %s of %s must be %s, not %s", parameter->name, service->name,
 		                   value_type_phrase(parameter->type), value_type_phrase(value->type));
+	if (parameter->use == USE_AMOUNT &&
+	    !(value->type == VALUE_SHARE
+	              ? value->real >= 0 && value->real <= 1
+	              : (value->type == VALUE_SIZE || value->type == VALUE_INT) && value->number >= 0))
+		return problem_set(problem, "the %s of %s must be a size such as 512MiB, or a share such as 90%%",
+		                   parameter->name, service->name);
 	if (parameter->use == USE_GLOB && value->length > LIMIT_GLOB_BYTES)
 		return problem_set(problem, "a glob may have %d bytes at most", LIMIT_GLOB_BYTES);
 	if (parameter->type == VALUE_INT && (value->number < parameter->least || value->number > parameter->most))

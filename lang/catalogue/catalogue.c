@@ -8,8 +8,12 @@ const struct catalogue_section catalogue_sections[] = {
 	{"Tools and requests", catalogue_general},
 	{"Nodes", catalogue_nodes},
 	{"JVMs", catalogue_jvms},
+	{"Settings, MBeans and loggers", catalogue_runtime},
+	{"Memory", catalogue_memory},
 	{"Threads", catalogue_threads},
+	{"Locks", catalogue_locks},
 	{"Classes and methods", catalogue_classes},
+	{"Objects", catalogue_objects},
 	{0},
 };
 

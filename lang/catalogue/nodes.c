@@ -1,4 +1,5 @@
 #include "lang/catalogue/catalogue.h"
+#include "protocol/limits.h"
 
 const struct service catalogue_nodes[] = {
 	{
@@ -28,6 +29,34 @@ const struct service catalogue_nodes[] = {
                          GROUP_DETAIL}),
 		.summary = "Describes nodes.",
 		.example = ":node_get_info([])",
+	},
+	{
+		.name = "file_get",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_NODE,
+		.object = KIND_NODE,
+		.parameters = PARAMETERS(
+			TARGETS("nodes"),
+			{"file", .type = VALUE_STRING, .summary = "its path, as that service gave it"},
+			{"offset", .type = VALUE_INT, .optional = true, .most = INT64_MAX, .summary = "where to begin"},
+			{"length", .type = VALUE_ANY, .optional = true, .summary = "how much; to the end if left out"}),
+		.columns = COLUMNS({"offset", VALUE_INT, "of these bytes"}, {"bytes", VALUE_BYTES, "the bytes"},
+                                   {"size", VALUE_SIZE, "of the whole file"}),
+		.summary = "Reads a file that a service wrote, in rows of up to 1 MiB.",
+		.notes = "It needs the role of the service that wrote the file. One call gives 64 MiB at most, and "
+			 "then a row that says where to go on. An NLM forgets its files when it restarts.",
+		.example = ":file_get([], dump, 0, 1KiB)",
+	},
+	{
+		.name = "file_delete",
+		.role = ROLE_CONTROL,
+		.place = PLACE_NODE,
+		.object = KIND_NODE,
+		.parameters = PARAMETERS(TARGETS("nodes"), {"file", .type = VALUE_STRING,
+                                                            .summary = "its path, as that service gave it"}),
+		.summary = "Removes a file that a service wrote.",
+		.notes = "It needs the role of the service that wrote the file.",
+		.example = ":file_delete([], dump)",
 	},
 	{
 		.name = "node_has_joined",

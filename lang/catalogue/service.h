@@ -34,6 +34,7 @@ enum parameter_use {
 	USE_TARGETS, /* only the first parameter */
 	USE_COLUMNS, /* only the last */
 	USE_GLOB,
+	USE_AMOUNT, /* a size, or a share up to 100% */
 	USE_FORMAT, /* for the list that follows it */
 };
 

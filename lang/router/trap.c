@@ -4,6 +4,7 @@
 
 #include "lang/call/site.h"
 #include "lang/router/fanout.h"
+#include "lang/router/sentry.h"
 #include "lang/router/split.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
@@ -20,6 +21,7 @@ struct trap {
 	Wire__Call message;
 	bool fires_here;
 	struct site site;
+	struct sentry *sentry; /* at the root, for an event of the whole graph */
 	struct trap_sink sink;
 	struct fanout *late; /* setting it in children that came later */
 	uint64_t unreported;
@@ -91,9 +93,28 @@ static void on_report(void *data)
 static void destroy(struct trap *trap)
 {
 	fanout_cancel_all(&trap->late);
+	sentry_free(trap->sentry);
 	timer_free(trap->report);
 	arena_free(&trap->arena);
 	free(trap);
+}
+
+static void fire(struct trap *trap, const struct occurrence *occurrence)
+{
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	Wire__Event event;
+	enum site_outcome outcome = site_fire(&trap->site, occurrence, &arena, &event);
+
+	if (outcome == SITE_FIRED)
+		pass_up(trap, &event);
+	else if (outcome == SITE_LOST)
+		drop(trap, 1);
+	arena_free(&arena);
+}
+
+static void on_alarm(void *trap, uint64_t node, struct value fields)
+{
+	fire(trap, &(struct occurrence){clock_wall(), node, fields});
 }
 
 static enum status prepare(struct trap *trap, const Wire__Call *message, struct problem *problem)
@@ -103,9 +124,14 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 	if (status != STATUS_OK)
 		return status;
 	trap->fires_here = trap->call.service->place == router_place(trap->router);
-	if (trap->fires_here && (status = site_unpack(&trap->call, &trap->arena, &trap->site, problem)) != STATUS_OK)
+	bool surveys = trap->sink.is_root && service_is(trap->call.service, SERVICE_GRAPH);
+
+	if ((trap->fires_here || surveys) &&
+	    (status = site_unpack(&trap->call, &trap->arena, &trap->site, problem)) != STATUS_OK)
 		return status;
 	problem_write(problem, "the daemon is out of memory; delete some conditional requests");
+	if (surveys && !(trap->sentry = sentry_new(trap->router, &trap->call, on_alarm, trap)))
+		return STATUS_FAILED;
 	if (!trap->report || !call_pack(&trap->call, &trap->arena, &trap->message))
 		return STATUS_FAILED;
 	trap->message.timeout = DEADLINE_DEFAULT;
@@ -156,19 +182,6 @@ void traps_clear_of(struct router *router, const void *sink_data)
 		if (trap->sink.data == sink_data)
 			trap_clear(router, trap->request);
 	}
-}
-
-static void fire(struct trap *trap, const struct occurrence *occurrence)
-{
-	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
-	Wire__Event event;
-	enum site_outcome outcome = site_fire(&trap->site, occurrence, &arena, &event);
-
-	if (outcome == SITE_FIRED)
-		pass_up(trap, &event);
-	else if (outcome == SITE_LOST)
-		drop(trap, 1);
-	arena_free(&arena);
 }
 
 void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields)
@@ -294,7 +307,9 @@ void traps_take_event(struct router *router, const struct child *child, Wire__Ev
 
 	if (!trap || trap->fires_here)
 		return;
-	if (child->token.kind == KIND_JVM && event->has_fields && !names_only_itself(router, child, event))
+	if (event->suspicion && trap->sentry)
+		sentry_alert(trap->sentry);
+	else if (child->token.kind == KIND_JVM && event->has_fields && !names_only_itself(router, child, event))
 		drop(trap, 1);
 	else
 		pass_up(trap, event);

@@ -13,6 +13,7 @@ struct trap_sink {
 	/* It may free the trap. */
 	void (*deliver)(void *data, Wire__Event *event);
 	void *data;
+	bool is_root; /* the sink is a tool's, and no parent's */
 };
 
 /* Keeps a copy of the call. Sending it to the present children is the caller's job. */

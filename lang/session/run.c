@@ -6,6 +6,7 @@
 
 #include "lang/call/pure.h"
 #include "lang/router/fanout.h"
+#include "lang/router/survey.h"
 #include "lang/session/root_services.h"
 #include "lang/session/submission.h"
 #include "lang/session/watch.h"
@@ -240,6 +241,31 @@ static void look_up(struct task *task, const struct expr *selector)
 		send_prepared(task, on_lookup_rows);
 }
 
+static void on_survey_rows(void *task, Wire__Rows *batch)
+{
+	pass_rows(task, 0, batch);
+}
+
+static void on_findings(void *data, const struct findings *findings)
+{
+	struct task *task = data;
+	struct answer answer;
+
+	answer_open(&answer, &task->call, on_survey_rows, task);
+	survey_write(findings, &answer);
+	answer_close(&answer);
+	on_call_done(task, 0, findings->tally);
+}
+
+static void start_survey(struct task *task)
+{
+	if (survey_start(task->run->tool->router, &task->call, call_argument(&task->call, 1).number,
+	                 (struct survey_sink){on_survey_rows, on_findings, task}, &task->run->surveys))
+		task->pending++;
+	else
+		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
+}
+
 static void serve_at_root(struct task *task)
 {
 	struct run *run = task->run;
@@ -277,6 +303,8 @@ static void perform(struct task *task)
 			     "the list is empty; only a [] that is written out means everything");
 	} else if (service->place == PLACE_ROOT || service_is(service, SERVICE_EVENT)) {
 		serve_at_root(task);
+	} else if (service_is(service, SERVICE_GRAPH)) {
+		start_survey(task);
 	} else {
 		send_prepared(task, pass_rows);
 	}
@@ -396,5 +424,6 @@ void run_start(struct run *run)
 void run_stop(struct run *run)
 {
 	fanout_cancel_all(&run->calls);
+	survey_cancel_all(&run->surveys);
 	arena_free(&run->arena);
 }

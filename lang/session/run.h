@@ -19,6 +19,7 @@ struct run {
 	struct value fields; /* set before the start, in the arena, to run an event's actions */
 	struct run_sink sink;
 	struct fanout *calls;
+	struct survey *surveys;
 	uint64_t reached, left_out; /* the most of any one action */
 };
 

@@ -82,8 +82,8 @@ static bool enable(const struct root_call *root, struct watch *watch)
 
 	if (trap_is_set(router_of(watch), watch->number))
 		return true;
-	enum status status =
-		trap_set(router_of(watch), &watch->trap, (struct trap_sink){is_congested, deliver, watch}, &problem);
+	enum status status = trap_set(router_of(watch), &watch->trap,
+	                              (struct trap_sink){is_congested, deliver, watch, true}, &problem);
 
 	if (status != STATUS_OK) {
 		answer_fail(root->answer, token_of_request(watch->number), status, "%s", problem.text);

@@ -185,8 +185,7 @@ static void read_options(struct reader *reader)
 	buffer_free(&command);
 }
 
-/* The rest of the last option that begins so, or "". */
-static const char *last_option(const struct identity *identity, const char *prefix)
+const char *identity_last_option(const struct identity *identity, const char *prefix)
 {
 	for (size_t i = identity->options.length; i > 0; i--)
 		if (text_starts_with(identity->options.items[i - 1].text, prefix))
@@ -233,9 +232,9 @@ void identity_read(const struct process *process, struct arena *arena, struct id
 	read_options(&reader);
 	if (!arena->failed) {
 		const char *service = variable(&reader, "OTEL_SERVICE_NAME=");
-		const char *names[] = {last_option(identity, "-Domis.name="),
+		const char *names[] = {identity_last_option(identity, "-Domis.name="),
 		                       repaired(&reader, service, strlen(service)),
-		                       last_option(identity, "-Dspring.application.name="), reader.main};
+		                       identity_last_option(identity, "-Dspring.application.name="), reader.main};
 
 		for (size_t i = 0; i < COUNT_OF(names) && (!identity->name || !*identity->name); i++)
 			identity->name = names[i];

@@ -22,6 +22,8 @@ bool identity_matches(const struct identity *identity, const char *selector);
 
 /* Whether the last word on a -XX: flag was + (1), - (0), or there was none (-1). */
 int identity_flag(const struct identity *identity, const char *flag);
+/* The rest of the last option that begins so, or "". */
+const char *identity_last_option(const struct identity *identity, const char *prefix);
 bool identity_has_option(const struct identity *identity, const char *option);
 
 #endif

@@ -172,19 +172,52 @@ int64_t process_count_descriptors(pid_t pid)
 	return count;
 }
 
-static int open_as(const struct process *process, int directory, const char *path)
+static void act_as(uid_t uid, gid_t gid)
+{
+	setfsgid(gid);
+	setfsuid(uid);
+}
+
+int process_open_as(const struct process *process, int directory, const char *path)
 {
 	struct stat info;
 	int fd = -1;
 
-	setfsgid(process->gid);
-	setfsuid(process->uid);
+	act_as(process->uid, process->gid);
 	/* Looking first keeps a device from being opened at all. */
 	if (fstatat(directory, path, &info, 0) == 0 && S_ISREG(info.st_mode))
 		fd = openat(directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	setfsuid(geteuid());
-	setfsgid(getegid());
+	act_as(geteuid(), getegid());
 	return fd;
+}
+
+bool process_unlink_as(const struct process *process, int directory, const char *path)
+{
+	act_as(process->uid, process->gid);
+	bool done = unlinkat(directory, path, 0) == 0;
+
+	act_as(geteuid(), getegid());
+	return done;
+}
+
+int64_t process_descriptor_limit(pid_t pid)
+{
+	struct buffer file = {0};
+
+	process_read_entry(pid, "limits", &file);
+	int64_t limit = (int64_t)status_number(buffer_string(&file), "\nMax open files", 0, 10);
+
+	buffer_free(&file);
+	return limit ? limit : -1;
+}
+
+const char *process_directory(pid_t pid, struct arena *arena)
+{
+	struct proc_path path = path_of(pid, "cwd");
+	char directory[PATH_MAX];
+	ssize_t length = readlink(path.text, directory, sizeof(directory));
+
+	return length > 0 ? arena_copy(arena, directory, (size_t)length) : NULL;
 }
 
 bool process_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out)
@@ -195,7 +228,7 @@ bool process_read_file(const struct process *process, const char *path, uint64_t
 
 	if (directory < 0)
 		return false;
-	int fd = open_as(process, directory, path + strspn(path, "/"));
+	int fd = process_open_as(process, directory, path + strspn(path, "/"));
 	bool ok = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (!inode || info.st_ino == inode) &&
 	          file_read_fd(fd, out, LIMIT_PROC_FILE_BYTES);
 

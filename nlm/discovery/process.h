@@ -43,11 +43,18 @@ bool process_read_entry(pid_t pid, const char *name, struct buffer *out);
 bool process_has_thread(pid_t pid, const char *name);
 /* -1 if they cannot be listed. */
 int64_t process_count_descriptors(pid_t pid);
+/* -1 if it is unknown. */
+int64_t process_descriptor_limit(pid_t pid);
+/* Its working directory, or NULL. */
+const char *process_directory(pid_t pid, struct arena *arena);
 
 /*
  * A regular file that the process named, from its root or working directory, and with its rights: the
  * path is untrusted. A non-zero inode must match.
  */
 bool process_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out);
+/* These two have the process's rights, and work after its end. The first opens only a regular file. */
+int process_open_as(const struct process *process, int directory, const char *path);
+bool process_unlink_as(const struct process *process, int directory, const char *path);
 
 #endif

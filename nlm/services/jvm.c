@@ -1,13 +1,17 @@
 /* What can be told of a JVM from outside. */
+#include "nlm/discovery/cgroup.h"
 #include "nlm/roster.h"
 #include "nlm/services/services.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/text.h"
 #include "protocol/data/secret.h"
 #include "protocol/hotspot/perfdata.h"
+#include <sched.h>
+#include <sys/utsname.h>
 
 enum {
-	RELEASE_LEVELS = 4 /* libjvm.so is in lib/server, or on JDK 8 in jre/lib/amd64/server */
+	RELEASE_LEVELS = 4, /* libjvm.so is in lib/server, or on JDK 8 in jre/lib/amd64/server */
+	COUNTER_TEXT_CUT = 1023,
 };
 
 static struct value masked(const struct node_call *node, struct value value)
@@ -40,6 +44,59 @@ static struct value version_from_release(const struct jvm *jvm, struct arena *ar
 	return version;
 }
 
+/* The JVM cuts a text counter at 1 KiB. */
+static void add_properties(const struct node_call *node, const struct perfdata *data)
+{
+	static const char *const sources[][2] = {{"spec_name", "java.property.java.vm.specification.name"},
+	                                         {"spec_vendor", "java.property.java.vm.specification.vendor"},
+	                                         {"spec_version", "java.property.java.vm.specification.version"},
+	                                         {"class_path", "java.property.java.class.path"},
+	                                         {"library_path", "java.property.java.library.path"},
+	                                         {"boot_class_path", "sun.property.sun.boot.class.path"}};
+	struct answer *answer = node->answer;
+
+	for (size_t i = 0; i < COUNT_OF(sources); i++) {
+		struct value value = perfdata_get(data, sources[i][1], &answer->arena);
+
+		answer_set(answer, sources[i][0], value);
+		if (value.type == VALUE_STRING && value.length >= COUNTER_TEXT_CUT)
+			answer_text(answer, "note",
+			            "the JVM's perf counters have only the start of a long path; jvm_get_properties "
+			            "has all of it");
+	}
+	/* HotSpot names its compilers by how it was built. */
+	if (perfdata_text_has(data, "java.property.java.vm.name", "64-Bit Server") &&
+	    !perfdata_text_has(data, "java.property.java.vm.info", "interpreted"))
+		answer_text(answer, "compiler", "HotSpot 64-Bit Tiered Compilers");
+	if (!data->length)
+		answer_text(answer, "note", "the JVM shares no perf counters; jvm_get_properties has what is missing");
+}
+
+static void add_system(const struct node_call *node)
+{
+	struct cgroup_limits limits = cgroup_read(node->jvm->process.pid);
+	struct answer *answer = node->answer;
+	struct utsname system;
+	cpu_set_t cpus;
+
+	answer_number(answer, "cgroup_memory", limits.memory);
+	answer_number(answer, "cgroup_memory_max", limits.memory_max);
+	if (limits.cpus > 0)
+		answer_set(answer, "cgroup_cpus", value_real(VALUE_REAL, limits.cpus));
+	if (sched_getaffinity(node->jvm->process.pid, sizeof(cpus), &cpus) == 0) {
+		int count = CPU_COUNT(&cpus);
+
+		while (limits.cpus > 0 && count - 1 >= limits.cpus)
+			count--;
+		answer_number(answer, "cpus", count);
+	}
+	if (uname(&system) == 0) {
+		answer_text(answer, "os_name", system.sysname);
+		answer_text(answer, "os_version", system.release);
+		answer_text(answer, "os_arch", strcmp(system.machine, "x86_64") == 0 ? "amd64" : system.machine);
+	}
+}
+
 static void add_from_counters(const struct node_call *node)
 {
 	struct answer *answer = node->answer;
@@ -55,6 +112,8 @@ static void add_from_counters(const struct node_call *node)
 	answer_set(answer, "vm_vendor", perfdata_get(&data, "java.property.java.vm.vendor", &answer->arena));
 	answer_set(answer, "vm_version", perfdata_get(&data, "java.property.java.vm.version", &answer->arena));
 	answer_set(answer, "command", masked(node, perfdata_get(&data, "sun.rt.javaCommand", &answer->arena)));
+	if (call_wants_group(node->call, GROUP_EXTRA))
+		add_properties(node, &data);
 	if (node->jvm->map.is_openj9)
 		answer_text(answer, "vm_name", "OpenJ9");
 	buffer_free(&file);
@@ -85,15 +144,22 @@ void jvm_get_info(const struct node_call *node)
 	answer_set(answer, "attached", value_bool(jvm->child.link != NULL));
 	answer_number(answer, "uptime", age);
 	answer_number(answer, "start_time", clock_wall() - age);
-	if (answer_wants(answer, "version") || call_wants_group(node->call, GROUP_DETAIL))
+	if (answer_wants(answer, "version") || call_wants_group(node->call, GROUP_DETAIL | GROUP_EXTRA))
 		add_from_counters(node);
 	if (call_wants_group(node->call, GROUP_DETAIL))
 		add_options(node);
 	if (call_wants_group(node->call, GROUP_RESOURCES) && process_refresh(&jvm->process)) {
 		answer_number(answer, "cpu_time", jvm->process.cpu_time);
 		answer_number(answer, "rss", jvm->process.rss);
-		answer_number(answer, "descriptors", process_count_descriptors(jvm->process.pid));
+		answer_set(answer, "stopped", value_bool(process_is_stopped(&jvm->process)));
 	}
+	if (answer_wants(answer, "descriptors"))
+		answer_number(answer, "descriptors", process_count_descriptors(jvm->process.pid));
+	if (answer_wants(answer, "descriptors_max"))
+		answer_number(answer, "descriptors_max", process_descriptor_limit(jvm->process.pid));
+	if (call_wants_group(node->call, GROUP_EXTRA) || answer_wants(answer, "cgroup_memory") ||
+	    answer_wants(answer, "cgroup_memory_max") || answer_wants(answer, "cgroup_cpus"))
+		add_system(node);
 	answer_row(answer, jvm->child.token);
 }
 

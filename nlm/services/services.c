@@ -4,9 +4,9 @@ static const struct {
 	const char *service;
 	void (*run)(const struct node_call *node);
 } handlers[] = {
-	{"node_get_info", node_get_info},
-	{"jvm_get_info", jvm_get_info},
-	{"jvm_get_counters", jvm_get_counters},
+	{"node_get_info", node_get_info}, {"jvm_get_info", jvm_get_info}, {"jvm_get_counters", jvm_get_counters},
+	{"jvm_create", jvm_create},       {"jvm_kill", jvm_kill},         {"file_get", file_get},
+	{"file_delete", file_delete},
 };
 
 void services_run(const struct node_call *node)

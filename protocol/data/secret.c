@@ -48,3 +48,24 @@ struct value secret_mask(struct value value, struct arena *arena)
 
 	return secret ? value_string(arena_printf(arena, "%.*s" MASK, (int)(secret - value.text), value.text)) : value;
 }
+
+struct value secret_mask_named(const char *name, struct value value, struct arena *arena)
+{
+	size_t count = value_item_count(&value);
+	struct value *items = count ? arena_array(arena, count, sizeof(*items)) : NULL;
+
+	if (value.type == VALUE_STRING)
+		return name && value.length && sounds_secret(name, strlen(name)) ? value_string(MASK)
+		                                                                 : secret_mask(value, arena);
+	if (!items)
+		return count ? VALUE_OF_NULL : value;
+	for (size_t i = 0; i < count; i++) {
+		if (value.type == VALUE_LIST)
+			items[i] = secret_mask_named(name, value.items[i], arena);
+		else
+			items[i] = i % 2 ? secret_mask_named(value.items[i - 1].text, value.items[i], arena)
+			                 : value.items[i];
+	}
+	value.items = items;
+	return value;
+}

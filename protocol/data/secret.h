@@ -9,5 +9,7 @@
  * string can change; the result is in the arena.
  */
 struct value secret_mask(struct value value, struct arena *arena);
+/* The same through lists and records. A string is masked whole if its name, which may be NULL, sounds secret. */
+struct value secret_mask_named(const char *name, struct value value, struct arena *arena);
 
 #endif

@@ -6,6 +6,8 @@
 
 #define LOAD_LIBRARY_NAME "libjvmlm.so"
 #define LOAD_OPTION_HOME "home="
+#define LOAD_OPTION_HOLD "hold"
+#define LOAD_OPTION_AWAIT "await" /* hold only until the NLM has welcomed it */
 
 /* The agent's Bye when its JVM exits, after which no event can be missed. */
 #define LOAD_FAREWELL_EXIT "the JVM is exiting"

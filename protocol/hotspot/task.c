@@ -13,6 +13,7 @@ enum {
 	FIELD_USER_TIME = 14,
 	FIELD_SYSTEM_TIME = 15,
 	FIELD_START_TIME = 22,
+	FIELD_EXIT_STATUS = 52,
 };
 
 bool task_read_stat(const char *path, struct task_stat *stat)
@@ -22,7 +23,7 @@ bool task_read_stat(const char *path, struct task_stat *stat)
 	const char *at = file_read(path, &file, LIMIT_PROC_FILE_BYTES) ? strrchr(buffer_string(&file), ')') : NULL;
 
 	*stat = (struct task_stat){0};
-	for (int field = FIELD_STATE; at && field <= FIELD_START_TIME && (at = strchr(at, ' ')); field++) {
+	for (int field = FIELD_STATE; at && field <= FIELD_EXIT_STATUS && (at = strchr(at, ' ')); field++) {
 		at++;
 		if (field == FIELD_STATE)
 			stat->state = *at;
@@ -30,6 +31,8 @@ bool task_read_stat(const char *path, struct task_stat *stat)
 			stat->cpu_ticks += strtoull(at, NULL, 10);
 		else if (field == FIELD_START_TIME)
 			stat->start_ticks = strtoull(at, NULL, 10);
+		else if (field == FIELD_EXIT_STATUS)
+			stat->exit_status = (int)strtol(at, NULL, 10);
 	}
 	bool whole = at != NULL;
 

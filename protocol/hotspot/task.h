@@ -9,6 +9,7 @@ struct task_stat {
 	char state;
 	uint64_t cpu_ticks;
 	uint64_t start_ticks; /* since the boot */
+	int exit_status;      /* of a zombie, as wait() gives it */
 };
 
 bool task_read_stat(const char *path, struct task_stat *stat);

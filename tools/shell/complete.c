@@ -8,7 +8,8 @@
 #include "protocol/limits.h"
 #include "tools/cli/output/table.h"
 
-static const char *const words[] = {"nodes(", "jvms(", "threads(", "classes(", "methods(", "where "};
+static const char *const words[] = {"nodes(",   "jvms(",    "threads(", "virtual_threads(",
+                                    "classes(", "methods(", "where "};
 static const char *const shell_commands[] = {"help ", "quit"};
 
 /* None of these attaches anything. */

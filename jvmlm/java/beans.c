@@ -1,18 +1,13 @@
-#include "jvmlm/vm/beans.h"
+#include "jvmlm/java/beans.h"
 
-#include <pthread.h>
-#include <time.h>
-
-#include "jvmlm/vm/heap.h"
-#include "jvmlm/vm/holds.h"
+#include "jvmlm/java/java.h"
 #include "jvmlm/vm/thread.h"
 #include "protocol/base/containers.h"
 
-#define FACTORY "sun/management/ManagementFactoryHelper"
-#define MANAGEMENT "java/lang/management/"
+#define MANAGEMENT JAVA_MANAGEMENT
 
 enum {
-	TURN_PATIENCE_SECONDS = 2
+	STATE_BLOCKED = 2 /* Thread.State's ordinal; the two kinds of waiting follow */
 };
 
 struct member {
@@ -50,6 +45,8 @@ enum {
 	BLOCKED_TIME,
 	WAITED_COUNT,
 	WAITED_TIME,
+	STATE,
+	ORDINAL,
 	LOCK_NAME,
 	LOCK_OWNER,
 	STACK,
@@ -67,6 +64,8 @@ static struct member thread_members[] = {
 	[BLOCKED_TIME] = {MANAGEMENT "ThreadInfo", "getBlockedTime", "()J"},
 	[WAITED_COUNT] = {MANAGEMENT "ThreadInfo", "getWaitedCount", "()J"},
 	[WAITED_TIME] = {MANAGEMENT "ThreadInfo", "getWaitedTime", "()J"},
+	[STATE] = {MANAGEMENT "ThreadInfo", "getThreadState", "()Ljava/lang/Thread$State;"},
+	[ORDINAL] = {"java/lang/Enum", "ordinal", "()I"},
 	[LOCK_NAME] = {MANAGEMENT "ThreadInfo", "getLockName", "()Ljava/lang/String;"},
 	[LOCK_OWNER] = {MANAGEMENT "ThreadInfo", "getLockOwnerId", "()J"},
 	[STACK] = {MANAGEMENT "ThreadInfo", "getStackTrace", "()[Ljava/lang/StackTraceElement;"},
@@ -77,68 +76,42 @@ static struct member thread_members[] = {
 };
 
 struct bean {
-	const char *getter;
-	const char *signature;
+	const char *kind;
+	enum java_use use;
 	struct member *members;
 	size_t member_count;
-	jobject object; /* set once it is loaded */
+	_Atomic(jobject) object; /* set once it is loaded, during a visit */
 	bool missing;
 };
 
-static struct bean memory_bean = {"getMemoryMXBean", "()L" MANAGEMENT "MemoryMXBean;", memory_members,
-                                  COUNT_OF(memory_members)};
-static struct bean thread_bean = {"getThreadMXBean", "()L" MANAGEMENT "ThreadMXBean;", thread_members,
-                                  COUNT_OF(thread_members)};
+static struct bean memory_bean = {"Memory", JAVA_MEMORY, memory_members, COUNT_OF(memory_members)};
+static struct bean thread_bean = {"Thread", JAVA_THREADS, thread_members, COUNT_OF(thread_members)};
 
-/* Java code can block on the application's locks, so only one worker runs it at a time. Guards the beans too. */
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-
-static bool load(JNIEnv *jni, struct bean *bean)
+static void load(struct java *java, struct bean *bean)
 {
-	jclass factory = (*jni)->FindClass(jni, FACTORY);
-	jmethodID getter = factory ? (*jni)->GetStaticMethodID(jni, factory, bean->getter, bean->signature) : NULL;
-	jobject object = getter ? (*jni)->CallStaticObjectMethod(jni, factory, getter) : NULL;
+	JNIEnv *jni = java->jni;
+	jobject object = java_bean(java, bean->kind);
 
-	if (vm_failed(jni) || !object)
-		return false;
 	for (struct member *member = bean->members; member < bean->members + bean->member_count; member++) {
-		jclass class = (*jni)->FindClass(jni, member->class_name);
+		jclass class = java_class(java, member->class_name);
 
 		member->id = class ? (*jni)->GetMethodID(jni, class, member->name, member->signature) : NULL;
-		if (vm_failed(jni))
-			return false;
+		java_check(java);
 	}
-	bean->object = (*jni)->NewGlobalRef(jni, object);
-	return bean->object != NULL;
+	bean->object = java_check(java) ? (*jni)->NewGlobalRef(jni, object) : NULL;
+	bean->missing = !bean->object;
 }
 
-static bool is_safe(JNIEnv *jni, struct bean *bean, struct problem *reason)
+static bool enter(struct java *java, JNIEnv *jni, struct bean *bean, struct problem *reason)
 {
-	if (heap_is_nearly_full(jni))
-		return problem_set(reason, "the heap is nearly full, so the agent runs no Java code");
+	if (!java_enter(java, jni, bean->use, reason))
+		return false;
+	if (!bean->object && !bean->missing)
+		load(java, bean);
 	if (bean->object)
 		return true;
-	if (heap_metaspace_is_nearly_full())
-		return problem_set(reason, "metaspace is nearly full, so the agent loads no class");
-	if (holds_any())
-		return problem_set(reason, "a thread is suspended, so the agent loads no class");
-	bean->missing = bean->missing || !load(jni, bean);
-	return !bean->missing || problem_set(reason, "the JVM has no usable java.management module");
-}
-
-/* On success, `turn` is held. */
-static bool enter(JNIEnv *jni, struct bean *bean, struct problem *reason)
-{
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += TURN_PATIENCE_SECONDS;
-	if (pthread_mutex_timedlock(&turn, &deadline) != 0)
-		return problem_set(reason, "an earlier call to the JVM's beans has not returned");
-	if (is_safe(jni, bean, reason))
-		return true;
-	pthread_mutex_unlock(&turn);
-	return false;
+	java_leave(java, reason);
+	return problem_set(reason, "the JVM has no usable java.management module");
 }
 
 static jobject get_object(JNIEnv *jni, jobject object, const struct member *getter)
@@ -166,8 +139,9 @@ static struct value get_string(JNIEnv *jni, jobject object, const struct member 
 bool beans_read_memory(JNIEnv *jni, struct bean_memory *memory, struct problem *reason)
 {
 	const struct member *members = memory_members;
+	struct java java;
 
-	if (!enter(jni, &memory_bean, reason))
+	if (!enter(&java, jni, &memory_bean, reason))
 		return false;
 	jobject heap = get_object(jni, memory_bean.object, &members[HEAP_USAGE]);
 	jobject nonheap = get_object(jni, memory_bean.object, &members[NONHEAP_USAGE]);
@@ -180,7 +154,7 @@ bool beans_read_memory(JNIEnv *jni, struct bean_memory *memory, struct problem *
 		.nonheap_max = get_number(jni, nonheap, &members[USAGE_MAX]),
 		.pending_finalization = get_number(jni, memory_bean.object, &members[PENDING]),
 	};
-	pthread_mutex_unlock(&turn);
+	java_leave(&java, reason);
 	return (heap && nonheap) || problem_set(reason, "the MemoryMXBean threw an exception");
 }
 
@@ -211,9 +185,11 @@ static void read_monitors(JNIEnv *jni, jobject info, struct arena *arena, struct
 static struct bean_thread read_thread(JNIEnv *jni, jobject info, struct arena *arena)
 {
 	const struct member *members = thread_members;
+	int64_t state = get_number(jni, get_object(jni, info, &members[STATE]), &members[ORDINAL]);
 
 	return (struct bean_thread){
-		.alive = info != NULL,
+		.is_blocked = state == STATE_BLOCKED,
+		.is_in_wait = state > STATE_BLOCKED,
 		.allocated = -1,
 		.blocked_count = get_number(jni, info, &members[BLOCKED_COUNT]),
 		.blocked_time = get_number(jni, info, &members[BLOCKED_TIME]),
@@ -260,10 +236,11 @@ bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, bool monito
 {
 	/* With monitors the bean copies whole stacks to the heap, so few are asked for between looks at its room. */
 	const size_t most = monitors ? 8 : 256;
+	struct java java;
 	bool ok = true;
 
 	for (size_t at = 0; ok && at < count; at += most) {
-		if (!enter(jni, &thread_bean, reason))
+		if (!enter(&java, jni, &thread_bean, reason))
 			return false;
 		ok = vm_push_frame(jni);
 		if (ok) {
@@ -271,7 +248,7 @@ bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, bool monito
 			                  arena, threads + at);
 			vm_pop_frame(jni);
 		}
-		pthread_mutex_unlock(&turn);
+		java_leave(&java, reason);
 	}
 	return ok || problem_set(reason, "the ThreadMXBean threw an exception");
 }
@@ -280,11 +257,9 @@ void beans_load_early(JNIEnv *jni)
 {
 	struct bean *beans[] = {&memory_bean, &thread_bean};
 	struct problem ignored;
+	struct java java;
 
-	if (pthread_mutex_trylock(&turn) != 0)
-		return;
 	for (size_t i = 0; i < COUNT_OF(beans); i++)
-		if (!beans[i]->object)
-			is_safe(jni, beans[i], &ignored);
-	pthread_mutex_unlock(&turn);
+		if (!beans[i]->object && enter(&java, jni, beans[i], &ignored))
+			java_leave(&java, &ignored);
 }

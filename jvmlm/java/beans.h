@@ -1,12 +1,9 @@
 /*
- * The JVM's MemoryMXBean and ThreadMXBean: the only Java code that the agent runs, for what JVMTI cannot give
- * after a late attach. They come from the JDK's own factory class, which loads a tenth of what the public one
- * does and leaves the LogManager alone.
- *
- * Workers only. Each function gives false, with the reason, when the call could harm the application.
+ * The JVM's MemoryMXBean and ThreadMXBean, for what JVMTI cannot give after a late attach. Workers only. Each
+ * function gives false, with the reason, when the call could harm the application.
  */
-#ifndef JVMLM_VM_BEANS_H
-#define JVMLM_VM_BEANS_H
+#ifndef JVMLM_JAVA_BEANS_H
+#define JVMLM_JAVA_BEANS_H
 
 #include "jvmlm/vm/vm.h"
 #include "protocol/base/problem.h"
@@ -19,7 +16,8 @@ struct bean_memory {
 };
 
 struct bean_thread {
-	bool alive;
+	bool is_blocked; /* on entering a monitor */
+	bool is_in_wait; /* in Object.wait, or parked */
 	int64_t allocated;
 	int64_t blocked_count, blocked_time, waited_count, waited_time; /* times in milliseconds */
 	struct value lock;

@@ -1,0 +1,28 @@
+#include "jvmlm/events/gate.h"
+
+#include "jvmlm/vm/holds.h"
+#include "jvmlm/work/workers.h"
+
+void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, gate_source *source, void *data)
+{
+	jthrowable pending = (*jni)->ExceptionOccurred(jni);
+
+	(*jni)->ExceptionClear(jni);
+	if (thread && vm_push_frame(jni)) {
+		struct happening happening = HAPPENING(event);
+		struct thread_facts facts = {.name = value_string("")};
+
+		thread_read(jni, thread, &happening.arena, &facts);
+		struct event_thread own = {
+			jni,       thread, thread_id(jni, thread), facts.name.text, thread_is_virtual(jni, thread),
+			has_frames};
+
+		happening.thread = &own;
+		source(&happening, &facts, data);
+		vm_pop_frame(jni);
+		if (!workers_include_caller())
+			holds_wait(own.id);
+	}
+	if (pending)
+		(*jni)->Throw(jni, pending);
+}

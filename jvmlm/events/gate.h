@@ -1,0 +1,14 @@
+/* What every callback in an application's thread passes: a local frame, and a pending exception is kept. */
+#ifndef JVMLM_EVENTS_GATE_H
+#define JVMLM_EVENTS_GATE_H
+
+#include "jvmlm/events/traps.h"
+#include "jvmlm/vm/thread.h"
+
+/* In the happening, the thread is set. It must end with traps_fire. */
+typedef void gate_source(struct happening *happening, const struct thread_facts *facts, void *data);
+
+/* If an action has suspended the thread, it waits here. */
+void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, gate_source *source, void *data);
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * The agent's half of deadlock_has_formed. A cycle closes when its last thread gets stuck, so the root is asked
+ * to look whenever a thread has waited, with next to no CPU time, from one patrol to the next.
+ */
+#include "jvmlm/events/sources.h"
+#include "jvmlm/events/traps.h"
+#include "jvmlm/java/virtual.h"
+#include "jvmlm/waits/look.h"
+#include "protocol/base/clock.h"
+
+#define LOOK_INTERVAL (400 * MILLISECOND)
+#define STILL_CPU_TIME (1 * MILLISECOND)
+#define VIRTUAL_INTERVAL (10 * SECOND) /* they are too costly to list at each patrol */
+
+struct stall {
+	int64_t id;
+	int64_t cpu_time;
+	bool told;
+};
+
+static struct buffer stalls; /* in order of id */
+static int64_t looked_at, virtual_told_at;
+
+void stall_events_restart(void)
+{
+	buffer_free(&stalls);
+	looked_at = virtual_told_at = 0;
+}
+
+void stall_events_watch(JNIEnv *jni, bool on)
+{
+	(void)jni, (void)on;
+	stall_events_restart();
+}
+
+static bool find_new_stalls(const struct look *look, struct buffer *now)
+{
+	const struct stall *before = (const void *)stalls.data;
+	size_t count = stalls.length / sizeof(*before);
+	size_t at = 0;
+	bool any = false;
+
+	for (const struct wait *wait = look->items; wait && wait < look->items + look->count; wait++) {
+		if (!wait->via)
+			continue;
+		struct stall stall = {wait->id, thread_cpu_time(wait->ref)};
+
+		while (at < count && before[at].id < stall.id)
+			at++;
+		stall.told = at < count && before[at].id == stall.id &&
+		             stall.cpu_time - before[at].cpu_time < STILL_CPU_TIME;
+		any |= stall.told && !before[at].told;
+		buffer_add(now, &stall, sizeof(stall));
+	}
+	return any;
+}
+
+void stall_events_check(JNIEnv *jni)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_CALL_MEMORY);
+	struct look look = {jni, &arena};
+	struct buffer now = {0};
+
+	if (clock_steady() - looked_at < LOOK_INTERVAL)
+		return;
+	looked_at = clock_steady();
+	look_at_states(&look);
+	bool virtual_due = virtual_in_use() && (!virtual_told_at || looked_at - virtual_told_at > VIRTUAL_INTERVAL);
+
+	if (virtual_due)
+		virtual_told_at = looked_at;
+	if ((find_new_stalls(&look, &now) || virtual_due) && !traps_raise_suspicion("deadlock_has_formed"))
+		buffer_clear(&now);
+	buffer_free(&stalls);
+	stalls = now;
+	arena_free(&arena);
+}

@@ -1,0 +1,228 @@
+#include "jvmlm/heap/walk.h"
+
+enum {
+	TAG_CLASS = 1, /* bits, since a class can be an instance too */
+	TAG_FOUND = 2,
+};
+
+jvmtiEnv *walk_open(void)
+{
+	jvmtiCapabilities tagging = {.can_tag_objects = 1};
+	jvmtiEnv *walk;
+
+	if ((*vm.java)->GetEnv(vm.java, (void **)&walk, JVMTI_VERSION_1_2) != JNI_OK)
+		return NULL;
+	if ((*walk)->AddCapabilities(walk, &tagging) == JVMTI_ERROR_NONE)
+		return walk;
+	walk_close(walk);
+	return NULL;
+}
+
+void walk_close(jvmtiEnv *walk)
+{
+	if (walk)
+		(*walk)->DisposeEnvironment(walk);
+}
+
+jvmtiError walk_tag_classes(jvmtiEnv *walk, const struct class_index *classes)
+{
+	jvmtiError error = walk ? JVMTI_ERROR_NONE : JVMTI_ERROR_OUT_OF_MEMORY;
+
+	for (size_t i = 0; !error && i < classes->count; i++)
+		error = (*walk)->SetTag(walk, classes->items[i].ref, (jlong)i + 1);
+	return error;
+}
+
+struct search {
+	struct instances *found;
+	size_t limit, count;
+	int64_t passed; /* bytes, in a sample */
+};
+
+static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info, jlong class_tag,
+                                 jlong referrer_class_tag, jlong size, jlong *tag,
+                                 jlong *referrer_tag, // NOLINT(readability-non-const-parameter): JVMTI's type
+                                 jint length, void *data)
+{
+	struct search *search = data;
+
+	(void)kind, (void)info, (void)referrer_class_tag, (void)size, (void)referrer_tag, (void)length;
+	if (!(class_tag & TAG_CLASS) || (*tag & TAG_FOUND))
+		return JVMTI_VISIT_OBJECTS;
+	search->found->truncated = search->count == search->limit;
+	if (search->found->truncated)
+		return JVMTI_VISIT_ABORT;
+	*tag |= TAG_FOUND;
+	search->count++;
+	return JVMTI_VISIT_OBJECTS;
+}
+
+/* The first pass adds up the bytes. The second picks the object that holds each stride's middle byte. */
+static jint JNICALL on_sampled(jlong class_tag, jlong size, jlong *tag, jint length, void *data)
+{
+	struct search *search = data;
+	int64_t stride = search->found->stride;
+	int64_t from = search->passed + stride / 2;
+
+	(void)length;
+	if (!(class_tag & TAG_CLASS))
+		return 0;
+	search->passed += size;
+	if (stride && (from + size) / stride != from / stride && search->count < search->limit) {
+		*tag |= TAG_FOUND;
+		search->count++;
+	} else if (stride) {
+		search->found->truncated = true;
+	}
+	return 0;
+}
+
+static jvmtiError take_sample(jvmtiEnv *walk, struct search *search)
+{
+	jvmtiHeapCallbacks callbacks = {.heap_iteration_callback = on_sampled};
+	jvmtiError error = (*walk)->ForceGarbageCollection(walk);
+
+	if (error ||
+	    (error = (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, search)))
+		return error;
+	search->found->bytes = search->passed;
+	search->found->stride = search->passed / (int64_t)search->limit + 1;
+	search->passed = 0;
+	return (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, search);
+}
+
+jvmtiError walk_find_instances(const jclass *classes, size_t class_count, size_t limit, bool sample,
+                               struct instances *found)
+{
+	static const jlong tags[] = {TAG_FOUND, TAG_FOUND | TAG_CLASS};
+	jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_reference};
+	struct search search = {found, limit};
+	jvmtiEnv *walk = walk_open();
+	jvmtiError error = walk ? JVMTI_ERROR_NONE : JVMTI_ERROR_OUT_OF_MEMORY;
+
+	*found = (struct instances){0};
+	for (size_t i = 0; !error && i < class_count; i++)
+		error = (*walk)->SetTag(walk, classes[i], TAG_CLASS);
+	if (!error)
+		error = sample ? take_sample(walk, &search)
+		               : (*walk)->FollowReferences(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, NULL,
+		                                           &callbacks, &search);
+	if (!error)
+		error = (*walk)->GetObjectsWithTags(walk, 2, tags, &found->count, &found->items, NULL);
+	walk_close(walk);
+	return error;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): JVMTI's type
+static jint JNICALL on_counted(jlong class_tag, jlong size, jlong *tag, jint length, void *data)
+{
+	struct census *count = (struct census *)data + class_tag - 1;
+
+	(void)tag, (void)length;
+	count->instances++;
+	count->bytes += size;
+	return 0;
+}
+
+jvmtiError walk_count(const struct class_index *classes, struct census *counts)
+{
+	jvmtiHeapCallbacks callbacks = {.heap_iteration_callback = on_counted};
+	jvmtiEnv *walk = walk_open();
+	jvmtiError error = walk_tag_classes(walk, classes);
+
+	if (!error && !(error = (*walk)->ForceGarbageCollection(walk)))
+		error = (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, counts);
+	walk_close(walk);
+	return error;
+}
+
+struct stacks {
+	struct arena *arena;
+	struct stack_root *roots;
+	size_t count;
+};
+
+/* JVMTI takes time in the square of this to give the objects back. */
+enum {
+	STACK_OBJECTS_MOST = 20000
+};
+
+struct stack_search {
+	struct stacks stacks;
+	jlong *tags; /* of each root */
+	jlong last_tag;
+	bool (*is_wanted)(int64_t thread, void *data);
+	void *data;
+};
+
+static jint JNICALL on_root(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info, jlong class_tag,
+                            jlong referrer_class_tag, jlong size, jlong *tag,
+                            jlong *referrer_tag, // NOLINT(readability-non-const-parameter): JVMTI's type
+                            jint length, void *data)
+{
+	struct stack_search *search = data;
+	struct stacks *stacks = &search->stacks;
+
+	(void)class_tag, (void)referrer_class_tag, (void)size, (void)referrer_tag, (void)length;
+	if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL || !search->is_wanted(info->stack_local.thread_id, search->data))
+		return 0;
+	stacks->roots = arena_grow(stacks->arena, stacks->roots, stacks->count, sizeof(struct stack_root));
+	search->tags = arena_grow(stacks->arena, search->tags, stacks->count, sizeof(jlong));
+	if (!stacks->roots || !search->tags || search->last_tag == STACK_OBJECTS_MOST)
+		return JVMTI_VISIT_ABORT;
+	if (!*tag)
+		*tag = ++search->last_tag;
+	search->tags[stacks->count] = *tag;
+	stacks->roots[stacks->count++] = (struct stack_root){info->stack_local.thread_id, info->stack_local.depth};
+	return 0;
+}
+
+jvmtiError walk_fetch(jvmtiEnv *walk, const jlong *tags, size_t count, jobject *by_tag)
+{
+	jobject *objects = NULL;
+	jlong *found_tags = NULL;
+	jint found = 0;
+	jvmtiError error = count ? (*walk)->GetObjectsWithTags(walk, (jint)count, tags, &found, &objects, &found_tags)
+	                         : JVMTI_ERROR_NONE;
+
+	for (jint i = 0; !error && i < found; i++)
+		by_tag[found_tags[i] - 1] = objects[i];
+	vm_free(objects);
+	vm_free(found_tags);
+	return error;
+}
+
+static jvmtiError fetch_roots(jvmtiEnv *walk, struct stack_search *search)
+{
+	struct stacks *stacks = &search->stacks;
+	size_t count = (size_t)search->last_tag;
+	jlong *tags = arena_array(stacks->arena, count, sizeof(*tags));
+	jobject *objects = arena_array(stacks->arena, count, sizeof(jobject));
+
+	if (stacks->arena->failed || search->last_tag == STACK_OBJECTS_MOST)
+		return JVMTI_ERROR_OUT_OF_MEMORY;
+	for (size_t i = 0; i < count; i++)
+		tags[i] = (jlong)i + 1;
+	jvmtiError error = walk_fetch(walk, tags, count, objects);
+
+	for (size_t i = 0; i < stacks->count; i++)
+		stacks->roots[i].object = objects[search->tags[i] - 1];
+	return error;
+}
+
+jvmtiError walk_stacks(bool (*is_wanted)(int64_t thread, void *data), void *data, struct arena *arena,
+                       struct stack_root **roots, size_t *count)
+{
+	jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_root};
+	struct stack_search search = {{arena}, .is_wanted = is_wanted, .data = data};
+	jvmtiEnv *walk = walk_open();
+	jvmtiError error =
+		walk ? (*walk)->FollowReferences(walk, 0, NULL, NULL, &callbacks, &search) : JVMTI_ERROR_OUT_OF_MEMORY;
+
+	if (!error)
+		error = fetch_roots(walk, &search);
+	walk_close(walk);
+	*roots = search.stacks.roots;
+	*count = error ? 0 : search.stacks.count;
+	return error;
+}

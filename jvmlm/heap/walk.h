@@ -1,0 +1,46 @@
+/* Walks of the heap. Each pauses the JVM, allocates nothing in it, and has tags of its own that go with it. */
+#ifndef JVMLM_HEAP_WALK_H
+#define JVMLM_HEAP_WALK_H
+
+#include "jvmlm/vm/classes.h"
+
+/* A fresh environment that can tag. NULL on failure. Dispose of it with walk_close. */
+jvmtiEnv *walk_open(void);
+void walk_close(jvmtiEnv *walk);
+/* Tags each class with its index plus one. */
+jvmtiError walk_tag_classes(jvmtiEnv *walk, const struct class_index *classes);
+
+/* Puts a local reference at by_tag[tag - 1] for each that is alive. It takes time in these tags times all tags. */
+jvmtiError walk_fetch(jvmtiEnv *walk, const jlong *tags, size_t count, jobject *by_tag);
+
+struct instances {
+	jobject *items; /* local references, in an array that is freed with vm_free */
+	jint count;
+	bool truncated;
+	int64_t bytes;  /* of all instances, in a sample */
+	int64_t stride; /* and how many of them each pick stands for, at least */
+};
+
+/* Live instances of exactly these classes. A sample follows a full collection, and is even by size. */
+jvmtiError walk_find_instances(const jclass *classes, size_t class_count, size_t limit, bool sample,
+                               struct instances *found);
+
+struct census {
+	int64_t instances, bytes;
+};
+
+/* After a full collection: an entry for each class of the index. */
+jvmtiError walk_count(const struct class_index *classes, struct census *counts);
+
+/* An object in a local variable, or on the operand stack. */
+struct stack_root {
+	int64_t thread;
+	jint depth;
+	jobject object;
+};
+
+/* It visits only the roots, but before JDK 21 the JVM still takes time for each object of the heap. */
+jvmtiError walk_stacks(bool (*is_wanted)(int64_t thread, void *data), void *data, struct arena *arena,
+                       struct stack_root **roots, size_t *count);
+
+#endif

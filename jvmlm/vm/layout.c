@@ -1,0 +1,109 @@
+#include "jvmlm/vm/layout.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+
+enum {
+	OS_THREAD,
+	THREAD_ID,
+	HEAP,
+	RESERVED,
+	REGION_START,
+	REGION_WORDS
+};
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct {
+	const char *type; /* a glob */
+	const char *field;
+	bool is_static;
+	bool found;
+	uint64_t place; /* an offset, or the address of a static field */
+} members[] = {
+	[OS_THREAD] = {"*Thread", "_osthread"},        [THREAD_ID] = {"OSThread", "_thread_id"},
+	[HEAP] = {"Universe", "_collectedHeap", true}, [RESERVED] = {"CollectedHeap", "_reserved"},
+	[REGION_START] = {"MemRegion", "_start"},      [REGION_WORDS] = {"MemRegion", "_word_size"},
+};
+
+static void read_entries(void *library)
+{
+	const char *const *table = dlsym(library, "gHotSpotVMStructs");
+	const uint64_t *stride = dlsym(library, "gHotSpotVMStructEntryArrayStride");
+	const uint64_t *type_at = dlsym(library, "gHotSpotVMStructEntryTypeNameOffset");
+	const uint64_t *field_at = dlsym(library, "gHotSpotVMStructEntryFieldNameOffset");
+	const uint64_t *offset_at = dlsym(library, "gHotSpotVMStructEntryOffsetOffset");
+	const uint64_t *address_at = dlsym(library, "gHotSpotVMStructEntryAddressOffset");
+
+	if (!table || !*table || !stride || !type_at || !field_at || !offset_at || !address_at)
+		return;
+	for (const char *entry = *table;; entry += *stride) {
+		const char *type;
+		const char *field;
+
+		memcpy(&type, entry + *type_at, sizeof(type));
+		memcpy(&field, entry + *field_at, sizeof(field));
+		if (!type || !field)
+			return;
+		for (size_t i = 0; i < COUNT_OF(members); i++) {
+			if (strcmp(field, members[i].field) != 0 || !text_matches(members[i].type, type))
+				continue;
+			memcpy(&members[i].place, entry + *(members[i].is_static ? address_at : offset_at),
+			       sizeof(uint64_t));
+			members[i].found = true;
+		}
+	}
+}
+
+static void find_members(void)
+{
+	void *library = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
+
+	if (!library)
+		return;
+	read_entries(library);
+	dlclose(library);
+}
+
+int layout_open(void)
+{
+	pthread_once(&once, find_members);
+	return open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_member(int memory, uint64_t base, int member, void *out, size_t size)
+{
+	return members[member].found &&
+	       pread(memory, out, size, (off_t)(base + members[member].place)) == (ssize_t)size;
+}
+
+int64_t layout_native_id(JNIEnv *jni, int memory, jthread thread)
+{
+	jlong java_thread = memory < 0 || !vm.native_thread ? 0 : (*jni)->GetLongField(jni, thread, vm.native_thread);
+	uintptr_t os_thread;
+	pid_t id;
+
+	if (!java_thread || !read_member(memory, (uint64_t)java_thread, OS_THREAD, &os_thread, sizeof(os_thread)) ||
+	    !read_member(memory, os_thread, THREAD_ID, &id, sizeof(id)))
+		return -1;
+	/* The field is cleared before the structures are freed. */
+	return (*jni)->GetLongField(jni, thread, vm.native_thread) == java_thread ? id : -1;
+}
+
+bool layout_heap(int memory, uintptr_t *start, uintptr_t *end)
+{
+	uintptr_t heap;
+	size_t words;
+
+	if (!read_member(memory, 0, HEAP, &heap, sizeof(heap)) || !members[RESERVED].found ||
+	    !read_member(memory, heap + members[RESERVED].place, REGION_START, start, sizeof(*start)) ||
+	    !read_member(memory, heap + members[RESERVED].place, REGION_WORDS, &words, sizeof(words)))
+		return false;
+	*end = *start + words * sizeof(void *);
+	return words > 0;
+}

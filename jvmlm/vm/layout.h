@@ -1,0 +1,17 @@
+/*
+ * What no JVMTI or Java call gives. HotSpot exports a table of its field offsets for debuggers. Its structures are
+ * read through /proc/self/mem, so one that has just been freed cannot crash us.
+ */
+#ifndef JVMLM_VM_LAYOUT_H
+#define JVMLM_VM_LAYOUT_H
+
+#include "jvmlm/vm/vm.h"
+
+/* A descriptor for the two below, which the caller closes, or -1. */
+int layout_open(void);
+/* The kernel's id of another thread. -1 if it is unknown. */
+int64_t layout_native_id(JNIEnv *jni, int memory, jthread thread);
+/* The addresses that are reserved for the heap. False for ZGC, which maps a file instead. */
+bool layout_heap(int memory, uintptr_t *start, uintptr_t *end);
+
+#endif
