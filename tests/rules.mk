@@ -24,8 +24,12 @@ $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
 $(BUILD)/tests/bench: $(call objects_in,tests/bench) $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -lcmocka)
 
+# Debian's jars name other jars and annotations that need not be installed.
+WORKLOAD_JARS := $(foreach jar,tomcat9-catalina tomcat9-coyote tomcat9-servlet-api tomcat9-api tomcat9-util tomcat9-juli \
+	slf4j-api log4j-api,/usr/share/java/$(jar).jar)
+WORKLOAD_FLAGS := -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_JARS))
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
-	$(javac)
+	$(call javac,$(WORKLOAD_FLAGS))
 
 $(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o
 	$(call link,-shared)

@@ -63,7 +63,12 @@ static struct value read_cause(struct arena *arena)
 	return cause.type == VALUE_STRING && strcmp(cause.text, "No GC") != 0 ? cause : VALUE_OF_NULL;
 }
 
-static void check(struct java *java, struct collector *collector, jobject bean, struct value cause)
+struct news {
+	jobject bean, info; /* no info if there is nothing new */
+	int64_t collections, ended;
+};
+
+static struct news ask(struct java *java, struct collector *collector, jobject bean)
 {
 	int64_t count = java_call(java, bean, "getCollectionCount", "()J").j;
 
@@ -74,21 +79,42 @@ static void check(struct java *java, struct collector *collector, jobject bean, 
 	jobject info = count > collector->seen || !has_baseline
 	                       ? java_call(java, bean, "getLastGcInfo", "()L" GC_INFO ";").l
 	                       : NULL;
-	int64_t id = java_call(java, info, "getId", "()J").j;
+	int64_t collections = java_call(java, info, "getId", "()J").j - collector->seen;
 
-	if (id <= collector->seen)
-		return;
-	if (id > collector->seen + 1)
-		traps_drop(EVENT, (uint64_t)((id - collector->seen - 1) * collector->pools));
-	collector->seen = id;
-	report(java, bean, info, cause);
+	if (collections <= 0)
+		return (struct news){0};
+	if (collections > 1)
+		traps_drop(EVENT, (uint64_t)((collections - 1) * collector->pools));
+	collector->seen += collections;
+	return (struct news){bean, info, collections, java_call(java, info, "getEndTime", "()J").j};
+}
+
+/* The cause is that of the collection which ended last, unless some other pause has come since. */
+static void check(struct java *java, uint64_t pauses, struct arena *arena)
+{
+	jobjectArray beans = java_beans(java, "GarbageCollector");
+	struct news news[COLLECTORS_MOST] = {{0}};
+	const struct news *last = news;
+	uint64_t collections = 0;
+
+	for (jsize i = 0; i < java_length(java, beans) && i < COLLECTORS_MOST; i++) {
+		news[i] = ask(java, &collectors[i], java_item(java, beans, i));
+		collections += (uint64_t)news[i].collections;
+		last = news[i].info && news[i].ended >= last->ended ? &news[i] : last;
+	}
+	struct value cause = read_cause(arena);
+	bool is_known = gc_events_count() == pauses && pauses - pauses_seen <= collections;
+
+	for (const struct news *each = news; each < news + COLLECTORS_MOST; each++)
+		if (each->info)
+			report(java, each->bean, each->info, is_known && each == last ? cause : VALUE_OF_NULL);
 }
 
 void pool_events_check(JNIEnv *jni)
 {
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
 	uint64_t pauses = gc_events_count();
-	struct value cause = pauses - pauses_seen <= 1 ? read_cause(&arena) : VALUE_OF_NULL;
+
 	struct problem ignored;
 	struct java java;
 
@@ -96,10 +122,7 @@ void pool_events_check(JNIEnv *jni)
 		/* It loads the native library behind getLastGcInfo. */
 		if (vm.release >= JAVA_FIRST_MODULAR && !has_baseline)
 			java_class(&java, "com/sun/management/internal/PlatformMBeanProviderImpl");
-		jobjectArray beans = java_beans(&java, "GarbageCollector");
-
-		for (jsize i = 0; i < java_length(&java, beans) && i < COLLECTORS_MOST; i++)
-			check(&java, &collectors[i], java_item(&java, beans, i), cause);
+		check(&java, pauses, &arena);
 		has_baseline = java_leave(&java, &ignored) == STATUS_OK;
 	} else {
 		has_baseline = false;

@@ -9,10 +9,10 @@
 #include "protocol/limits.h"
 
 enum {
-	EXTRA_WALKS = 4,   /* spent on looking for a lasting root, once a stack is known to hold the object */
-	LINKS_ALLOWED = 3, /* walks in a row that may go along one linked structure */
+	EXTRA_WALKS = 4,         /* spent on looking for a lasting root, once a stack is known to hold the object */
+	LINKS_ALLOWED = 3,       /* walks in a row that may go along one linked structure */
+	ARRAY_LINKS_ALLOWED = 8, /* most arrays in arrays are shallow, and their class has very many instances */
 	STEPS_AT_EACH_END = 12,
-	FIRST_JDK_COUNTING_INTERFACES = 23,
 };
 
 #define FETCH_STEPS_MOST 100000000 /* tags times objects: a tenth of a second */
@@ -79,7 +79,7 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
 	if (kind == JVMTI_HEAP_REFERENCE_FIELD && holder_class &&
 	    graph_node(graph, holder_class)->referent == info->field.index)
 		return JVMTI_VISIT_OBJECTS;
-	if (class && class == holder_class && kind == JVMTI_HEAP_REFERENCE_FIELD)
+	if (class && class == holder_class)
 		search->linked_now[class - 1] = true;
 	if (!*referrer_tag)
 		*referrer_tag = graph_add_node(graph, holder_class);
@@ -92,13 +92,13 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
 	return graph->full ? JVMTI_VISIT_ABORT : JVMTI_VISIT_OBJECTS;
 }
 
-/* `referent` is the first field of Reference. JVMTI numbers the constants of interfaces first, as HotSpot now does. */
+/* `referent` is the first field of Reference. JVMTI numbers the constants of its class's interfaces before it. */
 static int32_t referent_index(const struct search *search, jclass class)
 {
 	const struct class_index *classes = search->request->classes;
 	int32_t index = 0;
 
-	for (size_t i = 0; vm.release >= FIRST_JDK_COUNTING_INTERFACES && i < classes->count; i++) {
+	for (size_t i = 0; i < classes->count; i++) {
 		jfieldID *fields = NULL;
 		jint count = 0;
 
@@ -185,7 +185,9 @@ static jvmtiError walk_once(struct search *search)
 	for (uint32_t i = 0; i < search->class_count; i++) {
 		search->links[i] = search->linked_now[i] ? search->links[i] + 1 : 0;
 		search->linked_now[i] = false;
-		graph_node(graph, i + 1)->is_linked = search->links[i] == LINKS_ALLOWED;
+		graph_node(graph, i + 1)->is_linked =
+			search->links[i] ==
+			(*search->request->classes->items[i].name == '[' ? ARRAY_LINKS_ALLOWED : LINKS_ALLOWED);
 	}
 	return error;
 }

@@ -230,12 +230,17 @@ jobject java_new(struct java *java, jclass class, const char *signature, ...)
 
 jobject java_bean(struct java *java, const char *kind)
 {
+	return java_bean_from(java, JAVA_FACTORY, kind);
+}
+
+jobject java_bean_from(struct java *java, const char *factory, const char *kind)
+{
 	char getter[BEAN_NAME_LONGEST];
 	char signature[BEAN_NAME_LONGEST];
 
 	snprintf(getter, sizeof(getter), "get%sMXBean", kind);
 	snprintf(signature, sizeof(signature), "()L" JAVA_MANAGEMENT "%sMXBean;", kind);
-	return java_call_static(java, java_class(java, JAVA_FACTORY), getter, signature).l;
+	return java_call_static(java, java_class(java, factory), getter, signature).l;
 }
 
 jobjectArray java_beans(struct java *java, const char *kind)

@@ -16,6 +16,8 @@
 /* The JDK's own factory loads a tenth of what the public one does, and leaves the LogManager alone. */
 #define JAVA_FACTORY "sun/management/ManagementFactoryHelper"
 
+#define JAVA_PUBLIC_FACTORY JAVA_MANAGEMENT "ManagementFactory"
+
 enum {
 	JAVA_FIRST_MODULAR = 9 /* JDK */
 };
@@ -62,6 +64,7 @@ jvalue java_invoke(struct java *java, jclass class, jobject object, jmethodID me
                    const jvalue *arguments);
 /* The platform bean that the factory's getter gives: java_bean(java, "Thread"). */
 jobject java_bean(struct java *java, const char *kind);
+jobject java_bean_from(struct java *java, const char *factory, const char *kind);
 /* The same for a kind that has several. */
 jobjectArray java_beans(struct java *java, const char *kind);
 

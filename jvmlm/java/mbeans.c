@@ -9,7 +9,6 @@
 #include "protocol/data/format.h"
 #include "protocol/limits.h"
 
-#define PUBLIC_FACTORY JAVA_MANAGEMENT "ManagementFactory"
 #define SERVER "()L" JMX "MBeanServer;"
 #define OPEN JMX "openmbean/"
 
@@ -23,7 +22,7 @@ static jobject make_private_server(struct java *java)
 		JAVA_MANAGEMENT "MemoryPoolMXBean",   JAVA_MANAGEMENT "OperatingSystemMXBean",
 		JAVA_MANAGEMENT "RuntimeMXBean",      JAVA_MANAGEMENT "ThreadMXBean",
 		JAVA_MANAGEMENT "BufferPoolMXBean",   "com/sun/management/HotSpotDiagnosticMXBean"};
-	jclass factory = java_class(java, PUBLIC_FACTORY);
+	jclass factory = java_class(java, JAVA_PUBLIC_FACTORY);
 	jobject server = java_call_static(java, java_class(java, JMX "MBeanServerFactory"), "newMBeanServer", SERVER).l;
 	struct problem ignored;
 
@@ -49,7 +48,7 @@ static jobject make_private_server(struct java *java)
 jobject mbeans_server(struct java *java, bool *is_private, struct problem *reason)
 {
 	JNIEnv *jni = java->jni;
-	jobject server = fields_static(jni, vm_boot_class(jni, PUBLIC_FACTORY), "platformMBeanServer").l;
+	jobject server = fields_static(jni, vm_boot_class(jni, JAVA_PUBLIC_FACTORY), "platformMBeanServer").l;
 	jobject none = NULL;
 
 	*is_private = !server && !vm_is_initialised(vm_boot_class(jni, "java/util/logging/LogManager"));
@@ -66,7 +65,7 @@ jobject mbeans_server(struct java *java, bool *is_private, struct problem *reaso
 	}
 	if (!server)
 		server = *is_private ? private_server
-		                     : java_call_static(java, java_class(java, PUBLIC_FACTORY),
+		                     : java_call_static(java, java_class(java, JAVA_PUBLIC_FACTORY),
 		                                        "getPlatformMBeanServer", SERVER)
 		                               .l;
 	java_recover(java, reason);

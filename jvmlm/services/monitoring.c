@@ -38,6 +38,12 @@ static const char jvmti_names[] =
 	"generate_resource_exhaustion_threads_events generate_early_vmstart generate_early_class_hook_events "
 	"generate_sampled_object_alloc_events support_virtual_threads ";
 
+/* The application's own bean, since each instance remembers for itself how it was set. */
+static jobject bean_of(struct java *java, const struct toggle *toggle)
+{
+	return java_bean_from(java, JAVA_PUBLIC_FACTORY, toggle->bean);
+}
+
 static void write_capability(struct invocation *invocation, const char *name, bool available, const char *reason)
 {
 	answer_text(invocation->answer, "name", name);
@@ -57,7 +63,7 @@ static void write_toggle(struct invocation *invocation, const struct toggle *tog
 		answer_row(answer, token_of_jvm(invocation->jvm));
 		return;
 	}
-	jobject bean = java_bean(&java, toggle->bean);
+	jobject bean = bean_of(&java, toggle);
 	bool available = !toggle->support || java_call(&java, bean, toggle->support, "()Z").j;
 	bool enabled = available && java_call(&java, bean, toggle->getter, "()Z").j;
 
@@ -214,7 +220,7 @@ enum status jvm_set_monitoring(struct invocation *invocation, const struct subje
 			"there is no switch \"%.100s\"; give contention, cpu_time, verbose_gc or verbose_class", what);
 	if (!java_enter(&java, invocation->jni, JAVA_OTHER, &invocation->problem))
 		return STATUS_UNSUPPORTED;
-	jobject bean = java_bean(&java, toggle->bean);
+	jobject bean = bean_of(&java, toggle);
 
 	answer_set(invocation->answer, "before", value_bool(java_call(&java, bean, toggle->getter, "()Z").j));
 	java_call(&java, bean, toggle->setter, "(Z)V", on);

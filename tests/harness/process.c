@@ -202,6 +202,15 @@ const char *process_must(const char *const *words)
 	return outcome.out;
 }
 
+const char *check_outcome(struct outcome outcome, int status, const char *out, const char *err)
+{
+	if (outcome.status != status || !strstr(outcome.out, out) || !strstr(outcome.err, err) ||
+	    (!*out && *outcome.out))
+		FAIL("expected %d, \"%s\" and \"%s\", but got %d:\n%s\n%s", status, out, err, outcome.status,
+		     outcome.out, outcome.err);
+	return outcome.out;
+}
+
 void processes_open(void)
 {
 	snprintf(directory, sizeof(directory), "/tmp/omis-test-XXXXXX");

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include <cmocka.h>
+#include <fnmatch.h>
 
 #include "protocol/base/containers.h"
 
@@ -30,6 +31,9 @@ static inline void check_contains(const char *text, const char *part, bool wante
 	print_error("expected %s\"%s\" in:\n%.4000s\n", wanted ? "" : "no ", part, text ? text : "(null)");
 	_fail(file, line);
 }
+
+#define assert_matches(text, glob)                                                                                     \
+	(fnmatch(glob, text, 0) == 0 ? (void)0 : FAIL("expected %s in:\n%.4000s", glob, text))
 
 static inline size_t count_in(const char *text, const char *part)
 {

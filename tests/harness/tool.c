@@ -166,6 +166,23 @@ void check_row(const struct omis_reply *reply, size_t index, enum omis_status st
 	_fail(file, line);
 }
 
+size_t row_with(const struct omis_reply *reply, const char *part)
+{
+	for (size_t i = 0; i < omis_reply_count(reply); i++)
+		if (strstr(text_of_rows(reply, i, i + 1), part))
+			return i;
+	FAIL("no row has \"%s\" in:\n%.4000s", part, rows_text(reply));
+}
+
+struct puppet *start_attached(struct omis **tool, const char *const *options)
+{
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", options);
+
+	attach(*tool = tool_connect(NULL, NULL), puppet);
+	return puppet;
+}
+
 const char *token_of(struct omis *tool, const struct puppet *puppet)
 {
 	return omis_row_object(row_at(ask_ok(tool, ":jvm_get_info(jvms(\"pid=%d\"), 0)", puppet->pid), 0));

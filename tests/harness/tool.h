@@ -43,6 +43,11 @@ int64_t cell_number(const struct omis_reply *reply, size_t index, const char *co
 void check_row(const struct omis_reply *reply, size_t index, enum omis_status status, const char *part,
                const char *file, int line);
 
+/* The index of the first row whose line has this part. */
+size_t row_with(const struct omis_reply *reply, const char *part);
+
+/* Starts an NDU, the node "a" and one attached JVM, which is j_1. */
+struct puppet *start_attached(struct omis **tool, const char *const *options);
 const char *token_of(struct omis *tool, const struct puppet *puppet);
 /* Attaches it, and gives its token. */
 const char *attach(struct omis *tool, const struct puppet *puppet);

@@ -173,6 +173,29 @@ struct process *nlm_start(const char *node, const char *const *flags)
 	return nlm;
 }
 
+static const char *const *java_environment(void)
+{
+	const char *preload = getenv("OMIS_TEST_PRELOAD");
+	const char *const *words = join_words(WORDS("env"), NULL);
+
+	/* A sanitized agent needs its runtime from the start. The JVM handles its own faults, and frees little. */
+	if (preload && *preload)
+		words = join_words(
+			words,
+			WORDS(format("LD_PRELOAD=%s", preload),
+		              format("ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
+		                     "use_sigaltstack=0:alloc_dealloc_mismatch=0",
+		                     getenv("ASAN_OPTIONS"))));
+	return words;
+}
+
+void nlm_start_for_children(const char *node)
+{
+	nlm_launch(java_environment(), node,
+	           join_words(WORDS("--ndu", ndu_address()), geteuid() ? NULL : WORDS("--run-as", "root")));
+	node_await(node);
+}
+
 void cluster_start(void)
 {
 	ndu_start(NULL);
@@ -203,17 +226,8 @@ int jdk_version(void)
 
 const char *const *java_command(const char *node, const char *name, const char *const *options)
 {
-	const char *preload = getenv("OMIS_TEST_PRELOAD");
-	const char *const *words = WORDS("env");
+	const char *const *words = java_environment();
 
-	/* A sanitized agent needs its runtime from the start. The JVM handles its own faults, and frees little. */
-	if (preload && *preload)
-		words = join_words(
-			words,
-			WORDS(format("LD_PRELOAD=%s", preload),
-		              format("ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
-		                     "use_sigaltstack=0:alloc_dealloc_mismatch=0",
-		                     getenv("ASAN_OPTIONS"))));
 	for (const char *const *option = options; option && *option; option++)
 		if (**option != '-' && **option != '@')
 			words = join_words(words, WORDS(*option));
@@ -228,6 +242,15 @@ const char *const *java_command(const char *node, const char *name, const char *
 		if (**option == '-' || **option == '@')
 			words = join_words(words, WORDS(*option));
 	return words;
+}
+
+const char *class_path_with(const char *const *jars)
+{
+	const char *option = format("-Djava.class.path=%s", built("tests/workloads"));
+
+	while (*jars)
+		option = format("%s:/usr/share/java/%s.jar", option, *jars++);
+	return option;
 }
 
 const char *agent_option(const char *node)

@@ -25,6 +25,8 @@ struct process *ndu_start(const char *const *flags);
 struct process *nlm_launch(const char *const *prefix, const char *node, const char *const *flags);
 /* Joins the NDU over its Unix socket, and returns once it is a member. */
 struct process *nlm_start(const char *node, const char *const *flags);
+/* The same, for a node that may run jvm_create. */
+void nlm_start_for_children(const char *node);
 void node_await(const char *node);
 const char *ndu_address(void);
 const char *nlm_home(const char *node);
@@ -39,6 +41,8 @@ const char *jdk_tool(const char *name);
 int jdk_version(void);
 /* The command of a JVM on a node, up to its main class. Words like NAME=VALUE among the options are its environment. */
 const char *const *java_command(const char *node, const char *name, const char *const *options);
+/* The option for the workloads, and these jars of Debian's. */
+const char *class_path_with(const char *const *jars);
 const char *agent_option(const char *node);
 
 struct puppet *puppet_launch(const char *const *prefix, const char *node, const char *name, const char *const *options);

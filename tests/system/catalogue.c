@@ -1,6 +1,8 @@
 /* Walks the catalogue: runs each service's own example, and holds what comes back to its declaration. */
 #include "lang/catalogue/catalogue.h"
 #include "tests/harness/tool.h"
+#include <sys/resource.h>
+#include <unistd.h>
 
 struct walk {
 	const struct service *service;
@@ -57,6 +59,8 @@ static void on_example(const struct omis_reply *reply, void *data)
 			walk->fault = format("%s", omis_row_error(row));
 		else if (service)
 			walk->fault = check_columns(service, row, false);
+		if (service && !walk->fault && strcmp(service->name, "jvm_dump_heap") == 0)
+			unlink(omis_value_text(omis_row_get(row, "file")));
 		walk->rows += of_event ? strcmp(omis_row_event(row), name) == 0 : service == walk->service;
 	}
 }
@@ -66,9 +70,15 @@ static void stir(struct omis *tool, struct puppet *puppet)
 {
 	struct puppet *brief = puppet_start("a", "brief", NULL);
 
-	token_of(tool, brief);
-	puppet_stop(brief);
+	brief->may_end = brief->may_print = true;
+	REQUIRE(prlimit(brief->pid, RLIMIT_CORE, &(struct rlimit){0}, NULL) == 0);
+	ask_ok(tool, ":jvm_kill([%s], \"SEGV\")", token_of(tool, brief));
 	puppet_tell(puppet, "churn 1");
+	puppet_tell(puppet, "Trouble bump");
+	puppet_tell(puppet, "Zoo twin");
+	ask_ok(tool, ":class_get_static([c_Zoo_j_1], \"loose\")");
+	puppet_tell(puppet, "Zoo drop");
+	puppet_tell(puppet, "Trouble overreach");
 	puppet_tell(puppet, "gc");
 	daemon_stop(nlm_start("b", NULL));
 }
@@ -83,11 +93,26 @@ static void send_example(struct omis *tool, struct walk *walk)
 
 static struct puppet *start_subject(void)
 {
-	cluster_start();
-	struct puppet *puppet = puppet_start("a", "cart", NULL);
+	ndu_start(NULL);
+	nlm_start_for_children("a");
+	struct puppet *puppet = puppet_start("a", "cart", WORDS("-XX:+UseSerialGC"));
 
-	puppet_tell(puppet, "deadlock ml");
+	/* The JVM prints a line when it runs out of memory while that is watched. */
+	puppet->may_print = true;
+	for (const char *const *step = WORDS("deadlock ml", "Zoo stock", "Zoo till", "Logs install", "Trouble idle");
+	     *step; step++)
+		puppet_tell(puppet, *step);
 	return puppet;
+}
+
+static void bind_names(struct omis *tool)
+{
+	REQUIRE(omis_bind(tool, "order",
+	                  omis_row_object(row_at(ask_ok(tool, ":class_get_instances([c_Zoo$Order_j_1])"), 0))) ==
+	        OMIS_OK);
+	REQUIRE(omis_bind_string(tool, "dump",
+	                         cell(ask_ok(tool, ":jvm_dump_heap([j_1], \"%s\")", scratch("")), 0, "file")) ==
+	        OMIS_OK);
 }
 
 TEST(every_example_runs_and_answers_as_declared)
@@ -100,13 +125,19 @@ TEST(every_example_runs_and_answers_as_declared)
 	struct walk *walks = keep(count * sizeof(*walks));
 
 	assert_null(catalogue_at(count));
+	attach(tool, puppet);
+	bind_names(tool);
 	for (size_t i = 0; i < count; i++) {
 		walks[i].service = catalogue_find(cell(listed, i, "name"));
 		REQUIRE(walks[i].service);
+
 		attach(tool, puppet);
 		/* For the csr_* examples to act on. */
 		ask_ok(tool, "node_has_left([]): print([])");
 		send_example(service_is(walks[i].service, SERVICE_EVENT) ? watcher : tool, &walks[i]);
+		/* The JVM of jvm_create's example then ends. */
+		if (strcmp(walks[i].service->name, "jvm_continue") == 0)
+			EVENTUALLY(omis_reply_count(ask(tool, ":jvm_get_info([], 0)")) == 1);
 	}
 	stir(tool, puppet);
 	for (struct walk *walk = walks; walk < walks + count; walk++) {
@@ -123,7 +154,9 @@ TEST(every_example_runs_and_answers_as_declared)
 /* What is null on a healthy JVM with default settings. Every other column must have a value in some row. */
 static bool may_stay_null(const char *column)
 {
-	return strstr(" note nonheap_max blocked_time waited_time ", format(" %s ", column)) != NULL;
+	return strstr(" note nonheap_max blocked_time waited_time cgroup_memory cgroup_memory_max cgroup_cpus "
+	              "boot_class_path ",
+	              format(" %s ", column)) != NULL;
 }
 
 TEST(every_chosen_column_is_filled)
@@ -140,7 +173,10 @@ TEST(every_chosen_column_is_filled)
 		if (!parameters || service->parameters[parameters - 1].use != USE_COLUMNS)
 			continue;
 		const struct omis_reply *reply =
-			ask_ok(tool, ":%s(%s, -1)", service->name, service_has_targets(service) ? "[]" : "\"*\"");
+			ask_ok(tool, ":%s(%s, -1)", service->name,
+		               service->object == KIND_OBJECT ? "[c_Zoo$Order_j_1, c_java/util/LinkedList_j_1]"
+		               : service_has_targets(service) ? "[]"
+		                                              : "\"*\"");
 
 		for (size_t k = 0; k < omis_reply_count(reply); k++)
 			if (check_columns(service, row_at(reply, k), true))
@@ -151,7 +187,8 @@ TEST(every_chosen_column_is_filled)
 			while (k < omis_reply_count(reply) &&
 			       omis_value_type(omis_row_get(row_at(reply, k), column->name)) == OMIS_NULL)
 				k++;
-			if (k == omis_reply_count(reply) && !may_stay_null(column->name))
+			if (k == omis_reply_count(reply) && !may_stay_null(column->name) &&
+			    !(service_is(service, SERVICE_INTERFACES) && strcmp(column->name, "super") == 0))
 				FAIL("%s never fills %s", service->name, column->name);
 		}
 	}
@@ -164,13 +201,14 @@ static void on_fields(const struct omis_reply *reply, void *data)
 	const struct column *field;
 
 	walk->answered = true;
-	if (omis_reply_kind(reply) != OMIS_REPLY_EVENT)
+	if (omis_reply_kind(reply) != OMIS_REPLY_EVENT || walk->rows)
 		return;
+	walk->fault = NULL;
 	for (size_t i = 0; (field = service_field(walk->service, i)); i++)
 		if (omis_value_type(omis_value_item(values, i)) == OMIS_NULL ||
 		    !has_type(omis_value_item(values, i), field))
 			walk->fault = field->name;
-	walk->rows++;
+	walk->rows += !walk->fault;
 }
 
 TEST(every_field_of_every_event_is_filled)
@@ -190,7 +228,8 @@ TEST(every_field_of_every_event_is_filled)
 			continue;
 		for (size_t k = 1; (field = service_field(service, k)); k++)
 			fields = format("%s, $%s", fields, field->name);
-		const char *script = format("%s([]): print([%s])", service->name, fields);
+		const char *script = format("%s([]%s): print([%s])", service->name,
+		                            strcmp(service->name, "memory_is_low") == 0 ? ", 1%" : "", fields);
 
 		walks[count].service = service;
 		REQUIRE(omis_send(tool, script, strlen(script), on_fields, &walks[count], NULL) == OMIS_OK);
@@ -200,9 +239,11 @@ TEST(every_field_of_every_event_is_filled)
 	}
 	stir(tool, puppet);
 	for (struct walk *walk = walks; walk < walks + count; walk++) {
-		EVENTUALLY((omis_dispatch(tool, 0), walk->rows));
-		if (walk->fault)
-			FAIL("$%s of %s is null, or of another type", walk->fault, walk->service->name);
+		for (int64_t deadline = clock_steady() + PATIENCE; !walk->rows && clock_steady() < deadline;)
+			omis_dispatch(tool, clock_poll_timeout(deadline));
+		if (!walk->rows)
+			FAIL("no %s had $%s filled as declared", walk->service->name,
+			     walk->fault ? walk->fault : "time");
 	}
 }
 

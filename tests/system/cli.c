@@ -2,44 +2,37 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "tests/harness/terminal.h"
 #include "tests/harness/tool.h"
 
 #define SCRIPT(name, text) write_file(name, text, sizeof(text) - 1)
 #define PRIVATE(...) process_run(WORDS(built("bin/omis"), __VA_ARGS__))
-#define TMUX(...) process_must(WORDS("tmux", "-S", scratch("tmux"), __VA_ARGS__))
-
-static void check(struct outcome outcome, int status, const char *out, const char *err)
-{
-	if (outcome.status != status || !strstr(outcome.out, out) || !strstr(outcome.err, err) ||
-	    (!*out && *outcome.out))
-		FAIL("expected %d, \"%s\" and \"%s\", but got %d:\n%s\n%s", status, out, err, outcome.status,
-		     outcome.out, outcome.err);
-}
 
 TEST(exit_statuses_tell_what_happened)
 {
-	check(OMIS("ps"), 3, "", "cannot connect");
+	check_outcome(OMIS("ps"), 3, "", "cannot connect");
 	cluster_start();
 	struct puppet *puppet = puppet_start("a", "cart", NULL);
 
-	check(OMIS("ps"), 0, "cart", "");
-	check(OMIS("deadlocks"), 1, "", "no JVM is attached (1 running)");
-	check(OMIS(":jvm_run_gc([j_1])"), 0, "OBJECT", "");
-	check(OMIS(":jvm_run_gc([j_1,j_2])"), 1, "j_2: unknown_object", "");
-	check(OMIS(":jvm_run_gc([j_1])", ":jvm_rungc([j_1])"), 2, "",
-	      "line 2, column 2: unknown service jvm_rungc\n  :jvm_rungc([j_1])\n   ^~~~~~~~~\nhint: did you mean "
-	      "jvm_run_gc?");
-	check(OMIS("gc_has_ended([j_9]): print([])"), 1, "j_9: unknown_object", "");
-	check(OMIS("atach"), 2, "", "unknown command");
-	check(OMIS("attach"), 2, "", "--all");
-	check(OMIS("ps", "--run"), 2, "", "--run does not go with ps");
-	check(OMIS("--timeout", "5", ":version()"), 2, "", "not a duration");
-	check(OMIS("--for", "100ms", "gc_has_ended(jvms(\"typo\")): print([])"), 1, "", "never matched");
-	check(OMIS("deadlocks"), 0, "No deadlock found in 1 JVM.", "");
+	check_outcome(OMIS("ps"), 0, "cart", "");
+	check_outcome(OMIS("deadlocks"), 1, "", "no JVM is attached (1 running)");
+	check_outcome(OMIS(":jvm_run_gc([j_1])"), 0, "OBJECT", "");
+	check_outcome(OMIS(":jvm_run_gc([j_1,j_2])"), 1, "j_2: unknown_object", "");
+	check_outcome(
+		OMIS(":jvm_run_gc([j_1])", ":jvm_rungc([j_1])"), 2, "",
+		"line 2, column 2: unknown service jvm_rungc\n  :jvm_rungc([j_1])\n   ^~~~~~~~~\nhint: did you mean "
+		"jvm_run_gc?");
+	check_outcome(OMIS("gc_has_ended([j_9]): print([])"), 1, "j_9: unknown_object", "");
+	check_outcome(OMIS("atach"), 2, "", "unknown command");
+	check_outcome(OMIS("attach"), 2, "", "--all");
+	check_outcome(OMIS("ps", "--run"), 2, "", "--run does not go with ps");
+	check_outcome(OMIS("--timeout", "5", ":version()"), 2, "", "not a duration");
+	check_outcome(OMIS("--for", "100ms", "gc_has_ended(jvms(\"typo\")): print([])"), 1, "", "never matched");
+	check_outcome(OMIS("deadlocks"), 0, "No deadlock found in 1 JVM.", "");
 	puppet_tell(puppet, "deadlock mm");
-	check(OMIS("deadlocks", "j_1", "j_9"), 4, "\"mm-0\"", "j_9: unknown_object");
-	check(OMIS("help", "thread_get_info"), 0, "lock_owner", "");
-	check(OMIS("help", "nothing"), 2, "", "no help");
+	check_outcome(OMIS("deadlocks", "j_1", "j_9"), 4, "\"mm-0\"", "j_9: unknown_object");
+	check_outcome(OMIS("help", "thread_get_info"), 0, "lock_owner", "");
+	check_outcome(OMIS("help", "nothing"), 2, "", "no help");
 }
 
 TEST(scripts_run_alike_however_they_were_saved)
@@ -54,19 +47,19 @@ TEST(scripts_run_alike_however_they_were_saved)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(scripts); i++)
-		check(OMIS("--bind", "n=2", "-f", scripts[i], "250ms", "b"), 0, expected, "");
-	check(process_run(WORDS("sh", "-c", "OMIS_CONNECT=$0 \"$1\" --bind n=2 -f - 250ms b <\"$2\"", ndu_address(),
-	                        built("bin/omis"), scripts[1])),
-	      0, expected, "");
-	check(OMIS(":print([1]);", "  :print([2])", "node_has_left(): print([])", "--for", "1ms"), 0, "1\n2\n",
-	      "is active");
-	check(OMIS("--json", "--bind", format("data=@%s", SCRIPT("bytes", "\0\xff!?")), ":print([data])"), 0,
-	      "\"values\":[\"AP8hPw==\"]", "");
-	check(OMIS("-f", SCRIPT("curly", ":print([\u201ca\u201d])")), 2, "",
-	      "curly, line 1, column 9: \u201c is a curly quote");
-	check(OMIS("-f", SCRIPT("wide", "\xFF\xFE:\0p\0")), 2, "", "UTF-16");
-	check(OMIS("-f", scratch("missing")), 2, "", "No such file");
-	check(OMIS("-f", "/dev/zero"), 2, "", "longer than the limit");
+		check_outcome(OMIS("--bind", "n=2", "-f", scripts[i], "250ms", "b"), 0, expected, "");
+	check_outcome(process_run(WORDS("sh", "-c", "OMIS_CONNECT=$0 \"$1\" --bind n=2 -f - 250ms b <\"$2\"",
+	                                ndu_address(), built("bin/omis"), scripts[1])),
+	              0, expected, "");
+	check_outcome(OMIS(":print([1]);", "  :print([2])", "node_has_left(): print([])", "--for", "1ms"), 0, "1\n2\n",
+	              "is active");
+	check_outcome(OMIS("--json", "--bind", format("data=@%s", SCRIPT("bytes", "\0\xff!?")), ":print([data])"), 0,
+	              "\"values\":[\"AP8hPw==\"]", "");
+	check_outcome(OMIS("-f", SCRIPT("curly", ":print([\u201ca\u201d])")), 2, "",
+	              "curly, line 1, column 9: \u201c is a curly quote");
+	check_outcome(OMIS("-f", SCRIPT("wide", "\xFF\xFE:\0p\0")), 2, "", "UTF-16");
+	check_outcome(OMIS("-f", scratch("missing")), 2, "", "No such file");
+	check_outcome(OMIS("-f", "/dev/zero"), 2, "", "longer than the limit");
 }
 
 TEST(json_rows_have_the_envelope_and_plain_units)
@@ -153,23 +146,23 @@ TEST(jobs_ask_before_attaching_several_and_explain_themselves)
 	struct puppet *puppets[3];
 
 	for (size_t i = 0; i < COUNT_OF(jobs); i++)
-		check(OMIS(jobs[i], "--explain", "4711", "j_2", "ca\"rt*"), 0,
-		      "[jvms(\"pid=4711\"), j_2, jvms(\"ca\\\"rt*\")]", "");
+		check_outcome(OMIS(jobs[i], "--explain", "4711", "j_2", "ca\"rt*"), 0,
+		              "[jvms(\"pid=4711\"), j_2, jvms(\"ca\\\"rt*\")]", "");
 	cluster_start();
 	for (int i = 0; i < 3; i++)
 		token_of(tool_connect(NULL, NULL), puppets[i] = puppet_start("a", i < 2 ? "cart" : "gateway",
 		                                                             WORDS("-XX:+UseSerialGC", "-Xmn40m")));
-	check(OMIS("threads", "cart*"), 2, "", "would attach 2 JVMs; add --yes");
+	check_outcome(OMIS("threads", "cart*"), 2, "", "would attach 2 JVMs; add --yes");
 	assert_lacks(OMIS("ps").out, "yes");
-	check(OMIS("attach", "--yes", "cart*"), 0, "j_2", "");
-	check(OMIS("threads", "--name", "Finalizer"), 0, "2 threads WAITING in j_1, j_2: \"Finalizer\"",
-	      "1 unattached JVM was left out");
-	check(OMIS("gc", "--run"), 0, "j_2", "1 unattached JVM was left out");
-	check(OMIS("gc", "--run", "n_1", "j_3"), 0, "gateway", "");
+	check_outcome(OMIS("attach", "--yes", "cart*"), 0, "j_2", "");
+	check_outcome(OMIS("threads", "--name", "Finalizer"), 0, "2 threads WAITING in j_1, j_2: \"Finalizer\"",
+	              "1 unattached JVM was left out");
+	check_outcome(OMIS("gc", "--run"), 0, "j_2", "1 unattached JVM was left out");
+	check_outcome(OMIS("gc", "--run", "n_1", "j_3"), 0, "gateway", "");
 	for (int i = 0; i < 3; i++)
 		assert_int_equal(puppet_number(puppets[i], "collections"), i < 2 ? 2 : 1);
-	check(OMIS("gc", "gateway"), 0, " 1  ", "");
-	check(OMIS("detach"), 0, "j_3", "");
+	check_outcome(OMIS("gc", "gateway"), 0, " 1  ", "");
+	check_outcome(OMIS("detach"), 0, "j_3", "");
 	assert_lacks(OMIS("ps").out, "yes");
 }
 
@@ -203,40 +196,20 @@ TEST(private_daemons_start_once_come_back_and_go_down)
 
 		REQUIRE(daemon > 0 && kill(daemon, SIGKILL) == 0);
 		EVENTUALLY(has_ended(daemon));
-		check(PRIVATE(":jvm_get_memory([])"), 0, token, "");
+		check_outcome(PRIVATE(":jvm_get_memory([])"), 0, token, "");
 	}
 	pid_t daemons[] = {private_pid(0), private_pid(1)};
 
-	check(PRIVATE("down"), 0, "", "");
+	check_outcome(PRIVATE("down"), 0, "", "");
 	EVENTUALLY(has_ended(daemons[0]) && has_ended(daemons[1]));
-	check(PRIVATE("down"), 0, "", "no private daemons");
-	check(PRIVATE("deadlocks"), 0, "in 1 JVM", "");
+	check_outcome(PRIVATE("down"), 0, "", "no private daemons");
+	check_outcome(PRIVATE("deadlocks"), 0, "in 1 JVM", "");
 }
 
-static void await_screen(const char *expected)
+static void open_shell(const char *command)
 {
-	const char *screen;
-
-	for (int64_t deadline = clock_steady() + PATIENCE;
-	     !strstr(screen = TMUX("capture-pane", "-p", "-J"), expected);)
-		if (clock_steady() > deadline)
-			FAIL("the screen never showed \"%s\":\n%s", expected, screen);
-}
-
-static void type(const char *keys, const char *last, const char *expected)
-{
-	TMUX("send-keys", "-l", keys);
-	TMUX("send-keys", last);
-	await_screen(expected);
-}
-
-static void open_terminal(const char *command)
-{
-	process_start(WORDS("tmux", "-u", "-S", scratch("tmux"), "-f", "/dev/null", "-D"));
-	EVENTUALLY(access(scratch("tmux"), F_OK) == 0);
-	TMUX("new-session", "-d", "-x", "150", "-y", "200",
-	     format("trap : INT; %s; echo ended with $?; exec cat", command));
-	await_screen("omis>");
+	terminal_open(command, 150, 200);
+	terminal_await("omis>");
 }
 
 TEST(the_shell_completes_continues_and_shows_events_while_typing)
@@ -244,33 +217,33 @@ TEST(the_shell_completes_continues_and_shows_events_while_typing)
 	cluster_start();
 	struct puppet *puppet = puppet_start("a", "cart", NULL);
 
-	open_terminal(format("exec 2>&1; OMIS_CONNECT=%s %s", ndu_address(), built("bin/omis")));
-	type(":jvm_run", "Tab", ":jvm_run_gc(");
-	type("[j_", "Tab", "[j_1");
-	type("])", "Enter", "ELAPSED");
-	type("thread_has_started([]):", "Enter", "...>");
-	type("print([\"n\u00e9w\", $nam", "Tab", "$name");
-	type("])", "Enter", "r_1 is active");
-	type(":print([6 * ", "Space", "omis> :print([6 *");
+	open_shell(format("exec 2>&1; OMIS_CONNECT=%s %s", ndu_address(), built("bin/omis")));
+	terminal_type(":jvm_run", "Tab", ":jvm_run_gc(");
+	terminal_type("[j_", "Tab", "[j_1");
+	terminal_type("])", "Enter", "ELAPSED");
+	terminal_type("thread_has_started([]):", "Enter", "...>");
+	terminal_type("print([\"n\u00e9w\", $nam", "Tab", "$name");
+	terminal_type("])", "Enter", "r_1 is active");
+	terminal_type(":print([6 * ", "Space", "omis> :print([6 *");
 	puppet_tell(puppet, "start arrival");
 	EVENTUALLY(strstr(TMUX("capture-pane", "-p"), "n\u00e9w arrival\nomis> :print([6 *"));
-	type("7])", "Enter", "\n42\n");
-	type("half", "Space", "omis> half");
-	type("", "C-c", "\nomis> \n");
+	terminal_type("7])", "Enter", "\n42\n");
+	terminal_type("half", "Space", "omis> half");
+	terminal_type("", "C-c", "\nomis> \n");
 	puppet_tell(puppet, "start second");
-	await_screen("n\u00e9w second");
-	type("", "C-c", "conditional requests have ended");
-	type(":print([\"one\"])\\;", "Enter", "one\"]);\n ...>");
-	type("print([\"two\"])", "Enter", "\none\ntwo\n");
+	terminal_await("n\u00e9w second");
+	terminal_type("", "C-c", "conditional requests have ended");
+	terminal_type(":print([\"one\"])\\;", "Enter", "one\"]);\n ...>");
+	terminal_type("print([\"two\"])", "Enter", "\none\ntwo\n");
 	TMUX("set-buffer", ":print([\"pasted\"])\n\tprint([40 + 3])\n");
 	TMUX("paste-buffer");
-	await_screen("\npasted\n43\n");
-	type("omis ps 'ca*'", "Enter", "yes       cart\nomis>");
-	type(":nonsense()", "Enter", "hint: did you mean");
-	type("help gc_has_ended", "Enter", "pause");
-	type("", "Up", "omis> help gc_has_ended\n\n");
-	type("", "C-c", "omis>");
-	type("quit", "Enter", "ended with 0");
+	terminal_await("\npasted\n43\n");
+	terminal_type("omis ps 'ca*'", "Enter", "yes       cart\nomis>");
+	terminal_type(":nonsense()", "Enter", "hint: did you mean");
+	terminal_type("help gc_has_ended", "Enter", "pause");
+	terminal_type("", "Up", "omis> help gc_has_ended\n\n");
+	terminal_type("", "C-c", "omis>");
+	terminal_type("quit", "Enter", "ended with 0");
 	assert_contains(read_file(scratch("private/history")), "jvm_run_gc");
 }
 
@@ -285,13 +258,13 @@ TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up)
 	}
 	REQUIRE(demo);
 	process_must(WORDS("mkdir", scratch("tmp")));
-	open_terminal(format("TMPDIR=%s %s %s", scratch("tmp"), demo, built(".")));
+	open_shell(format("TMPDIR=%s %s %s", scratch("tmp"), demo, built(".")));
 	assert_contains(TMUX("capture-pane", "-p", "-S", "-"), "Deadlock in j_3");
-	type(":jvm_get_info([], [\"name\", \"node_name\"])", "Enter", "j_3     gateway  beta");
-	type("unfinished", "Space", "unfinished");
-	type("", "C-c", "\nomis> \n");
-	type(":print([6 * 7]) node_get_info([], 0)", "Enter", "n_2     ok");
-	type("", "C-d", "ended with 0");
+	terminal_type(":jvm_get_info([], [\"name\", \"node_name\"])", "Enter", "j_3     gateway  beta");
+	terminal_type("unfinished", "Space", "unfinished");
+	terminal_type("", "C-c", "\nomis> \n");
+	terminal_type(":print([6 * 7]) node_get_info([], 0)", "Enter", "n_2     ok");
+	terminal_type("", "C-d", "ended with 0");
 	assert_string_equal(process_must(WORDS("ls", "-A", scratch("tmp"))), "");
 	assert_string_equal(
 		process_run(WORDS("sh", "-c", "grep -ls \"$0/omis-dem[o]\" /proc/[0-9]*/cmdline", scratch("tmp"))).out,

@@ -180,6 +180,34 @@ TEST(the_certificate_carries_the_role)
 	assert_row(ask(observer, ":csr_delete([%s])", request), 0, UNKNOWN_OBJECT, request);
 }
 
+TEST(secrets_and_the_applications_data_need_the_modify_role)
+{
+	start_loopback_cluster();
+	nlm_start("a", NULL);
+	struct omis *operator= tool_connect(LOOPBACK_NDU, tool_credentials("pki", "control"));
+	struct omis *owner = tool_connect(LOOPBACK_NDU, tool_credentials("pki", "modify"));
+	struct puppet *puppet = puppet_start(
+		"a", "app",
+		WORDS("-Ddb.password=hunter2", "-Ddb.url=pg://me:hunter2@db", "-XX:OnError=page --token hunter2"));
+	const char *look = ":jvm_get_properties([j_1]) jvm_get_flags([j_1], \"OnError\") mbean_get([j_1], "
+	                   "\"java.lang:*\") mbean_get([j_1], \"shop:*\")";
+
+	attach(operator, puppet);
+	puppet_tell(puppet, "Zoo till");
+	const struct omis_reply *masked = ask_ok(operator, "%s", look);
+
+	assert_lacks(rows_text(masked), "hunter2");
+	assert_lacks(rows_text(masked), "classified");
+	assert_lacks(rows_text(masked), "out of order");
+	row_with(masked, "name=db.password, value=***");
+	row_with(masked, "attribute=Limit, value=5");
+	row_with(masked, "attribute=Owner, value=null, note=only the modify role");
+	assert_int_equal(count_in(rows_text(ask_ok(owner, "%s", look)), "hunter2"), 8);
+	assert_row(ask(operator, ":file_get([], \"%s\")",
+	               cell(ask_ok(owner, ":jvm_dump_heap([j_1], \"%s\")", scratch("")), 0, "file")),
+	           0, DENIED, "modify role");
+}
+
 static void check_refused(const char *address, const char *credentials, const char *reason)
 {
 	struct omis *tool = tool_new();
@@ -247,6 +275,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(one_request_collects_in_exactly_the_named_jvms_on_two_hosts),
 		WORLD_TEST(the_certificate_carries_the_role),
+		WORLD_TEST(secrets_and_the_applications_data_need_the_modify_role),
 		WORLD_TEST(wrong_certificates_are_refused_with_the_reason),
 		WORLD_TEST(tcp_is_never_plain),
 		WORLD_TEST(cert_overwrites_nothing_and_keeps_keys_private),

@@ -118,7 +118,7 @@ TEST(the_everyday_jobs_work_on_an_ensemble)
 	struct outcome deadlocks = RUN("deadlocks");
 
 	assert_int_equal(deadlocks.status, 0);
-	assert_string_equal(deadlocks.out, "No deadlock found in 3 JVMs.\n");
+	assert_contains(deadlocks.out, "No deadlock found in 3 JVMs.\n");
 	for (int i = 0; i < SERVERS; i++) {
 		assert_contains(process_must(WORDS(jdk_tool("jstat"), "-gccause", pids[i])),
 		                "JvmtiEnv ForceGarbageCollection");

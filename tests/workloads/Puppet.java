@@ -20,13 +20,16 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * The JVM under test. It takes one command a line on standard input, answers each with a line that
- * begins with "= " once the effect is in place, and exits when the input ends.
+ * begins with "= " once the effect is in place, and exits when the input ends. A command that is
+ * the name of another class here goes to its `obey`.
  */
 public final class Puppet {
     private static final AtomicLongArray TICKS = new AtomicLongArray(2);
     private static final Set<String> RAN = ConcurrentHashMap.newKeySet();
     private static final List<Object> KEPT = new ArrayList<>();
     private static Object[] ballast;
+    /** Its threads would keep the JVM running. */
+    static boolean hasServer;
 
     private Puppet() {}
 
@@ -39,7 +42,7 @@ public final class Puppet {
     }
 
     /** Runs the body while it holds a monitor or a lock. */
-    private interface Guard {
+    interface Guard {
         void hold(Runnable body);
     }
 
@@ -53,6 +56,9 @@ public final class Puppet {
         for (String line; (line = input.readLine()) != null;) {
             String[] words = (line + " ").split(" ", 2);
             System.out.println("= " + obey(words[0], words[1].trim()));
+        }
+        if (hasServer) {
+            System.exit(0);
         }
     }
 
@@ -116,19 +122,19 @@ public final class Puppet {
             System.exit(Integer.parseInt(argument));
             break;
         default:
-            throw new IllegalArgumentException(command);
+            return Class.forName(command).getMethod("obey", String[].class).invoke(null, (Object)argument.split(" "));
         }
         return "done";
     }
 
-    private static Thread daemon(String name, Runnable body) {
+    static Thread daemon(String name, Runnable body) {
         Thread thread = new Thread(body, name);
         thread.setDaemon(true);
         thread.start();
         return thread;
     }
 
-    private static void await(Thread thread, Thread.State state) {
+    static void await(Thread thread, Thread.State state) {
         while (thread.getState() != state) {
             Thread.yield();
         }
@@ -150,7 +156,7 @@ public final class Puppet {
         }
     }
 
-    private static void rest() {
+    static void rest() {
         for (;;) {
             LockSupport.park();
         }
@@ -177,7 +183,7 @@ public final class Puppet {
         }
     }
 
-    private static Guard guard(char kind) {
+    static Guard guard(char kind) {
         if (kind == 'm') {
             Object monitor = new Object();
             return body -> runSynchronized(monitor, body);
@@ -232,7 +238,7 @@ public final class Puppet {
         }
     }
 
-    private static Runnable twin() throws IOException, ReflectiveOperationException {
+    static Runnable twin() throws IOException, ReflectiveOperationException {
         URL[] path = {Puppet.class.getProtectionDomain().getCodeSource().getLocation()};
         try (URLClassLoader loader = new URLClassLoader(path, null)) {
             return (Runnable)loader.loadClass("Puppet$Twin").getConstructor().newInstance();

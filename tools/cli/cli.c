@@ -37,6 +37,16 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_FORMAT, "format", required_argument),
 	LONG_FLAG(FLAG_DEPTH, "depth", required_argument),
 	LONG_FLAG(FLAG_NAME, "name", required_argument),
+	LONG_FLAG(FLAG_HOT, "hot", no_argument),
+	LONG_FLAG(FLAG_VIRTUAL, "virtual", no_argument),
+	LONG_FLAG(FLAG_PACKAGE, "package", required_argument),
+	LONG_FLAG(FLAG_GROWTH, "growth", required_argument),
+	LONG_FLAG(FLAG_HOLDERS, "holders", required_argument),
+	LONG_FLAG(FLAG_DUMP, "dump", no_argument),
+	LONG_FLAG(FLAG_OUTPUT, "output", required_argument),
+	LONG_FLAG(FLAG_DIRECTORY, "directory", required_argument),
+	LONG_FLAG(FLAG_KEEP, "keep", no_argument),
+	LONG_FLAG(FLAG_INTERVAL, "interval", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -142,8 +152,9 @@ void cli_open(struct cli *cli, int argc, char **argv)
 	*cli = (struct cli){.omis = omis_new(), .arena = ARENA(LIMIT_REPLY_MEMORY)};
 	if (!cli->omis)
 		cli_exit(EXIT_SOME_FAILED, "out of memory");
-	for (int code; (code = getopt_long(argc, argv, ":f:hy", long_flags, NULL)) != -1;) {
+	for (int code; (code = getopt_long(argc, argv, ":f:o:hy", long_flags, NULL)) != -1;) {
 		int flag = code == 'f'   ? FLAG_FILE
+		           : code == 'o' ? FLAG_OUTPUT
 		           : code == 'h' ? FLAG_HELP
 		           : code == 'y' ? FLAG_YES
 		                         : code - CODE_FIRST;
@@ -168,7 +179,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 		cli_must(cli, omis_set_credentials(cli->omis, cli->flags[FLAG_TLS]));
 }
 
-void cli_allow_flags(const struct cli *cli, unsigned mask, const char *command)
+void cli_allow_flags(const struct cli *cli, uint64_t mask, const char *command)
 {
 	for (int flag = 0; flag < FLAG_END; flag++)
 		if (cli->flags[flag] && !(mask & FLAG_BIT(flag)))
@@ -197,4 +208,17 @@ int cli_close(struct cli *cli)
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 	}
 	return (int)cli->status;
+}
+
+void *cli_grow(struct arena *arena, void *items, size_t count, size_t size)
+{
+	items = arena_grow(arena, items, count, size);
+	if (!items)
+		cli_exit(EXIT_SOME_FAILED, "out of memory; ask for less at once, or use --json");
+	return items;
+}
+
+const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
 }

@@ -32,12 +32,22 @@ enum flag {
 	FLAG_FORMAT,
 	FLAG_DEPTH,
 	FLAG_NAME,
+	FLAG_HOT,
+	FLAG_VIRTUAL,
+	FLAG_PACKAGE,
+	FLAG_GROWTH,
+	FLAG_HOLDERS,
+	FLAG_DUMP,
+	FLAG_OUTPUT,
+	FLAG_DIRECTORY,
+	FLAG_KEEP,
+	FLAG_INTERVAL,
 	FLAG_HELP,
 	FLAG_VERSION,
 	FLAG_END,
 };
 
-#define FLAG_BIT(flag) (1U << (flag))
+#define FLAG_BIT(flag) (UINT64_C(1) << (flag))
 
 struct cli {
 	struct omis *omis;
@@ -51,7 +61,7 @@ struct cli {
 /* Reads the flags, and applies those of the connection. Exits for bad usage. */
 void cli_open(struct cli *cli, int argc, char **argv);
 /* Exits if a flag outside the mask was given. */
-void cli_allow_flags(const struct cli *cli, unsigned mask, const char *command);
+void cli_allow_flags(const struct cli *cli, uint64_t mask, const char *command);
 /* Returns the exit status. */
 int cli_close(struct cli *cli);
 
@@ -70,5 +80,9 @@ enum exit_status cli_status_of(enum omis_code code);
 void cli_must(const struct cli *cli, enum omis_code code);
 /* Keeps the gravest. */
 void cli_raise_status(struct cli *cli, enum exit_status status);
+/* Exits if the arena is full. */
+void *cli_grow(struct arena *arena, void *items, size_t count, size_t size);
+/* "" or "s". */
+const char *plural(size_t count);
 
 #endif

@@ -18,14 +18,51 @@ const struct command commands[] = {
          "  --run            force a full collection, one JVM after another\n"
          "  --parallel       with --run: all at once\n",
          FLAGS_JOB | FLAG_BIT(FLAG_RUN) | FLAG_BIT(FLAG_PARALLEL), job_gc},
+	{"top", "[JVM]...", "watch JVMs by CPU, heap and GC share",
+         "The list needs no agent, so with no JVM named it covers all. Enter attaches a JVM, and shows its\n"
+         "hottest threads. With --json, or with no terminal, it prints the list once.\n\n"
+         "  --interval DURATION  between looks (1s)\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_INTERVAL)},
+	{"doctor", "[JVM]...", "say what is wrong, and what to run next; exits 1 if anything is",
+         "With no JVM named it covers all, and attaches none. Threads, locks and pools are examined only in\n"
+         "attached JVMs.\n\n"
+         "  --interval DURATION  between its two looks (2s)\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_INTERVAL), job_doctor},
 	{"threads", "[JVM]...", "show stacks, with identical ones folded across JVMs",
-         "  --name GLOB      only threads of that name\n"
-         "  --depth N        only the innermost N frames\n"
-         "  --format jstack  every thread with its locks, for thread-dump analysers\n",
-         FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_DEPTH) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_PARALLEL),
+         "  --name GLOB          only threads of that name\n"
+         "  --depth N            only the innermost N frames\n"
+         "  --virtual            virtual threads too\n"
+         "  --format jstack      every thread with its locks, for thread-dump analysers\n"
+         "  --hot                only the threads that use the most CPU\n"
+         "  --count N            with --hot: how many (5)\n"
+         "  --interval DURATION  with --hot: how long to measure (1s)\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_DEPTH) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_PARALLEL) |
+                 FLAG_BIT(FLAG_VIRTUAL) | FLAG_BIT(FLAG_HOT) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_INTERVAL),
          job_threads},
-	{"deadlocks", "[JVM]...", "find deadlocks within each JVM; exits 4 if there is one", "", FLAGS_JOB,
+	{"deadlocks", "[JVM]...", "find deadlocks within and between JVMs; exits 4 if there is one",
+         "With none, it shows the longest chain of waits. Name every JVM that may take part.\n", FLAGS_JOB,
          job_deadlocks},
+	{"heap", "[JVM]...", "show what fills the heap, what grows, and what holds it",
+         "Each look runs a full collection, in one JVM after another.\n\n"
+         "  --count N            how many classes (20), or with --holders instances in each JVM (20)\n"
+         "  --package PREFIX     only classes of this package and those below it\n"
+         "  --growth DURATION    look twice, this far apart, and sort by growth\n"
+         "  --holders CLASS      show what keeps its instances alive, from the static field down\n"
+         "  --dump               write a heap dump, and download it\n"
+         "  -o, --output DIR     with --dump: where to download to (.)\n"
+         "  --directory DIR      with --dump: where the JVM writes it first (/tmp)\n"
+         "  --keep               with --dump: leave that file on the JVM's node\n"
+         "  --parallel           all JVMs at once\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_PACKAGE) | FLAG_BIT(FLAG_GROWTH) | FLAG_BIT(FLAG_HOLDERS) |
+                 FLAG_BIT(FLAG_DUMP) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP) |
+                 FLAG_BIT(FLAG_PARALLEL),
+         job_heap},
+	{"cmd", "COMMAND [JVM]...", "run a jcmd command in one JVM after another",
+         "  omis cmd 'VM.flags -all' 'cart*'\n"
+         "  omis cmd 'cart*' VM.native_memory summary    as with jcmd, the JVMs may come first\n"
+         "  omis cmd help j_1                            lists the commands\n\n"
+         "  --parallel       all at once\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_PARALLEL), job_cmd},
 	{"cert", "ca|ndu|node|tool ...", "make the certificates that TCP needs"},
 	{"down", "", "stop the private daemons", "Agents stay attached, and join the next daemons.\n", 0, private_down},
 	{"help", "[TOPIC]", "a command, a service, `services` or `language`", "", FLAGS_CONNECTION, help_run},

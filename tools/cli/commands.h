@@ -11,8 +11,8 @@ struct command {
 	const char *arguments;
 	const char *summary;
 	const char *details;
-	unsigned flags;
-	void (*run)(struct cli *cli); /* NULL: it is the program omis-NAME */
+	uint64_t flags;
+	void (*run)(struct cli *cli); /* NULL: it is the program omis-NAME, which with no `flags` reads its own */
 };
 
 extern const struct command commands[];

@@ -52,7 +52,7 @@ static void show_overview(void)
 static void show_command(const struct command *command)
 {
 	printf("omis %s %s: %s\n", command->name, command->arguments, command->summary);
-	if (!command->run)
+	if (!command->details)
 		printf("\n`omis %s --help` has the details.\n", command->name);
 	else if (*command->details)
 		printf("\n%s", command->details);

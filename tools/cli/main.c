@@ -12,7 +12,7 @@
 	(FLAGS_SHELL | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT) |      \
 	 FLAG_BIT(FLAG_CHECK))
 
-/* The shell and `cert` are programs of their own, so that no other command pays for loading libedit or OpenSSL. */
+/* The shell, `cert` and `top` are programs of their own, so that no other command pays for their libraries. */
 static _Noreturn void hand_over(const char *name, char **argv)
 {
 	char program[PATH_MAX] = "";
@@ -24,11 +24,13 @@ static _Noreturn void hand_over(const char *name, char **argv)
 	cli_exit(EXIT_USAGE, "cannot run %s: %s; build or install it beside omis", program, strerror(errno));
 }
 
-static void run_command(struct cli *cli, const struct command *command)
+static void run_command(struct cli *cli, const struct command *command, char **argv)
 {
-	if (!command->run)
+	if (!command->run && !command->flags)
 		cli_exit(EXIT_USAGE, "`omis %s` takes its flags after its name", command->name);
 	cli_allow_flags(cli, command->flags, command->name);
+	if (!command->run)
+		hand_over(command->name, argv);
 	cli->words++;
 	cli->word_count--;
 	command->run(cli);
@@ -39,7 +41,7 @@ int main(int argc, char **argv)
 	const struct command *command = argc > 1 ? commands_find(argv[1]) : NULL;
 	struct cli cli;
 
-	if (command && !command->run)
+	if (command && !command->run && !command->flags)
 		hand_over(command->name, argv + 1);
 	cli_open(&cli, argc, argv);
 	const char *first = cli.word_count && !cli.flags[FLAG_FILE] ? cli.words[0] : NULL;
@@ -50,7 +52,7 @@ int main(int argc, char **argv)
 	} else if (cli.flags[FLAG_HELP]) {
 		help_show(&cli, command ? command->name : NULL);
 	} else if (command) {
-		run_command(&cli, command);
+		run_command(&cli, command, argv);
 	} else if (first && !strpbrk(first, ":(#")) {
 		cli_exit(EXIT_USAGE, "unknown command \"%s\"; `omis help` lists them, and a script is run with -f",
 		         first);

@@ -81,16 +81,11 @@ static void survey(struct pair *pair)
 static pid_t spawn(struct pair *pair, int daemon)
 {
 	char program[PATH_MAX] = "";
-	const char *argv[] = {program,
-	                      "--home",
-	                      pair->home,
-	                      "--state",
-	                      pair->state,
-	                      "--idle-exit",
-	                      daemon == NDU ? "1h" : "1min",
-	                      daemon == NDU ? NULL : "--ndu",
+	const char *argv[] = {program, "--home", pair->home, "--state", pair->state, "--idle-exit",
+	                      daemon == NDU ? "1h" : "1min", daemon == NDU ? NULL : "--ndu",
 	                      arena_printf(&pair->cli->arena, "unix:%s", in_home(pair, HOME_NDU_SOCKET, "")),
-	                      NULL};
+	                      /* Only its own user can reach it. */
+	                      geteuid() ? NULL : "--run-as", "root", NULL};
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	struct stat log;

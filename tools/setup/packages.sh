@@ -34,6 +34,7 @@ find_missing() {
 			need libevent-dev has_library libevent_extra
 			need libssl-dev has_library 'libssl >= 3'
 			need libedit-dev has_library libedit
+			need libncurses-dev has_library ncursesw
 			need libjansson-dev has_library jansson
 			need uthash-dev has_header uthash.h
 			need default-jdk-headless has_jdk
@@ -41,6 +42,9 @@ find_missing() {
 		test)
 			need libcmocka-dev has_library cmocka
 			need libzookeeper-java test -e /usr/share/java/zookeeper.jar
+			need libtomcat9-java test -e /usr/share/java/tomcat9-catalina.jar
+			need liblogback-java test -e /usr/share/java/logback-classic.jar
+			need liblog4j2-java test -e /usr/share/java/log4j-core.jar
 			need iproute2 has_program ip
 			need tmux has_program tmux
 			;;

@@ -40,7 +40,7 @@ LANG_ARCHIVE := $(BUILD)/obj/lang.a
 CLI := $(BUILD)/obj/cli.a
 LIBOMIS_OBJECTS := $(call objects_in,tools/libomis)
 
-PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-cert omis-ndu omis-nlm omis-example-heap)
+PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-top omis-cert omis-ndu omis-nlm omis-example-heap)
 LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc)
 
 all: $(PROGRAMS) $(LIBRARIES)
@@ -94,6 +94,9 @@ $(BUILD)/bin/omis: $(BUILD)/obj/tools/cli/main.o $(CLI) $(PROTOCOL)
 $(BUILD)/bin/omis-shell: $(call objects_in,tools/shell) $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -ljansson -ledit)
 
+$(BUILD)/bin/omis-top: $(call objects_in,tools/top) $(CLI) $(PROTOCOL)
+	$(call link,$(PROTOBUF) -ljansson $(shell pkg-config --libs ncursesw))
+
 $(BUILD)/bin/omis-cert: $(call objects_in,tools/cert) $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -lcrypto)
 
@@ -130,7 +133,7 @@ reference: $(BUILD)/obj/reference
 	$< >docs/services.md
 
 # Java 8 classes run on every supported JDK.
-javac = $(call step,JAVA,$(JAVA_HOME)/bin/javac --release 8 -g -encoding UTF-8 -Xlint:all -Xlint:-options -Werror -d $(@D) $^ && touch $@)
+javac = $(call step,JAVA,$(JAVA_HOME)/bin/javac --release 8 -g -encoding UTF-8 -Xlint:all -Xlint:-options -Werror $(1) -d $(@D) $^ && touch $@)
 
 demo-files: $(BUILD)/demo/.built
 $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)

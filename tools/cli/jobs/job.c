@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "protocol/base/clock.h"
 #include "protocol/base/text.h"
 #include "protocol/data/token.h"
 #include "tools/cli/output/json.h"
@@ -125,6 +126,16 @@ void job_report_row(struct cli *cli, const struct omis_row *row)
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 }
 
+void job_report_failures(struct cli *cli, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++)
+		if (omis_row_status(row) != OMIS_STATUS_OK)
+			job_report_row(cli, row);
+	rows_note_left_out(reply ? omis_reply_left_out(reply) : 0);
+}
+
 bool job_report(struct cli *cli, const struct omis_reply *reply, const char *service)
 {
 	const struct omis_row *row;
@@ -193,4 +204,35 @@ const char *job_jvm_of(const char *token)
 	const char *jvm = strrchr(token, 'j');
 
 	return jvm ? jvm : token;
+}
+
+const char *job_describe(struct cli *cli, const struct omis_reply *names, const char *jvm)
+{
+	const struct omis_row *info = job_find(names, "jvm_get_info", jvm);
+	struct arena *arena = &cli->arena;
+
+	return !info ? arena_string(arena, jvm)
+	             : arena_printf(arena, "%s (%s, pid %s on %s)", jvm, column_text(arena, info, "name"),
+	                            column_text(arena, info, "pid"), column_text(arena, info, "node_name"));
+}
+
+int64_t job_interval(const struct cli *cli, int64_t otherwise)
+{
+	return cli->flags[FLAG_INTERVAL] ? cli_duration(cli, FLAG_INTERVAL) : otherwise;
+}
+
+void job_wait(struct cli *cli, int64_t duration)
+{
+	if (cli->flags[FLAG_EXPLAIN]) {
+		printf("# then, after %s:\n", amount_text(&cli->arena, VALUE_DURATION, duration));
+		return;
+	}
+	for (int64_t end = clock_steady() + duration; clock_steady() < end;)
+		cli_must(cli, omis_dispatch(cli->omis, clock_poll_timeout(end)));
+}
+
+void job_require(const struct cli *cli, enum flag flag, bool allowed, const char *complaint)
+{
+	if (cli->flags[flag] && !allowed)
+		cli_exit(EXIT_USAGE, "%s; see `omis help`", complaint);
 }

@@ -176,10 +176,13 @@ static void print_deadlocks(struct arena *arena, const struct omis_reply *reply,
 			const struct omis_row *next =
 				job_find(reply, "jvm_find_deadlocks", omis_value_text(omis_row_get(row, "waits_for")));
 
+			const char *via = column_text(arena, row, "via");
+
 			printf("\"%s\":\n  waiting %s %s,\n  which is held by \"%s\"\n",
 			       column_text(arena, row, "name"),
-			       strcmp(column_text(arena, row, "via"), "monitor") == 0 ? "to lock monitor"
-			                                                              : "for ownable synchronizer",
+			       strcmp(via, "monitor") == 0 ? "to lock monitor"
+			       : strcmp(via, "call") == 0  ? "for an answer on the connection"
+			                                   : "for ownable synchronizer",
 			       column_text(arena, row, "lock"), column_text(arena, next, "name"));
 			row = next == first ? NULL : next;
 		}

@@ -5,6 +5,7 @@
 #include "protocol/base/containers.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
+#include "tools/cli/output/rows.h"
 #include "tools/cli/output/stack.h"
 #include "tools/cli/output/table.h"
 
@@ -96,11 +97,6 @@ static void add_thread(struct arena *arena, struct fold **folds, const struct om
 	add_member(arena, fold, row);
 }
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_fold(const struct fold *fold)
 {
 	printf("\n%s%zu thread%s %s%s", style(STYLE_BOLD), fold->count, plural(fold->count), fold->state,
@@ -149,6 +145,20 @@ static void print_folded(struct cli *cli, const struct omis_reply *reply)
 	buffer_free(&key);
 }
 
+/* With --virtual, it is no failure that only one of the two kinds of thread matched. */
+static bool report(struct cli *cli, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+
+	if (!cli->flags[FLAG_VIRTUAL] || !job_next(reply, "thread_get_backtrace", &(size_t){0}))
+		return job_report(cli, reply, "thread_get_backtrace");
+	for (size_t i = 0; (row = omis_reply_row(reply, i)) && omis_row_action(row) == 1; i++)
+		if (omis_row_object(row) || !omis_row_error(row) || !strstr(omis_row_error(row), "threads("))
+			job_report_row(cli, row);
+	rows_note_left_out(omis_reply_left_out(reply));
+	return !cli->flags[FLAG_JSON];
+}
+
 void job_threads(struct cli *cli)
 {
 	const char *format = cli->flags[FLAG_FORMAT] ? cli->flags[FLAG_FORMAT] : "folded";
@@ -158,10 +168,24 @@ void job_threads(struct cli *cli)
 
 	if (!jstack && strcmp(format, "folded") != 0)
 		cli_exit(EXIT_USAGE, "--format takes folded or jstack, not \"%s\"", format);
+	job_require(cli, FLAG_HOT, !cli->flags[FLAG_FORMAT] && !cli->flags[FLAG_VIRTUAL],
+	            "--hot goes with neither --format nor --virtual, since a virtual thread has no CPU time");
+	job_require(cli, FLAG_COUNT, cli->flags[FLAG_HOT], "--count goes with --hot");
+	job_require(cli, FLAG_INTERVAL, cli->flags[FLAG_HOT], "--interval goes with --hot");
 	const char *jvms = job_targets_to_attach(cli);
 	const char *threads = cli->flags[FLAG_NAME] ? arena_printf(arena, "threads(%s, %s)",
 	                                                           job_quote(cli, cli->flags[FLAG_NAME]), jvms)
 	                                            : jvms;
+
+	if (cli->flags[FLAG_HOT]) {
+		threads_show_hot(cli, threads, depth);
+		return;
+	}
+	if (cli->flags[FLAG_VIRTUAL]) {
+		const char *glob = job_quote(cli, cli->flags[FLAG_NAME] ? cli->flags[FLAG_NAME] : "*");
+
+		threads = arena_printf(arena, "[threads(%s, %s), virtual_threads(%s, %s)]", glob, jvms, glob, jvms);
+	}
 	const char *stacks = arena_printf(arena, "thread_get_backtrace(%s, %" PRId64 "%s)", threads,
 	                                  depth ? depth : STACK_DEPTH_DEFAULT, jstack ? ", true" : "");
 	const char *details = !jstack ? ""
@@ -171,7 +195,7 @@ void job_threads(struct cli *cli)
 	                                             threads, jvms, jvms);
 	struct omis_reply *reply = job_send(cli, arena_printf(arena, ":%s%s", stacks, details));
 
-	if (job_report(cli, reply, "thread_get_backtrace"))
+	if (report(cli, reply))
 		(jstack ? jstack_print : print_folded)(cli, reply);
 	omis_reply_free(reply);
 }

@@ -89,7 +89,7 @@ static json_t *of_value(const struct omis_value *value)
 	}
 }
 
-void json_print_row(const struct omis_row *row)
+json_t *json_of_row(const struct omis_row *row)
 {
 	json_t *columns = add_items(json_object(), omis_row_columns(row));
 	json_t *object =
@@ -100,11 +100,26 @@ void json_print_row(const struct omis_row *row)
 
 	/* A column can never stand in for the envelope. */
 	must(json_object_update_missing(object, columns));
+	json_decref(columns);
+	return object;
+}
+
+json_t *json_row(const char *service, const char *object)
+{
+	return json_pack("{s:s, s:s?, s:s}", "service", service, "object", object, "status", "ok");
+}
+
+void json_print(json_t *object)
+{
 	char *line = json_dumps(object, DUMP_FLAGS);
 
 	must(!line);
 	puts(line);
 	free(line);
 	json_decref(object);
-	json_decref(columns);
+}
+
+void json_print_row(const struct omis_row *row)
+{
+	json_print(json_of_row(row));
 }

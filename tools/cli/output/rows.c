@@ -30,6 +30,14 @@ void rows_print_text(const char *text)
 	buffer_free(&safe);
 }
 
+void rows_print_output(const char *heading, const struct omis_row *row)
+{
+	const char *output = omis_value_text(omis_row_get(row, "output"));
+
+	printf("%s%s:%s\n", style(STYLE_BOLD), heading ? heading : "", style(STYLE_PLAIN));
+	rows_print_text(output && *output ? output : "(done, with no output)");
+}
+
 void rows_print_failure(FILE *out, const struct omis_row *row)
 {
 	const char *subject = omis_row_object(row) ? omis_row_object(row) : omis_row_service(row);
@@ -179,12 +187,14 @@ static void print_group(const struct group *group, bool *after_block)
 		putchar('\n');
 	}
 	*after_block = block;
-	if (block && !omis_row_get(row, "frames")) {
+	if (block && !omis_row_get(row, "frames") && strcmp(service, "jvm_run_command") != 0) {
 		print_table(group, row);
 		row = NULL;
 	}
 	for (; row; row = next_ok(group, &at)) {
-		if (block)
+		if (block && !omis_row_get(row, "frames"))
+			rows_print_output(omis_row_object(row), row);
+		else if (block)
 			print_with_stack(group->arena, row);
 		else if (strcmp(service, "print") == 0)
 			print_values(group->arena, row);

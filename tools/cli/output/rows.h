@@ -13,5 +13,7 @@ void rows_print_failure(FILE *out, const struct omis_row *row);
 void rows_note_left_out(uint64_t count);
 /* Safe but for its line breaks, and ended with one. */
 void rows_print_text(const char *text);
+/* A command's output, under a heading that is safe already. */
+void rows_print_output(const char *heading, const struct omis_row *row);
 
 #endif

@@ -10,6 +10,7 @@
 #include <wchar.h>
 
 #include "protocol/base/text.h"
+#include "protocol/data/format.h"
 
 enum {
 	GAP = 2
@@ -49,7 +50,7 @@ static size_t point_width(uint32_t point)
 	return width < 0 ? 1 : (size_t)width;
 }
 
-static size_t text_width(const char *text)
+size_t text_width(const char *text)
 {
 	size_t width = 0;
 	uint32_t point;
@@ -58,6 +59,19 @@ static size_t text_width(const char *text)
 	     text += size, left -= size)
 		width += point_width(point);
 	return width;
+}
+
+size_t text_fit(const char *text, size_t width)
+{
+	size_t length = 0;
+	uint32_t point;
+
+	for (size_t left = strlen(text), size;
+	     left && (size = text_decode(text + length, left, &point)) && point_width(point) <= width; left -= size) {
+		width -= point_width(point);
+		length += size;
+	}
+	return length;
 }
 
 const char *value_safe_text(struct arena *arena, const struct omis_value *value)
@@ -83,14 +97,6 @@ void table_open(struct table *table, struct arena *arena)
 	*table = (struct table){.arena = arena};
 }
 
-static void *grow(struct table *table, void *items, size_t count, size_t size)
-{
-	items = arena_grow(table->arena, items, count, size);
-	if (!items)
-		cli_exit(EXIT_SOME_FAILED, "out of memory; ask for less at once, or use --json");
-	return items;
-}
-
 void table_add_column(struct table *table, const char *heading)
 {
 	struct buffer safe = {0};
@@ -99,9 +105,33 @@ void table_add_column(struct table *table, const char *heading)
 	for (size_t i = 0; i < safe.length; i++)
 		safe.data[i] = (char)toupper((unsigned char)safe.data[i]);
 	heading = arena_string(table->arena, buffer_string(&safe));
-	table->columns = grow(table, table->columns, table->column_count, sizeof(struct table_column));
+	table->columns = cli_grow(table->arena, table->columns, table->column_count, sizeof(struct table_column));
 	table->columns[table->column_count++] = (struct table_column){heading, text_width(heading)};
 	buffer_free(&safe);
+}
+
+void table_open_with(struct table *table, struct arena *arena, const char *const *headings)
+{
+	table_open(table, arena);
+	while (*headings)
+		table_add_column(table, *headings++);
+}
+
+const char *amount_text(struct arena *arena, enum value_type type, int64_t number)
+{
+	struct value value = value_number(type, number);
+	struct buffer text = {0};
+
+	format_value(&text, &value);
+	const char *kept = number < 0 ? "-" : arena_string(arena, buffer_string(&text));
+
+	buffer_free(&text);
+	return kept;
+}
+
+const char *share_text(struct arena *arena, double share)
+{
+	return share < 0 ? "-" : arena_printf(arena, "%.*f%%", share < 0.0995, 100 * share);
 }
 
 void table_add_text(struct table *table, const char *text)
@@ -111,7 +141,7 @@ void table_add_text(struct table *table, const char *text)
 
 	if (column->width < width)
 		column->width = width;
-	table->cells = grow(table, table->cells, table->cell_count, sizeof(char *));
+	table->cells = cli_grow(table->arena, table->cells, table->cell_count, sizeof(char *));
 	table->cells[table->cell_count++] = text;
 }
 
@@ -134,28 +164,30 @@ void table_add_value(struct table *table, const struct omis_value *value)
 		table_add_text(table, value_safe_text(table->arena, value));
 }
 
-static void print_cell(const struct table *table, size_t index, const char *text)
+void table_add_line(const struct table *table, size_t line, struct buffer *out)
 {
-	const struct table_column *column = &table->columns[index];
-	int padding = (int)(column->width - text_width(text));
-	bool last = index + 1 == table->column_count;
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct table_column *column = &table->columns[i];
+		const char *text = line ? table->cells[(line - 1) * table->column_count + i] : column->heading;
+		size_t padding = column->width - text_width(text);
 
-	printf("%*s%s%*s", column->right ? padding : 0, "", text, last ? 0 : GAP + (column->right ? 0 : padding), "");
+		buffer_add_repeated(out, ' ', column->right ? padding : 0);
+		buffer_add_string(out, text);
+		buffer_add_repeated(out, ' ', i + 1 == table->column_count ? 0 : GAP + (column->right ? 0 : padding));
+	}
 }
 
 void table_print(const struct table *table)
 {
-	if (!table->cell_count || !table->column_count)
-		return;
-	fputs(style(STYLE_BOLD), stdout);
-	for (size_t i = 0; i < table->column_count; i++)
-		print_cell(table, i, table->columns[i].heading);
-	puts(style(STYLE_PLAIN));
-	for (size_t i = 0; i < table->cell_count; i++) {
-		print_cell(table, i % table->column_count, table->cells[i]);
-		if ((i + 1) % table->column_count == 0)
-			putchar('\n');
+	struct buffer text = {0};
+
+	for (size_t line = 0;
+	     table->cell_count && table->column_count && line <= table->cell_count / table->column_count; line++) {
+		buffer_clear(&text);
+		table_add_line(table, line, &text);
+		printf("%s%s%s\n", line ? "" : style(STYLE_BOLD), buffer_string(&text), line ? "" : style(STYLE_PLAIN));
 	}
+	buffer_free(&text);
 }
 
 bool table_fits(const struct table *table)

@@ -1,0 +1,115 @@
+/* Every service where the JVM is at its limits. */
+#include <signal.h>
+#include <string.h>
+
+#include "lang/catalogue/catalogue.h"
+#include "tests/harness/tool.h"
+
+/* It leaves out what would end the JVM or its link, or needs an object of its own. */
+static void ask_everything(struct omis *tool, struct puppet *puppet)
+{
+	const struct service *service;
+
+	for (size_t i = 0; (service = catalogue_at(i)); i++) {
+		if (service->place != PLACE_AGENT ||
+		    strstr(" jvm_detach object_set_field jvm_dump_heap ", format(" %s ", service->name)))
+			continue;
+		const char *rows = rows_text(ask(tool, "%s", service->example));
+
+		assert_lacks(rows, " timeout ");
+		if (!process_is_running(puppet->process))
+			FAIL("%s ended the JVM:\n%s%s", service->name, rows, process_output(puppet->process));
+	}
+	ask_ok(tool,
+	       ":jvm_dump_heap([j_1], \"%s\") jvm_get_histogram([j_1]) jvm_get_flags([j_1]) jvm_get_pools([j_1]) "
+	       "jvm_get_counts([j_1])",
+	       scratch(""));
+	assert_int_equal(count_in(rows_text(ask(tool, ":jvm_find_deadlocks([j_1])")), "name=ml-"), 2);
+	assert_row(ask(tool, ":mbean_get([j_1])"), 0, UNSUPPORTED, "nearly full");
+	ask(tool, ":csr_delete([])");
+}
+
+static int64_t counter(struct omis *tool, const char *name)
+{
+	return cell_number(ask_ok(tool, ":jvm_get_counters([j_1], \"%s\")", name), 0, "value");
+}
+
+static void fill_heap_then_metaspace(const char *collector, const char *on_error)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(
+		&tool, WORDS(collector, "-Xmn8m", "-XX:MaxMetaspaceSize=32m", "-XX:-UseGCOverheadLimit", on_error));
+
+	puppet_tell(puppet, "deadlock ml");
+	puppet_tell(puppet, "Trouble classes 1");
+	puppet_tell(puppet, "fill");
+	ask_everything(tool, puppet);
+	puppet_tell(puppet, "objects 0");
+	while (puppet_tell(puppet, "gc"), counter(tool, "sun.gc.metaspace.capacity") < (int64_t)(30 * MIB))
+		puppet_tell(puppet, counter(tool, "sun.gc.metaspace.capacity") < (int64_t)(22 * MIB)
+		                            ? "Trouble classes 800"
+		                            : "Trouble classes 100");
+	int64_t classes = counter(tool, "java.cls.loadedClasses");
+
+	ask_everything(tool, puppet);
+	assert_int_equal(counter(tool, "java.cls.loadedClasses"), classes);
+	puppet_tell(puppet, "moving");
+}
+
+TEST(a_full_heap_and_then_metaspace_never_make_the_jvm_exit)
+{
+	fill_heap_then_metaspace("-XX:+UseSerialGC", "-XX:+ExitOnOutOfMemoryError");
+}
+
+TEST(a_heap_that_has_run_out_is_still_examined)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, WORDS("-XX:+UseG1GC", "-Dpause=100000"));
+	struct watch *low = watch_start(tool_connect(NULL, NULL), "memory_is_low([j_1], 80%): print([$pool])");
+
+	puppet_tell(puppet, "deadlock ml");
+	puppet_tell(puppet, "exhaust");
+	watch_await(low, "G1 Old Gen");
+	ask_everything(tool, puppet);
+	check_outcome(OMIS("heap", "--holders", "byte[]", "--count", "2"), 0, "the static field Puppet.ballast", "");
+	puppet_tell(puppet, "");
+	puppet_tell(puppet, "gc");
+	/* Nothing of the JVM's management was left half made. */
+	assert_contains(puppet_tell(puppet, "Oracle"), "G1 Old Gen.used");
+}
+
+/* The pauses are measured by `make bench`. Here it counts that each is for a few threads. */
+TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
+{
+	enum {
+		THREADS = 15000
+	};
+	struct omis *tool;
+	struct puppet *puppet =
+		start_attached(&tool, WORDS("-Xmx256m", "-XX:+UseSerialGC", "-Xmn200m",
+	                                    "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"));
+	int count = getenv("OMIS_TEST_PRELOAD") && *getenv("OMIS_TEST_PRELOAD") ? THREADS / 10 : THREADS;
+
+	puppet_tell(puppet, format("Trouble crowd %d", count));
+	int64_t before = counter(tool, "sun.rt.safepoints");
+
+	assert_int_equal(omis_reply_count(ask_ok(tool, ":thread_get_info(threads(\"crowd-*\"), 3)")), count);
+	assert_int_equal(omis_reply_count(ask(tool, ":jvm_find_deadlocks([j_1])")), 0);
+	assert_in_range(counter(tool, "sun.rt.safepoints") - before, 0, 5);
+	assert_int_equal(omis_reply_count(ask_ok(tool, ":thread_get_info(threads(\"crowd-*\"))")), count);
+	assert_int_equal(
+		count_in(rows_text(ask_ok(tool, ":thread_get_backtrace(threads(\"crowd-*\"))")), "method=rest"), count);
+	puppet->may_end = true;
+	process_signal(puppet->process, SIGKILL);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(a_full_heap_and_then_metaspace_never_make_the_jvm_exit),
+		WORLD_TEST(a_heap_that_has_run_out_is_still_examined),
+		WORLD_TEST(fifteen_thousand_threads_are_polled_and_dumped_whole),
+	};
+
+	return RUN_TESTS(tests);
+}

@@ -1,0 +1,226 @@
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+
+/** What goes wrong in production. */
+public final class Trouble {
+    private static final List<Object> KEPT = new ArrayList<>();
+    private static final Object GATE = new Object();
+    static volatile long sink;
+
+    private Trouble() {}
+
+    public static Object obey(String[] words) throws Exception {
+        int count = words.length > 1 && Character.isDigit(words[1].charAt(0)) ? Integer.parseInt(words[1]) : 0;
+        switch (words[0]) {
+        case "spin":
+            Puppet.daemon("spinner", Trouble::spin);
+            break;
+        case "thrash":
+            Puppet.daemon("thrasher", Trouble::thrash);
+            break;
+        case "stick":
+            stick();
+            break;
+        case "convoy":
+            convoy(count);
+            break;
+        case "bump":
+            bump();
+            break;
+        case "descriptors":
+            openFiles(count);
+            break;
+        case "keep":
+            for (int i = 0; i < count * 256; i++) {
+                KEPT.add(new byte[4080]);
+            }
+            break;
+        case "release":
+            KEPT.clear();
+            break;
+        case "direct":
+            KEPT.add(java.nio.ByteBuffer.allocateDirect(count << 20));
+            break;
+        case "classes":
+            for (int i = 0; i < count; i++) {
+                KEPT.add(Puppet.twin());
+            }
+            break;
+        case "overreach":
+            return overreach();
+        case "crowd":
+            crowd(count);
+            break;
+        case "pause":
+            return pause();
+        case "idle":
+            Puppet.await(Puppet.daemon("idle-1", Trouble::idle), Thread.State.TIMED_WAITING);
+            break;
+        default:
+            embrace(words[1].charAt(0));
+        }
+        return "done";
+    }
+
+    private static void spin() {
+        for (;;) {
+            sink++;
+        }
+    }
+
+    private static void thrash() {
+        for (;;) {
+            System.gc();
+            LockSupport.parkNanos(2_000_000);
+        }
+    }
+
+    private static long count(int rounds) {
+        long sum = sink;
+        for (int i = 0; i < rounds; i++) {
+            for (int k = 0; k < rounds; k++) {
+                sum = sum * 31 + (sum >>> 7) + k;
+            }
+        }
+        return sum;
+    }
+
+    /** With -Xbatch, counted loops that are compiled with no safepoint poll. */
+    private static void stick() {
+        for (int i = 0; i < 20_000; i++) {
+            sink = count(20 + i % 7);
+        }
+        Thread looper = Puppet.daemon("looper", () -> sink = count(Integer.MAX_VALUE - 1));
+        Puppet.daemon("collector", () -> {
+            while (looper.isAlive()) {
+                LockSupport.parkNanos(50_000_000);
+                System.gc();
+            }
+        });
+    }
+
+    // clang-format off
+	private static void holdTwice() {
+		synchronized (GATE) {
+			synchronized (GATE) {
+				Puppet.rest();
+			}
+		}
+	}
+
+	private static void awaitNotice() {
+		synchronized (GATE) {
+			try {
+				GATE.wait();
+			} catch (InterruptedException e) {
+				throw new IllegalStateException(e);
+			}
+		}
+	}
+    // clang-format on
+
+    /** One thread waits for a notice, one holds the monitor twice, and the rest queue for it. */
+    private static void convoy(int count) {
+        Puppet.await(Puppet.daemon("listener", Trouble::awaitNotice), Thread.State.WAITING);
+        Puppet.await(Puppet.daemon("holder", Trouble::holdTwice), Thread.State.WAITING);
+        for (int i = 0; i < count; i++) {
+            Puppet.await(Puppet.daemon("queued-" + i, Trouble::holdTwice), Thread.State.BLOCKED);
+        }
+    }
+
+    /** A thread waits 20 ms for a monitor, and then stays. */
+    private static void bump() {
+        Puppet.Guard guard = Puppet.guard('m');
+        Thread[] bumper = new Thread[1];
+        guard.hold(() -> {
+            bumper[0] = Puppet.daemon("bumper", () -> {
+                guard.hold(() -> {});
+                Puppet.rest();
+            });
+            Puppet.await(bumper[0], Thread.State.BLOCKED);
+            for (long end = System.nanoTime() + 20_000_000; System.nanoTime() < end;) {
+                LockSupport.parkNanos(1_000_000);
+            }
+        });
+        Puppet.await(bumper[0], Thread.State.WAITING);
+    }
+
+    private static void openFiles(int count) throws IOException {
+        while (KEPT.size() < count) {
+            KEPT.add(new FileInputStream("/dev/null"));
+        }
+    }
+
+    private static String overreach() {
+        try {
+            return "got " + new byte[1 << 30].length;
+        } catch (OutOfMemoryError expected) {
+            return "done";
+        }
+    }
+
+    private static void crowd(int count) {
+        for (int i = 0; i < count; i++) {
+            Thread thread = new Thread(null, Puppet::rest, "crowd-" + i, 256 << 10);
+            thread.setDaemon(true);
+            thread.start();
+        }
+    }
+
+    private static volatile long longest;
+    private static Thread watch;
+
+    /** The longest that a thread has overslept, in nanoseconds, since the last call. */
+    private static long pause() {
+        long result = longest;
+        longest = 0;
+        if (watch == null) {
+            watch = Puppet.daemon("watch", () -> {
+                for (long last = System.nanoTime(), now;; last = now) {
+                    LockSupport.parkNanos(1_000_000);
+                    now = System.nanoTime();
+                    longest = Math.max(longest, now - last);
+                }
+            });
+        }
+        return result;
+    }
+
+    private static void idle() {
+        try {
+            Thread.sleep(Long.MAX_VALUE);
+        } catch (InterruptedException expected) {
+            Thread.currentThread().setName("interrupted");
+            Puppet.rest();
+        }
+    }
+
+    /** Two virtual threads take two monitors or locks in opposite orders. By reflection, since this is Java 8. */
+    private static void embrace(char kind) throws ReflectiveOperationException {
+        Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+        Puppet.Guard[] guards = {Puppet.guard(kind), Puppet.guard(kind)};
+        CountDownLatch holding = new CountDownLatch(2);
+        Thread[] threads = new Thread[2];
+        for (int i = 0; i < 2; i++) {
+            Puppet.Guard own = guards[i];
+            Puppet.Guard next = guards[1 - i];
+            Runnable body = () -> own.hold(() -> {
+                holding.countDown();
+                while (holding.getCount() > 0) {
+                    LockSupport.parkNanos(1_000_000);
+                }
+                next.hold(() -> {});
+            });
+            threads[i] = (Thread)start.invoke(null, body);
+            threads[i].setName("virtual-" + kind + i);
+        }
+        for (Thread thread : threads) {
+            Puppet.await(thread, kind == 'm' ? Thread.State.BLOCKED : Thread.State.WAITING);
+        }
+    }
+}

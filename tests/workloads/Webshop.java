@@ -1,0 +1,66 @@
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import javax.servlet.http.HttpServlet;
+import javax.servlet.http.HttpServletRequest;
+import javax.servlet.http.HttpServletResponse;
+import org.apache.catalina.Context;
+import org.apache.catalina.LifecycleException;
+import org.apache.catalina.startup.Tomcat;
+
+/** Tomcat, with a servlet that never forgets a visit. */
+public final class Webshop {
+    private static int port;
+
+    private Webshop() {}
+
+    static final class Visit { final byte[] page = new byte[8192]; }
+
+    static final class Audit {
+        static final Map<Long, Visit> RECENT = new ConcurrentHashMap<>();
+
+        private Audit() {}
+    }
+
+    static final class Page extends HttpServlet {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
+            Audit.RECENT.put(System.nanoTime(), new Visit());
+            response.getWriter().println("thanks");
+        }
+    }
+
+    public static Object obey(String[] words) throws IOException, LifecycleException {
+        if (words[0].equals("start")) {
+            start(words[1]);
+        }
+        for (int i = words[0].equals("visit") ? Integer.parseInt(words[1]) : 0; i > 0; i--) {
+            try (InputStream in = URI.create("http://127.0.0.1:" + port + "/").toURL().openStream()) {
+                while (in.read() >= 0) {
+                    continue;
+                }
+            }
+        }
+        return port;
+    }
+
+    private static void start(String directory) throws LifecycleException {
+        Logger.getLogger("").setLevel(Level.SEVERE);
+        Puppet.hasServer = true;
+        Tomcat tomcat = new Tomcat();
+        tomcat.setBaseDir(directory);
+        tomcat.setPort(0);
+        tomcat.getConnector().setProperty("address", "127.0.0.1");
+        Context context = tomcat.addContext("", null);
+        Tomcat.addServlet(context, "page", new Page());
+        context.addServletMappingDecoded("/", "page");
+        tomcat.start();
+        port = tomcat.getConnector().getLocalPort();
+    }
+}

@@ -1,0 +1,31 @@
+/* Which threads use the CPU, from two looks at their CPU times. */
+#ifndef TOOLS_CLI_MEASURE_HOT_H
+#define TOOLS_CLI_MEASURE_HOT_H
+
+#include "tools/cli/cli.h"
+
+#define HOT_COLUMNS "[\"name\", \"cpu_time\"]"
+
+struct hot_thread {
+	const char *token;
+	const char *name; /* safe */
+	int64_t cpu_time;
+	double share; /* of one processor, since the earlier look */
+};
+
+/* Starts with only its arena set. */
+struct hot_look {
+	struct arena arena;
+	int64_t time;
+	struct hot_thread *threads; /* those with a CPU time, hottest first */
+	size_t count;
+	struct hot_entry *index;
+};
+
+/* From a reply of thread_get_info with HOT_COLUMNS. `earlier` may be empty. */
+void hot_read(struct hot_look *look, const struct omis_reply *reply, const struct hot_look *earlier);
+/* The first few with at least this share, as a list of targets. NULL if there are none. */
+const char *hot_targets(struct hot_look *look, size_t most, double least);
+void hot_free(struct hot_look *look);
+
+#endif

@@ -1,0 +1,11 @@
+/* A progress bar on standard error, where that is a terminal. */
+#ifndef TOOLS_CLI_OUTPUT_PROGRESS_H
+#define TOOLS_CLI_OUTPUT_PROGRESS_H
+
+#include <stdint.h>
+
+/* The label must be safe. With a total of 0 it shows only that work goes on. */
+void progress_show(const char *label, uint64_t done, uint64_t total);
+void progress_clear(void);
+
+#endif
