@@ -10,6 +10,7 @@
 
 enum {
 	COLLECTORS_MOST = 8,
+	TRIES_MOST = 3, /* to read them all between two pauses */
 };
 
 static struct collector {
@@ -83,31 +84,40 @@ static struct news ask(struct java *java, struct collector *collector, jobject b
 
 	if (collections <= 0)
 		return (struct news){0};
-	if (collections > 1)
-		traps_drop(EVENT, (uint64_t)((collections - 1) * collector->pools));
-	collector->seen += collections;
 	return (struct news){bean, info, collections, java_call(java, info, "getEndTime", "()J").j};
 }
 
-/* The cause is that of the collection which ended last, unless some other pause has come since. */
-static void check(struct java *java, uint64_t pauses, struct arena *arena)
+/* The cause is that of the collection which ended last, unless some other pause has come since. Gives the pauses so
+ * far. */
+static uint64_t check(struct java *java, struct arena *arena)
 {
 	jobjectArray beans = java_beans(java, "GarbageCollector");
 	struct news news[COLLECTORS_MOST] = {{0}};
 	const struct news *last = news;
 	uint64_t collections = 0;
+	uint64_t pauses;
+	struct value cause;
+	int tries = 0;
 
-	for (jsize i = 0; i < java_length(java, beans) && i < COLLECTORS_MOST; i++) {
-		news[i] = ask(java, &collectors[i], java_item(java, beans, i));
+	do {
+		pauses = gc_events_count();
+		for (jsize i = 0; i < java_length(java, beans) && i < COLLECTORS_MOST; i++)
+			news[i] = ask(java, &collectors[i], java_item(java, beans, i));
+		cause = read_cause(arena);
+	} while (gc_events_count() != pauses && ++tries < TRIES_MOST);
+	for (size_t i = 0; i < COLLECTORS_MOST; i++) {
 		collections += (uint64_t)news[i].collections;
+		collectors[i].seen += news[i].collections;
 		last = news[i].info && news[i].ended >= last->ended ? &news[i] : last;
+		if (news[i].collections > 1)
+			traps_drop(EVENT, (uint64_t)((news[i].collections - 1) * collectors[i].pools));
 	}
-	struct value cause = read_cause(arena);
-	bool is_known = gc_events_count() == pauses && pauses - pauses_seen <= collections;
+	bool is_known = tries < TRIES_MOST && pauses - pauses_seen <= collections;
 
 	for (const struct news *each = news; each < news + COLLECTORS_MOST; each++)
 		if (each->info)
 			report(java, each->bean, each->info, is_known && each == last ? cause : VALUE_OF_NULL);
+	return pauses;
 }
 
 void pool_events_check(JNIEnv *jni)
@@ -122,7 +132,7 @@ void pool_events_check(JNIEnv *jni)
 		/* It loads the native library behind getLastGcInfo. */
 		if (vm.release >= JAVA_FIRST_MODULAR && !has_baseline)
 			java_class(&java, "com/sun/management/internal/PlatformMBeanProviderImpl");
-		check(&java, pauses, &arena);
+		pauses = check(&java, &arena);
 		has_baseline = java_leave(&java, &ignored) == STATUS_OK;
 	} else {
 		has_baseline = false;

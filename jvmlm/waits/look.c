@@ -180,12 +180,14 @@ static void find_riders(struct look *look)
 	struct field_list fields = fields_of(jni, vm.virtual_thread_class, look->arena);
 	const struct field *field = fields_find(&fields, "carrierThread");
 
-	for (const struct wait *wait = look->items; field && wait < look->items + look->count; wait++) {
+	for (struct wait *wait = look->items; field && wait < look->items + look->count; wait++) {
 		jthread thread = wait->is_virtual ? field_read(jni, wait->ref, field).l : NULL;
 		struct wait *carrier = thread ? look_find(look, thread_id(jni, thread)) : NULL;
 
-		if (carrier)
+		if (carrier) {
 			carrier->rider = wait->id;
+			wait->carrier = carrier->ref;
+		}
 		vm_drop(jni, thread);
 	}
 }

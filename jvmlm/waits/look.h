@@ -22,6 +22,7 @@ struct wait {
 	bool is_running;
 	enum via via;
 	int64_t rider;    /* of a carrier: the virtual thread on it */
+	jthread carrier;  /* of a virtual thread that is mounted */
 	int64_t owner;    /* of its lock; 0 if that is unknown */
 	int64_t progress; /* -1 if that is unknown */
 	jobject blocker;  /* of a lock, and of a monitor where it is known */

@@ -95,7 +95,7 @@ void stacks_close(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* On JDK 21 the JVM names a pinned virtual thread by its carrier. */
+/* On JDK 21 a virtual thread that waits for a monitor is pinned, and the JVM may name it by its carrier. */
 static void note_waiter(struct look *look, jthread thread, jobject object, jthread owner)
 {
 	JNIEnv *jni = look->jni;
@@ -107,7 +107,7 @@ static void note_waiter(struct look *look, jthread thread, jobject object, jthre
 		return;
 	wait->blocker = object;
 	wait->owner = look_rider_of(look, thread_id(jni, owner));
-	wait->progress = thread_cpu_time(thread);
+	wait->progress = thread_cpu_time(wait->carrier ? wait->carrier : wait->ref);
 	if (facts->monitor)
 		(*jni)->DeleteWeakGlobalRef(jni, facts->monitor);
 	facts->monitor = (*jni)->NewWeakGlobalRef(jni, object);

@@ -5,6 +5,7 @@
 
 /* An agent searches for a call's server only among threads that have not moved since its last look. */
 #define SETTLING_TIME (50 * MILLISECOND)
+#define UNCONFIRMED "it seems to be in a cycle, but the JVM does not tell whether it moves; see jvm_get_waits"
 #define TOO_LARGE "too many threads are waiting to examine them at once; name fewer JVMs"
 
 enum {
@@ -94,8 +95,13 @@ static void finish(struct survey *survey)
 			continue;
 		bool real = survey->checks > 1 && waits_confirm(&survey->earlier, first);
 
-		for (struct waiter *at = first; !real && at->cycle; at = at->next)
+		for (struct waiter *at = first; !real && at->cycle; at = at->next) {
+			const struct value *progress = value_field(&at->row, "progress");
+
+			if (survey->checks == CHECKS_MOST && (!progress || progress->type == VALUE_NULL))
+				fail(survey, at->name, STATUS_UNSUPPORTED, UNCONFIRMED);
 			at->cycle = NULL;
+		}
 		any |= real;
 	}
 	if (survey->wants_chain && !any && survey->checks)

@@ -3,6 +3,7 @@
  * since absolute times on a shared machine move by more than the targets do.
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -15,6 +16,9 @@ enum {
 	WARM_UP = 5,
 	ROUNDS = 41,
 	IDLE_JVMS = 5,
+	BUSY_THREADS = 200,
+	JMX_WARM_UP = 30,
+	CROWD_POLLS = 10,
 };
 
 /* Commands that run together count as one sample. */
@@ -24,6 +28,10 @@ struct side {
 	bool parallel;
 	const char *const *filter; /* reads what the commands write */
 	int status;                /* that the filter, or else each command, must end with */
+	/* In place of commands: a request on an open connection, or dumps of `count` JVMs by the JMX poller. */
+	struct omis *tool;
+	const char *request;
+	struct puppet *poller;
 	double samples[ROUNDS];
 };
 
@@ -48,8 +56,20 @@ static void await_exit(pid_t pid, int expected)
 	REQUIRE(waitpid(pid, &status, 0) == pid && WIFEXITED(status) && WEXITSTATUS(status) == expected);
 }
 
-/* In milliseconds. */
-static double time_once(const struct side *side, int null)
+static double time_request(const struct side *side)
+{
+	int64_t start = clock_steady();
+	struct omis_reply *reply;
+
+	REQUIRE(omis_request(side->tool, side->request, &reply) == OMIS_OK);
+	REQUIRE(omis_reply_count(reply) > BUSY_THREADS * side->count);
+	for (size_t i = 0; i < omis_reply_count(reply); i++)
+		REQUIRE(omis_row_status(omis_reply_row(reply, i)) == OMIS_STATUS_OK);
+	omis_reply_free(reply);
+	return (double)(clock_steady() - start) / (double)MILLISECOND;
+}
+
+static double time_commands(const struct side *side, int null)
 {
 	int64_t start = clock_steady();
 	int ends[2] = {null, null};
@@ -71,6 +91,14 @@ static double time_once(const struct side *side, int null)
 		await_exit(filter, side->status);
 	}
 	return (double)(clock_steady() - start) / (double)MILLISECOND;
+}
+
+/* In milliseconds. */
+static double time_once(const struct side *side, int null)
+{
+	if (side->poller)
+		return (double)puppet_number(side->poller, format("%zu", side->count)) / (double)MILLISECOND;
+	return side->tool ? time_request(side) : time_commands(side, null);
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -128,23 +156,95 @@ static struct side omis_once(const char *word)
 	return (struct side){{join_words(WORDS(built("bin/omis"), word), NULL)}, 1};
 }
 
+static struct puppet *poll_by_jmx(struct omis *tool, struct puppet **puppets, size_t count)
+{
+	const char *const *words = join_words(java_command("none", NULL, WORDS("-Xmx2g")), WORDS("JmxPoller"));
+	struct puppet *poller = keep(sizeof(*poller));
+
+	for (size_t i = 0; i < count; i++) {
+		process_must(WORDS("jattach", format("%d", puppets[i]->pid), "jcmd", "ManagementAgent.start_local"));
+		words = join_words(words, WORDS(cell(ask_ok(tool,
+		                                            ":jvm_get_counters(jvms(\"pid=%d\"), "
+		                                            "\"sun.management.JMXConnectorServer.address\")",
+		                                            puppets[i]->pid),
+		                                     0, "value")));
+	}
+	poller->process = process_start(words);
+	puppet_await(poller);
+	return poller;
+}
+
+static bool measure_dumps(struct omis *tool, struct puppet **puppets)
+{
+	struct puppet *poller = poll_by_jmx(tool, puppets, JVMS);
+	struct side peers[] = {{.count = 1, .poller = poller}, {.count = JVMS, .poller = poller}};
+	struct side ours[] = {{.count = 1, .tool = tool, .request = ":thread_get_backtrace([j_1])"},
+	                      {.count = JVMS, .tool = tool, .request = ":thread_get_backtrace([])"}};
+
+	for (int i = 0; i < JMX_WARM_UP; i++)
+		time_once(&peers[1], -1);
+	bool met = compare("thread dump of 1 busy JVM", &peers[0], &ours[0], 4);
+
+	met &= compare("thread dump of 16 busy JVMs", &peers[1], &ours[1], 4);
+	process_signal(poller->process, SIGKILL);
+	return met;
+}
+
+/* By a thread of the application that sleeps a millisecond at a time. The cores are shared, so this includes waiting
+ * for one. */
+static bool measure_pauses(void)
+{
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct puppet *puppet = puppet_start("a", "crowd", WORDS("-Xmx1g", "-Xmn512m"));
+	const char *jvm = attach(tool, puppet);
+	double longest[2];
+
+	puppet_tell(puppet, "Trouble crowd 15000");
+	for (int polled = 0; polled < 2; polled++) {
+		puppet_tell(puppet, "Trouble pause");
+		for (int i = 0; i < CROWD_POLLS; i++) {
+			int64_t next = clock_steady() + SECOND;
+
+			if (polled)
+				time_request(&(struct side){
+					.count = 1,
+					.tool = tool,
+					.request = format(":thread_get_info([%s]); thread_get_backtrace([%s]); "
+				                          "jvm_find_deadlocks([%s])",
+				                          jvm, jvm, jvm)});
+			poll(NULL, 0, clock_poll_timeout(next));
+		}
+		longest[polled] = (double)puppet_number(puppet, "Trouble pause") / (double)MILLISECOND;
+	}
+	printf("%-32s longest pause %.1f ms, and %.1f ms unpolled, target 100 ms: %s\n", "15,000 threads, polled",
+	       longest[1], longest[0], longest[1] <= 100 ? "met" : "MISSED");
+	puppet->may_end = true;
+	process_signal(puppet->process, SIGKILL);
+	process_wait(puppet->process);
+	return longest[1] <= 100;
+}
+
 static bool measure_speed(void)
 {
 	struct omis *tool = tool_connect(NULL, NULL);
 	struct puppet *puppets[JVMS];
 
 	for (int i = 0; i < JVMS; i++) {
-		puppets[i] = puppet_start(i % 2 ? "b" : "a", "busy", WORDS("-Xmx512m", "-Dpause=1000"));
-		puppet_tell(puppets[i], "deep 200 24");
+		puppets[i] = puppet_start(i % 2 ? "b" : "a", "busy",
+		                          WORDS("-Xmx512m", "-Dpause=1000", "-Djava.rmi.server.hostname=127.0.0.1"));
+		puppet_tell(puppets[i], format("deep %d 24", BUSY_THREADS));
 		puppet_tell(puppets[i], "objects 5000000");
 		puppet_tell(puppets[i], "gc");
 		attach(tool, puppets[i]);
 	}
 	struct side peers[] = {jattach_each(puppets, 1, WORDS("jcmd", "GC.heap_info")),
 	                       jattach_each(puppets, JVMS, WORDS("jcmd", "GC.heap_info")),
-	                       jattach_each(puppets, JVMS, WORDS("threaddump"))};
-	struct side ours[] = {omis_once(":jvm_get_memory([j_1])"), omis_once(":jvm_get_memory([])"),
-	                      omis_once("deadlocks")};
+	                       jattach_each(puppets, JVMS, WORDS("threaddump")),
+	                       jattach_each(puppets, 1, WORDS("jcmd", "GC.class_histogram"))};
+	struct side ours[] = {omis_once(":jvm_get_memory([j_1])"),
+	                      omis_once(":jvm_get_memory([])"),
+	                      omis_once("deadlocks"),
+	                      {{join_words(WORDS(built("bin/omis"), "heap", "j_1"), NULL)}, 1}};
 
 	peers[2].parallel = true;
 	peers[2].filter = WORDS(which("grep"), "-c", "Found.*deadlock");
@@ -153,6 +253,8 @@ static bool measure_speed(void)
 
 	met &= compare("heap usage of 16 JVMs", &peers[1], &ours[1], 3);
 	met &= compare("deadlock check of 16 busy JVMs", &peers[2], &ours[2], 5);
+	met &= compare("histogram of a busy JVM", &peers[3], &ours[3], 1 / 1.25);
+	met &= measure_dumps(tool, puppets);
 	for (int i = 0; i < JVMS; i++)
 		puppet_stop(puppets[i]);
 	return met;
@@ -183,18 +285,6 @@ static struct footprint footprint_of(struct omis *tool, const struct puppet *pup
 	return footprint;
 }
 
-static void poll_by_jmx(struct omis *tool, const struct puppet *puppet)
-{
-	process_must(WORDS("jattach", format("%d", puppet->pid), "jcmd", "ManagementAgent.start_local"));
-	const char *url =
-		cell(ask_ok(tool, ":jvm_get_counters(jvms(\"pid=%d\"), \"sun.management.JMXConnectorServer.address\")",
-	                    puppet->pid),
-	             0, "value");
-	struct process *poller = process_start(join_words(java_command("none", NULL, NULL), WORDS("JmxPoller", url)));
-
-	EVENTUALLY(strstr(process_output(poller), "= ready"));
-}
-
 enum burden {
 	IDLE_AGENT,
 	POLLED_AGENT,
@@ -214,7 +304,7 @@ static struct footprint measure_growth(struct omis *tool, enum burden burden)
 		struct footprint before = footprint_of(tool, puppet);
 
 		if (burden == POLLED_JMX)
-			poll_by_jmx(tool, puppet);
+			poll_by_jmx(tool, &puppet, 1);
 		else
 			attach(tool, puppet);
 		for (int poll = 0; burden == POLLED_AGENT && poll < 100; poll++)
@@ -258,10 +348,11 @@ int main(void)
 	cluster_start();
 	nlm_start("b", NULL);
 	setenv("OMIS_CONNECT", ndu_address(), 1);
-	printf("JDK %d, %ld cores, an NDU and two NLMs; medians of %d runs of whole commands\n", jdk_version(),
+	printf("JDK %d, %ld cores, an NDU and two NLMs; medians of %d runs\n", jdk_version(),
 	       sysconf(_SC_NPROCESSORS_ONLN), ROUNDS);
 	bool met = measure_speed();
 
+	met &= measure_pauses();
 	met &= measure_footprint();
 	return world_close(NULL) == 0 && met ? EXIT_SUCCESS : EXIT_FAILURE;
 }

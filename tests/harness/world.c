@@ -35,6 +35,20 @@ int world_open(void **state)
 	return 0;
 }
 
+/* Answers, and what -Xcheck:jni says of the JDK's own native code for management, with the stack that it prints. */
+static const char *skip_expected(const char *text)
+{
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+		bool is_the_jdks =
+			text_starts_with(text, "WARNING") && (text_starts_with(end, "\n\tat sun.management.") ||
+		                                              text_starts_with(end, "\n\tat com.sun.management."));
+
+		if (!is_the_jdks && !text_starts_with(text, "= ") && *text != '\t')
+			break;
+	}
+	return text;
+}
+
 /* What is wrong with how it ended, or NULL. */
 static const char *finish_puppet(struct puppet *puppet)
 {
@@ -48,8 +62,7 @@ static const char *finish_puppet(struct puppet *puppet)
 	const char *rest = text_starts_with(out, LAUNCHER_WARNING) ? out + strlen(LAUNCHER_WARNING) : out;
 	const char *err = process_errors(process);
 
-	while (text_starts_with(rest, "= ") && strchr(rest, '\n'))
-		rest = strchr(rest, '\n') + 1;
+	rest = skip_expected(rest);
 	if (text_starts_with(err, "Picked up "))
 		err += strcspn(err, "\n") + 1;
 	if (!puppet->may_end && (!was_running || status))

@@ -86,7 +86,7 @@ TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
 	};
 	struct omis *tool;
 	struct puppet *puppet =
-		start_attached(&tool, WORDS("-Xmx256m", "-XX:+UseSerialGC", "-Xmn200m",
+		start_attached(&tool, WORDS("-XX:-CheckJNICalls", "-Xmx256m", "-XX:+UseSerialGC", "-Xmn200m",
 	                                    "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"));
 	int count = getenv("OMIS_TEST_PRELOAD") && *getenv("OMIS_TEST_PRELOAD") ? THREADS / 10 : THREADS;
 

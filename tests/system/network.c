@@ -190,7 +190,7 @@ TEST(secrets_and_the_applications_data_need_the_modify_role)
 		"a", "app",
 		WORDS("-Ddb.password=hunter2", "-Ddb.url=pg://me:hunter2@db", "-XX:OnError=page --token hunter2"));
 	const char *look = ":jvm_get_properties([j_1]) jvm_get_flags([j_1], \"OnError\") mbean_get([j_1], "
-	                   "\"java.lang:*\") mbean_get([j_1], \"shop:*\")";
+			   "\"java.lang:*\") mbean_get([j_1], \"shop:*\")";
 
 	attach(operator, puppet);
 	puppet_tell(puppet, "Zoo till");

@@ -1,25 +1,52 @@
-import java.io.IOException;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryMXBean;
-import javax.management.remote.JMXConnector;
+import java.lang.management.ThreadMXBean;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import javax.management.MBeanServerConnection;
 import javax.management.remote.JMXConnectorFactory;
 import javax.management.remote.JMXServiceURL;
 
-/** The benchmark's peer: polls a JVM's heap over JMX, and stays connected until its input ends. */
+/**
+ * The benchmark's peer. It polls the heaps of JVMs over JMX, and stays connected until its input ends. For each line
+ * with a number, it dumps the threads of that many JVMs at once, and answers with the nanoseconds taken.
+ */
 public final class JmxPoller {
     private static final int POLLS = 100;
 
     private JmxPoller() {}
 
-    public static void main(String[] arguments) throws IOException {
-        try (JMXConnector connector = JMXConnectorFactory.connect(new JMXServiceURL(arguments[0]))) {
-            MemoryMXBean memory = ManagementFactory.newPlatformMXBeanProxy(
-                    connector.getMBeanServerConnection(), ManagementFactory.MEMORY_MXBEAN_NAME, MemoryMXBean.class);
+    public static void main(String[] urls) throws Exception {
+        List<Callable<Object>> dumps = new ArrayList<>();
+        for (String url : urls) {
+            MBeanServerConnection server =
+                    JMXConnectorFactory.connect(new JMXServiceURL(url)).getMBeanServerConnection();
+            MemoryMXBean memory = ManagementFactory.newPlatformMXBeanProxy(server, ManagementFactory.MEMORY_MXBEAN_NAME,
+                                                                           MemoryMXBean.class);
             for (int i = 0; i < POLLS; i++) {
                 memory.getHeapMemoryUsage();
             }
-            System.out.println("= ready");
-            System.in.read();
+            ThreadMXBean threads = ManagementFactory.newPlatformMXBeanProxy(
+                    server, ManagementFactory.THREAD_MXBEAN_NAME, ThreadMXBean.class);
+            dumps.add(() -> threads.dumpAllThreads(false, false));
         }
+        System.out.println("= ready");
+        ExecutorService pool = Executors.newFixedThreadPool(urls.length);
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line; (line = input.readLine()) != null;) {
+            long start = System.nanoTime();
+            for (Future<Object> dump : pool.invokeAll(dumps.subList(0, Integer.parseInt(line)))) {
+                dump.get();
+            }
+            System.out.println("= " + (System.nanoTime() - start));
+        }
+        pool.shutdown();
     }
 }

@@ -187,7 +187,8 @@ static void print_group(const struct group *group, bool *after_block)
 		putchar('\n');
 	}
 	*after_block = block;
-	if (block && !omis_row_get(row, "frames") && strcmp(service, "jvm_run_command") != 0) {
+	if (block && omis_value_type(omis_row_get(row, "frames")) != OMIS_LIST &&
+	    strcmp(service, "jvm_run_command") != 0) {
 		print_table(group, row);
 		row = NULL;
 	}
