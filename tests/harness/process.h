@@ -65,6 +65,9 @@ struct outcome process_run(const char *const *words);
 /* The same, and fails the test unless it succeeds. */
 const char *process_must(const char *const *words);
 
+/* `out` and `err` must be parts of the outputs. An empty `out` means that there was none. Gives the output. */
+const char *check_outcome(struct outcome outcome, int status, const char *out, const char *err);
+
 void processes_open(void);
 /* Kills what is left, and removes the test's directory. */
 void processes_close(void);
