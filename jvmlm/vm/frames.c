@@ -68,6 +68,8 @@ static struct value line_at(const struct known_method *method, jlocation locatio
 
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count, struct arena *arena)
 {
+	const struct value names[FRAME_FIELDS] = {value_string("class"), value_string("method"), value_string("file"),
+	                                          value_string("line"), value_string("native")};
 	struct value *records = arena_array(arena, count, sizeof(*records));
 
 	for (size_t i = 0; records && i < count; i++) {
@@ -77,11 +79,11 @@ struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *fr
 		if (!method)
 			return VALUE_OF_NULL;
 		const struct value fields[2 * FRAME_FIELDS] = {
-			value_string("class"),  method->class_name,
-			value_string("method"), method->name,
-			value_string("file"),   method->file,
-			value_string("line"),   line_at(method, frames[i].location),
-			value_string("native"), value_bool(frames[i].location < 0),
+			names[0], method->class_name,
+			names[1], method->name,
+			names[2], method->file,
+			names[3], line_at(method, frames[i].location),
+			names[4], value_bool(frames[i].location < 0),
 		};
 		struct value *copy = arena_take(arena, sizeof(fields));
 

@@ -16,6 +16,12 @@ struct buffer {
 
 /* Makes room for `size` more bytes and returns where they go, or NULL. The caller adds to `length`. */
 char *buffer_reserve(struct buffer *buffer, size_t size);
+/* How many bytes fit with no growth. */
+static inline size_t buffer_room(const struct buffer *buffer)
+{
+	return buffer->memory ? buffer->capacity - (size_t)(buffer->data - buffer->memory) - buffer->length : 0;
+}
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_add_string(struct buffer *buffer, const char *text);
 void buffer_add_repeated(struct buffer *buffer, char byte, size_t count);

@@ -112,22 +112,6 @@ const struct value *value_field(const struct value *record, const char *name)
 	return NULL;
 }
 
-bool value_type_is_whole(enum value_type type)
-{
-	return type == VALUE_BOOL || type == VALUE_INT || type == VALUE_DURATION || type == VALUE_SIZE ||
-	       type == VALUE_TIME;
-}
-
-bool value_type_is_real(enum value_type type)
-{
-	return type == VALUE_REAL || type == VALUE_SHARE;
-}
-
-bool value_type_is_text(enum value_type type)
-{
-	return type == VALUE_STRING || type == VALUE_BYTES || type == VALUE_TOKEN;
-}
-
 bool value_type_is_numeric(enum value_type type)
 {
 	return type != VALUE_BOOL && (value_type_is_whole(type) || value_type_is_real(type));

@@ -58,9 +58,25 @@ void value_add_field(struct arena *arena, struct value *record, const char *name
 /* NULL if there is no such field, or this is no record. */
 const struct value *value_field(const struct value *record, const char *name);
 
-bool value_type_is_whole(enum value_type type); /* held in `number` */
-bool value_type_is_real(enum value_type type);  /* held in `real` */
-bool value_type_is_text(enum value_type type);  /* held in `text` */
+/* Held in `number`. */
+static inline bool value_type_is_whole(enum value_type type)
+{
+	return type == VALUE_BOOL || type == VALUE_INT || type == VALUE_DURATION || type == VALUE_SIZE ||
+	       type == VALUE_TIME;
+}
+
+/* Held in `real`. */
+static inline bool value_type_is_real(enum value_type type)
+{
+	return type == VALUE_REAL || type == VALUE_SHARE;
+}
+
+/* Held in `text`. */
+static inline bool value_type_is_text(enum value_type type)
+{
+	return type == VALUE_STRING || type == VALUE_BYTES || type == VALUE_TOKEN;
+}
+
 bool value_type_is_numeric(enum value_type type);
 double value_as_real(const struct value *value);
 /* How many entries `items` has. */

@@ -14,7 +14,8 @@ enum {
 
 struct decoder {
 	struct arena *arena;
-	const Wire__Values *in;
+	struct arena scratch; /* for what no value points into */
+	Wire__Values *in;
 	size_t type_at, number_at, real_at, text_at;
 	struct value *strings;
 	size_t string_count;
@@ -45,13 +46,23 @@ bool codec_pack_message(struct arena *arena, const ProtobufCMessage *message, Pr
 	return packed->data != NULL;
 }
 
-static void add_number(struct encoder *encoder, int type, int64_t number)
+/* A thread dump is mostly these, so the usual case makes no call. */
+static inline void add_number(struct encoder *encoder, int type, int64_t number)
 {
-	buffer_add_char(&encoder->types, (char)type);
-	buffer_add(&encoder->numbers, &number, sizeof(number));
+	struct buffer *types = &encoder->types;
+	struct buffer *numbers = &encoder->numbers;
+
+	if (buffer_room(types) > 1 && buffer_room(numbers) > sizeof(number)) {
+		memcpy(numbers->data + numbers->length, &number, sizeof(number));
+		numbers->length += sizeof(number);
+		types->data[types->length++] = (char)type;
+	} else {
+		buffer_add_char(types, (char)type);
+		buffer_add(numbers, &number, sizeof(number));
+	}
 }
 
-static bool add_as_repeat(struct encoder *encoder, const struct value *value)
+static inline bool add_as_repeat(struct encoder *encoder, const struct value *value)
 {
 	struct encoder_recent *recent = &encoder->recent[((uintptr_t)value->text * 2654435761U >> 16) % CODEC_RECENT];
 
@@ -64,9 +75,21 @@ static bool add_as_repeat(struct encoder *encoder, const struct value *value)
 	return false;
 }
 
-static void add_value(struct encoder *encoder, const struct value *value, int depth)
+static void add_other(struct encoder *encoder, const struct value *value, int depth);
+
+static inline void add_value(struct encoder *encoder, const struct value *value, int depth)
 {
-	if (depth > LIMIT_VALUE_DEPTH || encoder_size(encoder) + value->length > LIMIT_VALUE_BYTES) {
+	if (depth > LIMIT_VALUE_DEPTH)
+		encoder->overflowed = true;
+	else if (value->type == VALUE_INT || value->type == VALUE_BOOL)
+		add_number(encoder, (int)value->type, value->number);
+	else if (value->type != VALUE_STRING || value->length > REPEAT_LONGEST || !add_as_repeat(encoder, value))
+		add_other(encoder, value, depth);
+}
+
+static void add_other(struct encoder *encoder, const struct value *value, int depth)
+{
+	if (encoder_size(encoder) + value->length > LIMIT_VALUE_BYTES) {
 		encoder->overflowed = true;
 	} else if (value_type_is_whole(value->type)) {
 		add_number(encoder, (int)value->type, value->number);
@@ -74,14 +97,13 @@ static void add_value(struct encoder *encoder, const struct value *value, int de
 		buffer_add_char(&encoder->types, (char)value->type);
 		buffer_add(&encoder->reals, &value->real, sizeof(value->real));
 	} else if (value_type_is_text(value->type)) {
-		if (value->type == VALUE_STRING && value->length <= REPEAT_LONGEST && add_as_repeat(encoder, value))
-			return;
+
 		add_number(encoder, (int)value->type, value->length);
 		buffer_add(&encoder->text, value->text, value->length);
 		buffer_add_char(&encoder->text, '\0');
 	} else if (value->type == VALUE_LIST || value->type == VALUE_RECORD) {
 		add_number(encoder, (int)value->type, value->length);
-		for (size_t i = 0; i < value_item_count(value) && !encoder->overflowed; i++)
+		for (size_t i = 0, count = value_item_count(value); i < count && !encoder->overflowed; i++)
 			add_value(encoder, &value->items[i], depth + 1);
 	} else {
 		buffer_add_char(&encoder->types, VALUE_NULL);
@@ -91,6 +113,7 @@ static void add_value(struct encoder *encoder, const struct value *value, int de
 void encoder_add(struct encoder *encoder, const struct value *value)
 {
 	add_value(encoder, value, 0);
+	encoder->overflowed |= encoder_size(encoder) > LIMIT_VALUE_BYTES;
 }
 
 size_t encoder_size(const struct encoder *encoder)
@@ -150,7 +173,8 @@ static bool take_text(struct decoder *decoder, enum value_type type, uint64_t le
 	if (!text_is_valid(text, length))
 		*value = value_string_repaired(decoder->arena, text, length);
 	if (length <= REPEAT_LONGEST) {
-		decoder->strings = arena_grow(decoder->arena, decoder->strings, decoder->string_count, sizeof(*value));
+		decoder->strings =
+			arena_grow(&decoder->scratch, decoder->strings, decoder->string_count, sizeof(*value));
 		if (!decoder->strings)
 			return false;
 		decoder->strings[decoder->string_count++] = *value;
@@ -219,18 +243,17 @@ static bool take_value(struct decoder *decoder, struct value *value, int depth)
 
 bool codec_unpack(struct arena *arena, ProtobufCBinaryData packed, struct value *list)
 {
-	struct decoder decoder = {.arena = arena, .in = codec_unpack_message(arena, &wire__values__descriptor, packed)};
+	struct decoder decoder = {arena, ARENA(arena->limit)};
+	Wire__Values *in = decoder.in = codec_unpack_message(&decoder.scratch, &wire__values__descriptor, packed);
+	bool ok = in && (in->text.data = (uint8_t *)arena_copy(arena, in->text.data, in->text.len));
 	struct value value;
 
 	*list = value_list(NULL, 0);
-	if (!decoder.in)
-		return false;
-	while (decoder.type_at < decoder.in->types.len) {
-		if (!take_value(&decoder, &value, 0))
-			return false;
+	while (ok && decoder.type_at < in->types.len && (ok = take_value(&decoder, &value, 0)))
 		value_append(arena, list, value);
-	}
-	return !arena->failed;
+	arena->failed |= decoder.scratch.failed;
+	arena_free(&decoder.scratch);
+	return ok && !arena->failed;
 }
 
 bool codec_unpack_one(struct arena *arena, ProtobufCBinaryData packed, enum value_type type, struct value *value)
