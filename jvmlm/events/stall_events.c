@@ -10,12 +10,14 @@
 
 #define LOOK_INTERVAL (400 * MILLISECOND)
 #define STILL_CPU_TIME (1 * MILLISECOND)
+#define RETELL_INTERVAL                                                                                                \
+	(2 * SECOND) /* a thread that has stirred may be in another wait, or may only have woken to look */
 #define VIRTUAL_INTERVAL (10 * SECOND) /* they are too costly to list at each patrol */
 
 struct stall {
 	int64_t id;
 	int64_t cpu_time;
-	bool told;
+	int64_t told_at, told_cpu_time; /* 0 until the root has been told of this wait */
 };
 
 static struct buffer stalls; /* in order of id */
@@ -47,9 +49,14 @@ static bool find_new_stalls(const struct look *look, struct buffer *now)
 
 		while (at < count && before[at].id < stall.id)
 			at++;
-		stall.told = at < count && before[at].id == stall.id &&
-		             stall.cpu_time - before[at].cpu_time < STILL_CPU_TIME;
-		any |= stall.told && !before[at].told;
+		if (at < count && before[at].id == stall.id && stall.cpu_time - before[at].cpu_time < STILL_CPU_TIME) {
+			bool is_news = !before[at].told_at || (stall.cpu_time != before[at].told_cpu_time &&
+			                                       looked_at - before[at].told_at >= RETELL_INTERVAL);
+
+			stall.told_at = is_news ? looked_at : before[at].told_at;
+			stall.told_cpu_time = is_news ? stall.cpu_time : before[at].told_cpu_time;
+			any |= is_news;
+		}
 		buffer_add(now, &stall, sizeof(stall));
 	}
 	return any;

@@ -12,6 +12,7 @@ enum {
 	EXTRA_WALKS = 4,         /* spent on looking for a lasting root, once a stack is known to hold the object */
 	LINKS_ALLOWED = 3,       /* walks in a row that may go along one linked structure */
 	ARRAY_LINKS_ALLOWED = 8, /* most arrays in arrays are shallow, and their class has very many instances */
+	COPIES_OF_A_LEAK = 8,
 	STEPS_AT_EACH_END = 12,
 };
 
@@ -128,7 +129,8 @@ static jvmtiError add_goals(struct search *search)
 	return search->graph.full ? JVMTI_ERROR_OUT_OF_MEMORY : error;
 }
 
-/* A loader that is sought is not explained by the static fields of its own classes. */
+/* A static field explains nothing if its class's loader is sought, or if the class has many copies: that is a leak of
+ * loaders. */
 static jvmtiError prepare(struct search *search)
 {
 	const struct class_index *classes = search->request->classes;
@@ -148,7 +150,10 @@ static jvmtiError prepare(struct search *search)
 		if (loader)
 			(*search->walk)->GetTag(search->walk, loader, &is_sought);
 		vm_drop(search->jni, loader);
-		node->is_root = !is_sought;
+		size_t last_copy = classes_first(classes, classes->items[i].name) + COPIES_OF_A_LEAK - 1;
+
+		node->is_root = !is_sought && (last_copy >= classes->count ||
+		                               strcmp(classes->items[last_copy].name, classes->items[i].name) != 0);
 		if (at < classes->count &&
 		    (*search->jni)->IsAssignableFrom(search->jni, classes->items[i].ref, classes->items[at].ref))
 			node->referent = referent_index(search, classes->items[i].ref);

@@ -3,6 +3,7 @@
 enum {
 	TAG_CLASS = 1, /* bits, since a class can be an instance too */
 	TAG_FOUND = 2,
+	TAG_PICKED = 4,
 };
 
 jvmtiEnv *walk_open(void)
@@ -69,7 +70,7 @@ static jint JNICALL on_sampled(jlong class_tag, jlong size, jlong *tag, jint len
 		return 0;
 	search->passed += size;
 	if (stride && (from + size) / stride != from / stride && search->count < search->limit) {
-		*tag |= TAG_FOUND;
+		*tag |= TAG_PICKED;
 		search->count++;
 	} else if (stride) {
 		search->found->truncated = true;
@@ -77,9 +78,21 @@ static jint JNICALL on_sampled(jlong class_tag, jlong size, jlong *tag, jint len
 	return 0;
 }
 
+/* Iteration also gives the fillers of unused space, which the application is about to allocate over. */
+static jint JNICALL on_picked(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info, jlong class_tag,
+                              jlong referrer_class_tag, jlong size, jlong *tag,
+                              jlong *referrer_tag, // NOLINT(readability-non-const-parameter): JVMTI's type
+                              jint length, void *data)
+{
+	(void)kind, (void)info, (void)referrer_class_tag, (void)size, (void)referrer_tag, (void)length, (void)data;
+	if ((*tag & TAG_PICKED) && (class_tag & TAG_CLASS))
+		*tag ^= TAG_PICKED | TAG_FOUND;
+	return JVMTI_VISIT_OBJECTS;
+}
+
 static jvmtiError take_sample(jvmtiEnv *walk, struct search *search)
 {
-	jvmtiHeapCallbacks callbacks = {.heap_iteration_callback = on_sampled};
+	jvmtiHeapCallbacks callbacks = {.heap_iteration_callback = on_sampled, .heap_reference_callback = on_picked};
 	jvmtiError error = (*walk)->ForceGarbageCollection(walk);
 
 	if (error ||
@@ -88,7 +101,9 @@ static jvmtiError take_sample(jvmtiEnv *walk, struct search *search)
 	search->found->bytes = search->passed;
 	search->found->stride = search->passed / (int64_t)search->limit + 1;
 	search->passed = 0;
-	return (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, search);
+	error = (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, search);
+	return error ? error
+	             : (*walk)->FollowReferences(walk, JVMTI_HEAP_FILTER_UNTAGGED, NULL, NULL, &callbacks, NULL);
 }
 
 jvmtiError walk_find_instances(const jclass *classes, size_t class_count, size_t limit, bool sample,

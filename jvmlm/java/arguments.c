@@ -171,6 +171,7 @@ static bool convert(struct converter *converter, const struct value *value, jcla
 
 	return ok || problem_set(converter->problem, "%s does not fit the type %.300s",
 	                         value->type == VALUE_TOKEN ? "that token is no live object of this JVM, or its object"
+	                         : value->type == VALUE_INT ? "that integer"
 	                                                    : value_type_phrase(value->type),
 	                         primitive ? primitive->name : classes_java_name(&converter->arena, name ? name : ""));
 }

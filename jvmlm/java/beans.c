@@ -1,10 +1,14 @@
 #include "jvmlm/java/beans.h"
 
 #include "jvmlm/java/java.h"
+#include "jvmlm/vm/heap.h"
 #include "jvmlm/vm/thread.h"
 #include "protocol/base/containers.h"
+#include "protocol/limits.h"
 
 #define MANAGEMENT JAVA_MANAGEMENT
+#define AMPLE_ROOM ((int64_t)(512 * MIB))
+#define BYTES_PER_FRAME 80 /* a StackTraceElement, and its place in an array */
 
 enum {
 	STATE_BLOCKED = 2 /* Thread.State's ordinal; the two kinds of waiting follow */
@@ -231,21 +235,47 @@ static bool read_threads(JNIEnv *jni, const jlong *ids, jsize count, bool monito
 	return true;
 }
 
-bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, bool monitors, struct arena *arena,
+/* Counting one thread's frames is a pause of its own before JDK 16, so that is done only for very deep ones. */
+static bool has_room_for_stacks(JNIEnv *jni, const jthread *threads, size_t count)
+{
+	jvmtiStackInfo *stacks = NULL;
+	int64_t frames = 0;
+
+	/* A full heap is refused later, with a better reason. */
+	if (heap_has_room(jni, AMPLE_ROOM) || heap_is_nearly_full(jni))
+		return true;
+	if (count > 1)
+		(*vm.jvmti)->GetThreadListStackTraces(vm.jvmti, (jint)count, threads, LIMIT_STACK_DEPTH, &stacks);
+	for (size_t i = 0; i < count; i++) {
+		jint depth = stacks ? stacks[i].frame_count : LIMIT_STACK_DEPTH;
+
+		if (depth == LIMIT_STACK_DEPTH)
+			(*vm.jvmti)->GetFrameCount(vm.jvmti, threads[i], &depth);
+		frames += depth;
+	}
+	vm_free(stacks);
+	return heap_has_room(jni, frames * BYTES_PER_FRAME);
+}
+
+bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, const jthread *refs, struct arena *arena,
                         struct bean_thread *threads, struct problem *reason)
 {
 	/* With monitors the bean copies whole stacks to the heap, so few are asked for between looks at its room. */
-	const size_t most = monitors ? 8 : 256;
+	const size_t most = refs ? 8 : 256;
 	struct java java;
 	bool ok = true;
 
 	for (size_t at = 0; ok && at < count; at += most) {
+		size_t taken = count - at < most ? count - at : most;
+
+		if (refs && !has_room_for_stacks(jni, refs + at, taken))
+			return problem_set(reason,
+			                   "the heap has too little room for copies of stacks as deep as these");
 		if (!enter(&java, jni, &thread_bean, reason))
 			return false;
 		ok = vm_push_frame(jni);
 		if (ok) {
-			ok = read_threads(jni, ids + at, (jsize)(count - at < most ? count - at : most), monitors,
-			                  arena, threads + at);
+			ok = read_threads(jni, ids + at, (jsize)taken, refs, arena, threads + at);
 			vm_pop_frame(jni);
 		}
 		java_leave(&java, reason);

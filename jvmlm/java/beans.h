@@ -28,8 +28,8 @@ struct bean_thread {
 
 bool beans_read_memory(JNIEnv *jni, struct bean_memory *memory, struct problem *reason);
 
-/* Fills one entry for each id. Asking for held monitors pauses the JVM. */
-bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, bool monitors, struct arena *arena,
+/* Fills one entry for each id. With the threads' `refs` it also reads their monitors, which pauses the JVM. */
+bool beans_read_threads(JNIEnv *jni, const jlong *ids, size_t count, const jthread *refs, struct arena *arena,
                         struct bean_thread *threads, struct problem *reason);
 
 /* Loads the beans now if that is safe, since it is not once a thread is suspended. */

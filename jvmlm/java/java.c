@@ -12,6 +12,8 @@
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
+#define THROWABLE "Ljava/lang/Throwable;"
+
 enum {
 	TURN_PATIENCE_SECONDS = 2,
 	CAUSES_MOST = 8,
@@ -51,32 +53,48 @@ bool java_enter(struct java *java, JNIEnv *jni, enum java_use use, struct proble
 	return false;
 }
 
-/* By fields, since an exception's methods are the application's code. JMX wraps the one that matters. */
-enum status java_recover(struct java *java, struct problem *reason)
+/* By fields, since an exception's methods are the application's code. */
+static const char *describe(JNIEnv *jni, jthrowable thrown, struct arena *arena)
 {
-	JNIEnv *jni = java->jni;
-	struct arena arena = ARENA(LIMIT_VALUE_BYTES);
-	jthrowable thrown = java->thrown;
+	struct value message = vm_read_string(jni, fields_inherited(jni, thrown, THROWABLE, "detailMessage"), arena);
 
-	if (!thrown)
-		return STATUS_OK;
-	const char *name = classes_name_of_object(jni, thrown, &arena);
+	return arena_printf(arena, "%.120s%s%.220s", classes_name_of_object(jni, thrown, arena),
+	                    message.text ? ": " : "", message.text ? message.text : "");
+}
 
-	for (int i = 0; i < CAUSES_MOST && text_matches("javax.management.*Exception", name); i++) {
+/* JMX wraps the exception that matters. */
+static jthrowable unwrap(JNIEnv *jni, jthrowable thrown, struct arena *arena)
+{
+	for (int i = 0;
+	     i < CAUSES_MOST && text_matches("javax.management.*Exception", classes_name_of_object(jni, thrown, arena));
+	     i++) {
 		jobject inner = fields_object(jni, thrown, "runtimeException");
 
 		if (!inner && !(inner = fields_object(jni, thrown, "exception")))
 			break;
-		name = classes_name_of_object(jni, thrown = inner, &arena);
+		thrown = inner;
 	}
-	struct value message = vm_read_string(jni, fields_object(jni, thrown, "detailMessage"), &arena);
-	bool missing = java->use != JAVA_APPLICATION && strcmp(name, "java.lang.NoClassDefFoundError") == 0;
+	return thrown;
+}
+
+enum status java_recover(struct java *java, struct problem *reason)
+{
+	JNIEnv *jni = java->jni;
+	struct arena arena = ARENA(LIMIT_VALUE_BYTES);
+
+	if (!java->thrown)
+		return STATUS_OK;
+	jthrowable thrown = unwrap(jni, java->thrown, &arena);
+	jthrowable cause = fields_inherited(jni, thrown, THROWABLE, "cause");
+	const char *text = describe(jni, thrown, &arena);
+	bool has_cause = cause && !(*jni)->IsSameObject(jni, cause, thrown);
+	bool missing = java->use != JAVA_APPLICATION && text_starts_with(text, "java.lang.NoClassDefFoundError");
 
 	if (missing)
 		problem_write(reason, "the JVM has no usable java.management or jdk.management module");
 	else
-		problem_write(reason, "it threw %.200s%s%.400s", name, message.text ? ": " : "",
-		              message.text ? message.text : "");
+		problem_write(reason, "it threw %s%s%s", text, has_cause ? ", caused by " : "",
+		              has_cause ? describe(jni, cause, &arena) : "");
 	arena_free(&arena);
 	java->thrown = NULL;
 	return missing ? STATUS_UNSUPPORTED : STATUS_FAILED;

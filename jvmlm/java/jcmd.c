@@ -109,7 +109,9 @@ static bool enter(struct jcmd *jcmd, struct java *java)
 	struct problem reason;
 
 	return java_enter(java, jcmd->jni, JAVA_OTHER, &reason) ||
-	       problem_set(jcmd->problem, "%.400s, and the JVM's attach listener is not up; any jcmd command starts it",
+	       problem_set(jcmd->problem,
+	                   "%.400s, and the JVM was started with the agent but without -XX:+StartAttachListener; `omis "
+	                   "heap` and its --holders still work",
 	                   reason.text);
 }
 

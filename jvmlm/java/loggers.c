@@ -15,8 +15,9 @@ struct change {
 	struct log_context context; /* a weak reference, so that an application can be undeployed */
 	jobject kept;               /* a global one, or NULL */
 	char *name;
-	char *before; /* NULL if it inherited */
-	int64_t due;  /* 0 for never */
+	char *before;  /* NULL if it inherited */
+	bool was_ours; /* `before` is a lasting level that a tool set, so the logger must stay alive */
+	int64_t due;   /* 0 for never */
 };
 
 /* For the list. Errands alone take it, and run no Java code while they hold it. */
@@ -68,6 +69,7 @@ static bool note(JNIEnv *jni, struct log_context context, const char *name, cons
 
 	change = change ? change : add(jni, context, name);
 	if (change && !change->due) {
+		change->was_ours = change->kept;
 		free(change->before);
 		change->before = before ? strdup(before) : NULL;
 	}
@@ -141,7 +143,8 @@ int64_t loggers_restore(JNIEnv *jni, bool all)
 		}
 		struct log_context context = {change->context.framework,
 		                              (*jni)->NewLocalRef(jni, change->context.object)};
-		bool must_stay = context.object && write_level(&java, context, change->name, change->before);
+		bool must_stay =
+			context.object && write_level(&java, context, change->name, change->before) && change->was_ours;
 
 		java_leave(&java, &ignored);
 		vm_pop_frame(jni);

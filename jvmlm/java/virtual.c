@@ -1,6 +1,7 @@
 #include "jvmlm/java/virtual.h"
 
 #include "jvmlm/java/java.h"
+#include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/fields.h"
 #include "jvmlm/vm/heap.h"
 #include "protocol/limits.h"
@@ -74,4 +75,16 @@ bool virtual_list(JNIEnv *jni, struct arena *arena, struct thread_list *list, st
 
 	thread_list_sort(list);
 	return java_leave(&java, reason) == STATUS_OK && whole;
+}
+
+/* JVMTI tells only an agent that takes the events of virtual threads, which slows each of their switches. */
+jthread virtual_rider(JNIEnv *jni, jthread carrier)
+{
+	if (!virtual_in_use() || !classes_extends(jni, (*jni)->GetObjectClass(jni, carrier),
+	                                          (const char *[]){"Ljdk/internal/misc/CarrierThread;", NULL}))
+		return NULL;
+	jthread rider =
+		fields_object(jni, fields_object(jni, fields_object(jni, carrier, "cont"), "target"), "val$vthread");
+
+	return rider && thread_is_virtual(jni, rider) ? rider : NULL;
 }

@@ -50,8 +50,8 @@ static bool fit_arguments(struct invocation *invocation, struct java *java, stru
 	if (java_recover(java, problem) != STATUS_OK)
 		return false;
 	if ((size_t)java_length(java, types) != count)
-		return problem_set(problem, "%.200s%.300s takes %d arguments, and the list has %zu", method->name,
-		                   method->descriptor, java_length(java, types), count);
+		return problem_set(problem, "the list of arguments has %zu, and for %.200s%.300s must have %d", count,
+		                   method->name, method->descriptor, java_length(java, types));
 	if (!(method->arguments = arena_array(&invocation->arena, count + 1, sizeof(jvalue))))
 		return problem_set(problem, "the agent is out of memory");
 	for (size_t i = 0; i < count; i++)

@@ -64,28 +64,15 @@ static void sort_classes(struct invocation *invocation, const struct subject *lo
 	}
 }
 
-/* A subclass may have a `name` or a `parent` of its own, so these are the last of their names. */
-static jobject read_inherited(JNIEnv *jni, jobject loader, const struct field_list *fields, const char *name)
-{
-	const struct field *parent = NULL;
-	jobject found = NULL;
-
-	for (size_t i = 0; i < fields->count; i++)
-		parent = strcmp(fields->items[i].name, "parent") == 0 ? &fields->items[i] : parent;
-	for (size_t i = 0; parent && i < fields->count; i++)
-		if (fields->items[i].class == parent->class && strcmp(fields->items[i].name, name) == 0)
-			found = field_read(jni, loader, &fields->items[i]).l;
-	return found;
-}
-
 static void describe(struct invocation *invocation, jobject loader)
 {
 	struct answer *answer = invocation->answer;
 	JNIEnv *jni = invocation->jni;
 	jclass class = (*jni)->GetObjectClass(jni, loader);
-	struct field_list fields = fields_of(jni, class, &answer->arena);
-	struct value name = vm_read_string(jni, read_inherited(jni, loader, &fields, "name"), &answer->arena);
-	jobject parent = read_inherited(jni, loader, &fields, "parent");
+
+	struct value name =
+		vm_read_string(jni, fields_inherited(jni, loader, "Ljava/lang/ClassLoader;", "name"), &answer->arena);
+	jobject parent = fields_inherited(jni, loader, "Ljava/lang/ClassLoader;", "parent");
 	/* A token that leads back to the parent, which may have defined no class. */
 	struct token token = objects_token(jni, invocation->jvm, parent);
 

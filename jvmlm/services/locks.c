@@ -133,15 +133,18 @@ enum status jvm_get_monitors(struct invocation *invocation, const struct subject
 	struct thread_list threads;
 	jvmtiError error = thread_list_read(invocation->jni, arena, &threads);
 	jlong *ids = arena_array(arena, threads.count, sizeof(*ids));
+	jthread *refs = arena_array(arena, threads.count, sizeof(jthread));
 	struct bean_thread *beans = arena_array(arena, threads.count, sizeof(*beans));
 
 	(void)jvm;
-	if (error || !ids || !beans)
+	if (error || !ids || !refs || !beans)
 		return invocation_fail_jvmti(invocation, error ? error : JVMTI_ERROR_OUT_OF_MEMORY,
 		                             "cannot list the threads");
-	for (size_t i = 0; i < threads.count; i++)
+	for (size_t i = 0; i < threads.count; i++) {
 		ids[i] = threads.items[i].id;
-	if (!beans_read_threads(invocation->jni, ids, threads.count, true, arena, beans, &invocation->problem))
+		refs[i] = threads.items[i].ref;
+	}
+	if (!beans_read_threads(invocation->jni, ids, threads.count, refs, arena, beans, &invocation->problem))
 		return invocation_fail(invocation, STATUS_UNSUPPORTED, "%s; jvm_get_waits still works",
 		                       invocation->problem.text);
 	for (size_t i = 0; i < threads.count; i++)

@@ -99,9 +99,16 @@ static bool has_logger(struct invocation *invocation, struct java *java, struct 
 	return false;
 }
 
-static size_t set_one(struct invocation *invocation, struct java *java, struct log_context context)
+static const char *chosen_name(const struct invocation *invocation)
 {
 	const char *name = call_argument(invocation->call, 1).text;
+
+	return !*name || strcasecmp(name, LOGGING_ROOT) == 0 ? LOGGING_ROOT : name;
+}
+
+static size_t set_one(struct invocation *invocation, struct java *java, struct log_context context)
+{
+	const char *name = chosen_name(invocation);
 	const char *level = logging_level(context.framework, call_argument(invocation->call, 2).text);
 
 	if (!has_logger(invocation, java, context, name))
@@ -143,7 +150,7 @@ enum status logger_set(struct invocation *invocation, const struct subject *jvm)
 			invocation, STATUS_FAILED,
 			"there is no level \"%.100s\"; give TRACE, DEBUG, INFO, WARN, ERROR, OFF, ALL or INHERIT",
 			level);
-	if (inherits && strcmp(call_argument(invocation->call, 1).text, LOGGING_ROOT) == 0)
+	if (inherits && strcmp(chosen_name(invocation), LOGGING_ROOT) == 0)
 		return invocation_fail(invocation, STATUS_FAILED,
 		                       "the root logger has nothing to inherit from; give a level");
 	if (duration.type != VALUE_NULL && (duration.number <= 0 || duration.number > LIMIT_LOGGER_TIME))

@@ -55,7 +55,7 @@ static enum status run(struct invocation *invocation, mbean_task *task)
 static enum status fail_unknown(struct visit *visit)
 {
 	return invocation_fail(visit->invocation, STATUS_UNKNOWN_OBJECT,
-	                       "the JVM has no such MBean%s; mbean_get with no pattern lists them",
+	                       "the JVM has no such MBean%s; mbean_get lists them, and it alone takes patterns",
 	                       visit->is_private ? ", and only the platform's so far" : "");
 }
 
@@ -265,8 +265,8 @@ static bool try_operation(struct visit *visit, struct mbean mbean, jobject opera
 	jvalue converted;
 
 	if ((size_t)count != value_item_count(&list))
-		return problem_set(&invocation->problem, "the operation takes %d arguments, and the list has %zu",
-		                   count, value_item_count(&list));
+		return problem_set(&invocation->problem, "the list of arguments has %zu, and must have %d",
+		                   value_item_count(&list), count);
 	for (jsize i = 0; arguments && types && i < count; i++) {
 		jobject parameter = java_item(java, parameters, i);
 
@@ -300,10 +300,11 @@ static enum status invoke_one(struct visit *visit, struct mbean mbean)
 			java_text(&visit->java, java_item(&visit->java, operations, i), "getName", &invocation->arena)
 				.text;
 
-		buffer_printf(&names, "%s%s", i ? ", " : "", name ? name : "");
+		if (name && !strstr(buffer_string(&names), arena_printf(&invocation->arena, " %s ", name)))
+			buffer_printf(&names, "%s%s ", names.length ? "" : " ", name);
 	}
-	invocation_fail(invocation, STATUS_FAILED, "the MBean has no such operation; it has %s",
-	                names.length ? buffer_string(&names) : "none");
+	invocation_fail(invocation, STATUS_FAILED, "the MBean has no such operation; it has:%s",
+	                names.length ? buffer_string(&names) : " none");
 	buffer_free(&names);
 	for (jobject operation; (operation = next_member(visit, operations, &index));)
 		if (try_operation(visit, mbean, operation))

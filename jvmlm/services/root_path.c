@@ -5,6 +5,7 @@
 #include "jvmlm/heap/holders.h"
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/vm/fields.h"
+#include "jvmlm/vm/thread.h"
 #include "jvmlm/work/handlers.h"
 #include "jvmlm/work/ticker.h"
 #include "protocol/base/clock.h"
@@ -78,7 +79,7 @@ static const char *name_link(JNIEnv *jni, const struct path_step *step, struct a
 	case JVMTI_HEAP_REFERENCE_INTERFACE:
 		return "<supertype>";
 	default:
-		return "<jvm>";
+		return "<link in the JVM>";
 	}
 }
 
@@ -124,8 +125,13 @@ static enum status describe(struct invocation *invocation, const struct path *pa
 		value_append(&answer->arena, &steps, describe_step(invocation, &path->steps[i], i + 1 == path->count));
 	answer_text(answer, "root", name_root(path->root));
 	answer_set(answer, "path", steps);
-	if (path->thread)
-		answer_token(answer, "thread", token_of_thread(invocation->jvm, (uint64_t)path->thread));
+	jobject first = path->steps->object;
+	bool is_thread = path->root == JVMTI_HEAP_REFERENCE_THREAD && first &&
+	                 (*invocation->jni)->IsInstanceOf(invocation->jni, first, vm.thread_class);
+	int64_t thread = is_thread ? thread_id(invocation->jni, first) : path->thread;
+
+	if (thread)
+		answer_token(answer, "thread", token_of_thread(invocation->jvm, (uint64_t)thread));
 	return STATUS_OK;
 }
 

@@ -2,10 +2,12 @@
 
 #include "jvmlm/java/beans.h"
 #include "jvmlm/java/java.h"
+#include "jvmlm/java/virtual.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/layout.h"
 #include "jvmlm/vm/system_call.h"
 #include "jvmlm/vm/thread.h"
+#include "jvmlm/work/errands.h"
 #include "jvmlm/work/handlers.h"
 
 /* What the ThreadMXBean says of a batch, or else why it says nothing. */
@@ -25,9 +27,13 @@ static void ask_bean(struct invocation *invocation, const struct subject *thread
 	                                                 : "the agent is out of memory");
 	if (invocation->in_event || !ids || !found)
 		return;
-	for (size_t i = 0; i < count; i++)
+	jthread refs[HANDLER_BATCH];
+
+	for (size_t i = 0; i < count; i++) {
 		ids[i] = (jlong)threads[i].token.number;
-	if (beans_read_threads(invocation->jni, ids, count, monitors, &batch->arena, found, &batch->note))
+		refs[i] = threads[i].ref;
+	}
+	if (beans_read_threads(invocation->jni, ids, count, monitors ? refs : NULL, &batch->arena, found, &batch->note))
 		batch->threads = found;
 }
 
@@ -81,6 +87,11 @@ static jvmtiError add_basics(struct invocation *invocation, const struct subject
 	answer_set(answer, "daemon", value_bool(facts.daemon));
 	answer_set(answer, "virtual", value_bool(thread_is_virtual(invocation->jni, thread->ref)));
 	answer_number(answer, "priority", facts.priority);
+	jthread rider = answer_wants(answer, "carries") ? virtual_rider(invocation->jni, thread->ref) : NULL;
+
+	if (rider)
+		answer_token(answer, "carries",
+		             token_of_thread(invocation->jvm, (uint64_t)thread_id(invocation->jni, rider)));
 	answer_text(answer, "state", thread_state_name(state));
 	answer_set(answer, "in_native", value_bool(!invocation->in_event && (state & JVMTI_THREAD_STATE_IN_NATIVE)));
 	answer_set(answer, "suspended", is_suspended(thread, state));
@@ -215,6 +226,9 @@ enum status thread_suspend(struct invocation *invocation, const struct subject *
 	int64_t id = (int64_t)thread->token.number;
 	uint64_t tool = invocation->call->tool;
 
+	if (errands_include(id))
+		return invocation_fail(invocation, STATUS_UNSUPPORTED,
+		                       "this thread is the agent's own, and may hold its locks");
 	if (!invocation->in_event && !holds_any())
 		beans_load_early(invocation->jni);
 	/* At an event, the thread stops itself once the event's rows are on their way. */

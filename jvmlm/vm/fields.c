@@ -194,6 +194,23 @@ int64_t fields_number(JNIEnv *jni, jobject object, const char *name)
 	return read_named(jni, object, name, WANT_NUMBER).j;
 }
 
+jobject fields_inherited(JNIEnv *jni, jobject object, const char *signature, const char *name)
+{
+	jvalue value = {.j = 0};
+
+	for (jclass class = object ? (*jni)->GetObjectClass(jni, object) : NULL, super; class; class = super) {
+		char *own = NULL;
+
+		(*vm.jvmti)->GetClassSignature(vm.jvmti, class, &own, NULL);
+		if (own && strcmp(own, signature) == 0)
+			read_declared(jni, class, object, name, WANT_OBJECT, &value);
+		vm_free(own);
+		super = (*jni)->GetSuperclass(jni, class);
+		vm_drop(jni, class);
+	}
+	return value.l;
+}
+
 jvalue fields_static(JNIEnv *jni, jclass class, const char *name)
 {
 	jvalue value = {.j = 0};

@@ -38,6 +38,8 @@ jvalue field_read_element(JNIEnv *jni, jarray array, jsize index, char type);
 /* These give NULL or 0 for a NULL object, and for one with no such field, so that reads can be chained. */
 jobject fields_object(JNIEnv *jni, jobject object, const char *name);
 int64_t fields_number(JNIEnv *jni, jobject object, const char *name);
+/* The field that this superclass declares, such as "Ljava/lang/Thread;", whatever a subclass has of that name. */
+jobject fields_inherited(JNIEnv *jni, jobject object, const char *signature, const char *name);
 jvalue fields_static(JNIEnv *jni, jclass class, const char *name);
 
 #endif

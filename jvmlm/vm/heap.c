@@ -1,11 +1,9 @@
 #include "jvmlm/vm/heap.h"
 
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "jvmlm/vm/layout.h"
 #include "protocol/base/containers.h"
-#include "protocol/base/file.h"
 #include "protocol/limits.h"
 
 /*
@@ -19,8 +17,7 @@ enum {
 #define MARGIN_LEAST ((int64_t)(6 * MIB))
 #define METASPACE_MARGIN ((int64_t)(6 * MIB))
 #define METASPACE_FIRST_COLLECTION ((int64_t)(21 * MIB)) /* by default, growing past this causes one */
-#define OPTIONS_COUNTER_CUT 1000
-#define METASPACE_OPTION "-XX:MaxMetaspaceSize="
+#define METASPACE_UNLIMITED ((size_t)1 << 60)
 
 static int64_t known_metaspace_limit;
 
@@ -67,40 +64,12 @@ bool heap_is_nearly_full(JNIEnv *jni)
 	return !heap_has_room(jni, 0);
 }
 
-/* The last one given, or 0. */
-static int64_t metaspace_limit(const char *options)
-{
-	int64_t limit = 0;
-	char *unit;
-
-	for (const char *at = options; (at = strstr(at, METASPACE_OPTION)); at = unit) {
-		limit = strtoll(at + strlen(METASPACE_OPTION), &unit, 10);
-		const char *power = *unit ? strchr("kmgt", *unit | 0x20) : NULL;
-
-		for (const char *letter = power; letter && limit < INT64_MAX / 1024;
-		     letter = *letter == 'k' ? NULL : letter - 1)
-			limit *= 1024;
-	}
-	return limit;
-}
-
-/* The counter has all options, but is cut at 1 KiB and may be missing. */
 static void find_metaspace_limit(void)
 {
-	static const char *const files[] = {"/proc/self/environ", "/proc/self/cmdline"};
-	struct buffer options = {0};
-	struct perf_counter counter;
+	size_t limit;
 
-	for (size_t i = 0; i < COUNT_OF(files); i++)
-		file_read(files[i], &options, LIMIT_PROC_FILE_BYTES);
-	if (perfdata_find(&vm.counters, "java.rt.vmArgs", &counter) &&
-	    strnlen(counter.data, counter.size) < OPTIONS_COUNTER_CUT)
-		buffer_add(&options, counter.data, counter.size);
-	for (size_t i = 0; i < options.length; i++)
-		if (!options.data[i])
-			options.data[i] = ' ';
-	known_metaspace_limit = metaspace_limit(buffer_string(&options));
-	buffer_free(&options);
+	known_metaspace_limit =
+		layout_size_flag("MaxMetaspaceSize", &limit) && limit < METASPACE_UNLIMITED ? (int64_t)limit : 0;
 }
 
 int64_t heap_metaspace_limit(void)

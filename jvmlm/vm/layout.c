@@ -15,7 +15,11 @@ enum {
 	HEAP,
 	RESERVED,
 	REGION_START,
-	REGION_WORDS
+	REGION_WORDS,
+	FLAGS,
+	FLAG_COUNT,
+	FLAG_NAME,
+	FLAG_VALUE
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -26,10 +30,34 @@ static struct {
 	bool found;
 	uint64_t place; /* an offset, or the address of a static field */
 } members[] = {
-	[OS_THREAD] = {"*Thread", "_osthread"},        [THREAD_ID] = {"OSThread", "_thread_id"},
-	[HEAP] = {"Universe", "_collectedHeap", true}, [RESERVED] = {"CollectedHeap", "_reserved"},
-	[REGION_START] = {"MemRegion", "_start"},      [REGION_WORDS] = {"MemRegion", "_word_size"},
+	[OS_THREAD] = {"*Thread", "_osthread"},
+	[THREAD_ID] = {"OSThread", "_thread_id"},
+	[HEAP] = {"Universe", "_collectedHeap", true},
+	[RESERVED] = {"CollectedHeap", "_reserved"},
+	[REGION_START] = {"MemRegion", "_start"},
+	[REGION_WORDS] = {"MemRegion", "_word_size"},
+	[FLAGS] = {"*Flag", "flags", true},
+	[FLAG_COUNT] = {"*Flag", "numFlags", true},
+	[FLAG_NAME] = {"*Flag", "_name"},
+	[FLAG_VALUE] = {"*Flag", "_addr"},
 };
+
+static uint64_t flag_size;
+
+static void read_types(void *library)
+{
+	const char *const *table = dlsym(library, "gHotSpotVMTypes");
+	const uint64_t *stride = dlsym(library, "gHotSpotVMTypeEntryArrayStride");
+	const uint64_t *name_at = dlsym(library, "gHotSpotVMTypeEntryTypeNameOffset");
+	const uint64_t *size_at = dlsym(library, "gHotSpotVMTypeEntrySizeOffset");
+	const char *name;
+
+	if (!table || !*table || !stride || !name_at || !size_at)
+		return;
+	for (const char *entry = *table; memcpy(&name, entry + *name_at, sizeof(name)), name; entry += *stride)
+		if (strcmp(name, "JVMFlag") == 0 || strcmp(name, "Flag") == 0)
+			memcpy(&flag_size, entry + *size_at, sizeof(flag_size));
+}
 
 static void read_entries(void *library)
 {
@@ -67,6 +95,7 @@ static void find_members(void)
 	if (!library)
 		return;
 	read_entries(library);
+	read_types(library);
 	dlclose(library);
 }
 
@@ -106,4 +135,36 @@ bool layout_heap(int memory, uintptr_t *start, uintptr_t *end)
 		return false;
 	*end = *start + words * sizeof(void *);
 	return words > 0;
+}
+
+/* The table of flags is static, and so can be read in place. */
+static void copy_static(const char *base, int member, void *out, size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): HotSpot gives the address as a number
+	memcpy(out, (const void *)((uintptr_t)base + members[member].place), size);
+}
+
+bool layout_size_flag(const char *name, size_t *value)
+{
+	const char *flag;
+	size_t count;
+
+	pthread_once(&once, find_members);
+	if (!flag_size || !members[FLAGS].found || !members[FLAG_COUNT].found || !members[FLAG_NAME].found ||
+	    !members[FLAG_VALUE].found)
+		return false;
+	copy_static(NULL, FLAGS, &flag, sizeof(flag));
+	copy_static(NULL, FLAG_COUNT, &count, sizeof(count));
+	for (; flag && count--; flag += flag_size) {
+		const char *own;
+		const size_t *place;
+
+		copy_static(flag, FLAG_NAME, &own, sizeof(own));
+		copy_static(flag, FLAG_VALUE, &place, sizeof(place));
+		if (own && place && strcmp(own, name) == 0) {
+			*value = *place;
+			return true;
+		}
+	}
+	return false;
 }

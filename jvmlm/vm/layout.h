@@ -13,5 +13,7 @@ int layout_open(void);
 int64_t layout_native_id(JNIEnv *jni, int memory, jthread thread);
 /* The addresses that are reserved for the heap. False for ZGC, which maps a file instead. */
 bool layout_heap(int memory, uintptr_t *start, uintptr_t *end);
+/* A -XX flag of type size_t, wherever it was set. */
+bool layout_size_flag(const char *name, size_t *value);
 
 #endif

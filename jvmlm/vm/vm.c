@@ -42,7 +42,9 @@ bool vm_failed(JNIEnv *jni)
 
 struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena)
 {
-	const char *text = string ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
+	const char *text = string && (*jni)->IsInstanceOf(jni, string, vm.string_class)
+	                           ? (*jni)->GetStringUTFChars(jni, string, NULL)
+	                           : NULL;
 
 	if (vm_failed(jni) || !text)
 		return VALUE_OF_NULL;
@@ -188,7 +190,8 @@ bool vm_prepare(JNIEnv *jni)
 		return false;
 	jclass thread = vm_boot_class(jni, "java/lang/Thread");
 	jclass runtime = vm_boot_class(jni, "java/lang/Runtime");
-	bool ready = take_capabilities() && thread && runtime && find_members(jni, thread, runtime);
+	bool ready = (vm.string_class = (*jni)->NewGlobalRef(jni, vm_boot_class(jni, "java/lang/String"))) &&
+	             take_capabilities() && thread && runtime && find_members(jni, thread, runtime);
 
 	vm_failed(jni);
 	if (ready) {

@@ -11,7 +11,7 @@ struct vm {
 	JavaVM *java;
 	jvmtiEnv *jvmti;
 	int release; /* 8, 11, 17 and so on */
-	jclass thread_class;
+	jclass thread_class, string_class;
 	jclass virtual_thread_class; /* NULL on a JDK that has none */
 	jobject system_group;        /* the agent's threads go here, out of the application's counts */
 	jobject runtime;
@@ -32,7 +32,7 @@ void vm_free(void *memory);
 /* Copies a string from JVMTI into the arena as UTF-8, and frees it. Null for NULL. */
 struct value vm_take_string(struct arena *arena, char *text);
 
-/* The same for a Java string. */
+/* The same for a Java string. Null for any other object. */
 struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena);
 
 /* NULL unless the boot loader has it. FindClass would load it, and run the application's loader. */

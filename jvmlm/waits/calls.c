@@ -64,7 +64,8 @@ static int find_rmi_socket(struct look *look, struct socket_finder *finder, jthr
 	if (thread_read(jni, thread, scratch, &facts) != JVMTI_ERROR_NONE ||
 	    !text_starts_with(facts.name.text, RMI_THREAD) || strstr(facts.name.text, "(idle)"))
 		return -1;
-	jobjectArray table = fields_object(jni, fields_object(jni, thread, "threadLocals"), "table");
+	jobjectArray table =
+		fields_object(jni, fields_inherited(jni, thread, "Ljava/lang/Thread;", "threadLocals"), "table");
 
 	for (jsize i = 0; table && fd < 0 && i < (*jni)->GetArrayLength(jni, table); i++) {
 		jobject entry = (*jni)->GetObjectArrayElement(jni, table, i);
@@ -149,11 +150,13 @@ static void find_holders(struct look *look, struct end *ends)
 {
 	struct problem reason;
 	bool needs_search = false;
+	bool has_stuck = false;
 
 	for (const struct wait *wait = look->items; wait < look->items + look->count; wait++) {
 		const struct stack_facts *facts = wait->via && !wait->is_virtual ? stacks_facts(wait) : NULL;
 
 		needs_search |= facts && !facts->has_moved && !facts->is_known;
+		has_stuck |= facts && !facts->has_moved && wait->via != VIA_CALL;
 	}
 	if (needs_search && !stacks_search(look, &reason))
 		look_note_gap(look, "the threads behind plain sockets", reason.text);
@@ -173,6 +176,12 @@ static void find_holders(struct look *look, struct end *ends)
 			              "several waiting threads hold the socket, and any of them may serve it");
 		else if (end->server)
 			serve(look, end->server, end->fd, end->connection);
+		else if (end->connection && has_stuck)
+			look_note_gap(look, "some calls into this JVM",
+			              arena_printf(look->arena,
+			                           "threads wait for locks here, and none is seen to hold the socket "
+			                           "of %s; `omis threads` shows them",
+			                           end->connection));
 	}
 }
 

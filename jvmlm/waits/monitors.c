@@ -45,7 +45,7 @@ static bool ask_bean(struct look *look, struct problem *reason)
 	for (size_t i = 0, at = 0; i < look->count; i++)
 		if (look->items[i].via == VIA_MONITOR && !look->items[i].is_virtual)
 			ids[at++] = look->items[i].id;
-	if (!beans_read_threads(look->jni, ids, count, false, look->arena, bean, reason))
+	if (!beans_read_threads(look->jni, ids, count, NULL, look->arena, bean, reason))
 		return false;
 	for (struct wait *wait = look->items; wait < look->items + look->count; wait++) {
 		if (wait->via != VIA_MONITOR || wait->is_virtual)
@@ -78,8 +78,13 @@ static void take_snapshot(struct look *look, struct java *java, jclass class, st
 	jobjectArray locks = fields_object(jni, snapshot, "locks");
 	jobjectArray stack = fields_object(jni, snapshot, "stackTrace");
 
-	if (wait->via == VIA_MONITOR && !wait->owner) {
-		wait->blocker = java_call(java, snapshot, "blockedOn", "()" JAVA_OBJECT).l;
+	/* blockedOn() throws for one that has moved on, and leaves out one that comes back from Object.wait. */
+	if (wait->via == VIA_MONITOR && !wait->owner &&
+	    (fields_number(jni, snapshot, "threadStatus") & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER)) {
+		wait->blocker = fields_object(jni, fields_object(jni, snapshot, "blocker"), "obj");
+		if (!wait->blocker)
+			look_note_gap(look, "some virtual threads blocked on monitors",
+			              "the JVM does not tell on which");
 		wait->progress = java_length(java, stack);
 	}
 	for (jsize i = 0; i < java_length(java, locks); i++) {

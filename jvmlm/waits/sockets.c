@@ -4,11 +4,13 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/fields.h"
+#include "protocol/base/containers.h"
 #include "protocol/base/file.h"
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
@@ -21,9 +23,24 @@ enum {
 struct known_class {
 	struct known_class *next;
 	jclass class;
-	bool is_conduit, is_descriptor;
+	bool is_conduit, is_descriptor, is_wrapper;
 	struct field_list fields; /* of the instance, and references */
 };
+
+/* Compiled code drops the local variables that had the socket, and keeps only some object that leads to it. */
+static bool is_named_like_wrapper(struct arena *arena, jclass class)
+{
+	static const char *const parts[] = {"Socket", "Channel", "Connection", "EndPoint", "Exchange"};
+	const char *name = classes_name(arena, class);
+
+	if (!name || *name == '[')
+		return false;
+	name = strrchr(name, '/') ? strrchr(name, '/') : name;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (strstr(name, parts[i]))
+			return !strstr(name, "Pool") && !strstr(name, "Manager") && !strstr(name, "Factory");
+	return false;
+}
 
 static const struct known_class *learn(struct socket_finder *finder, jobject object)
 {
@@ -48,8 +65,11 @@ static const struct known_class *learn(struct socket_finder *finder, jobject obj
 	}
 	struct field_list all = fields_of(jni, class, finder->arena);
 
-	*known = (struct known_class){finder->classes, class, classes_extends(jni, class, conduits),
+	*known = (struct known_class){finder->classes,
+	                              class,
+	                              classes_extends(jni, class, conduits),
 	                              classes_extends(jni, class, (const char *[]){"Ljava/io/FileDescriptor;", NULL}),
+	                              is_named_like_wrapper(finder->arena, class),
 	                              .fields = {all.items}};
 	for (size_t i = 0; i < all.count; i++)
 		if (*all.items[i].type == 'L' && !(all.items[i].access & ACCESS_STATIC))
@@ -65,15 +85,26 @@ static bool is_among(JNIEnv *jni, jobject object, const jobject *seen, size_t co
 	return false;
 }
 
+/* A second wrapper of one class would be that of another connection. */
+static bool leads_on(const struct known_class *class, const struct known_class *const *seen, size_t count)
+{
+	bool is_new_wrapper = class->is_wrapper;
+
+	for (size_t i = 0; i < count; i++)
+		is_new_wrapper &= seen[i] != class;
+	return class->is_conduit || class->is_descriptor || is_new_wrapper;
+}
+
 size_t sockets_under(struct socket_finder *finder, jobject object, int *fds, size_t most)
 {
 	JNIEnv *jni = finder->jni;
 	jobject queue[CONDUITS_MOST] = {object};
+	const struct known_class *kinds[CONDUITS_MOST] = {learn(finder, object)};
 	size_t queued = 1;
 	size_t found = 0;
 
 	for (size_t at = 0; at < queued && found < most; at++) {
-		const struct known_class *class = learn(finder, queue[at]);
+		const struct known_class *class = kinds[at];
 
 		if (class && class->is_descriptor)
 			fds[found++] = (int)fields_number(jni, queue[at], "fd");
@@ -81,11 +112,13 @@ size_t sockets_under(struct socket_finder *finder, jobject object, int *fds, siz
 			jobject inner = field_read(jni, queue[at], &class->fields.items[i]).l;
 			const struct known_class *own = inner ? learn(finder, inner) : NULL;
 
-			if (own && (own->is_conduit || own->is_descriptor) && queued < CONDUITS_MOST &&
-			    !is_among(jni, inner, queue, queued))
+			if (own && leads_on(own, kinds, queued) && queued < CONDUITS_MOST &&
+			    !is_among(jni, inner, queue, queued)) {
+				kinds[queued] = own;
 				queue[queued++] = inner;
-			else
+			} else {
 				vm_drop(jni, inner);
+			}
 		}
 	}
 	while (queued > 1)

@@ -11,7 +11,7 @@ struct socket_finder {
 	struct known_class *classes;
 };
 
-/* The descriptors under a socket, channel or stream, or under one in a field of the object. */
+/* The descriptors under a socket, channel or stream, or under one that the object's fields lead to through wrappers. */
 size_t sockets_under(struct socket_finder *finder, jobject object, int *fds, size_t most);
 
 /*

@@ -2,6 +2,7 @@
 
 #include "jvmlm/java/java.h"
 #include "jvmlm/java/loggers.h"
+#include "jvmlm/vm/thread.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
@@ -11,6 +12,7 @@
 static struct errand {
 	const char *name;
 	bool exists;
+	atomic_int_least64_t thread_id;
 	struct job *job;
 	int64_t since; /* it began its job */
 } errands[LIMIT_ERRANDS] = {{"omis-errand-1"}, {"omis-errand-2"}, {"omis-errand-3"}, {"omis-errand-4"}};
@@ -48,6 +50,8 @@ static void *run(void *data)
 	struct errand *self = data;
 	JNIEnv *jni = workers_join_jvm(self->name);
 	int64_t idle_end = 0;
+
+	self->thread_id = jni ? thread_current_id(jni) : 0;
 
 	pthread_mutex_lock(&lock);
 	for (unsigned stops_seen = stops;;) {
@@ -139,4 +143,12 @@ void errands_stop(void)
 	stops++;
 	pthread_cond_broadcast(&work);
 	pthread_mutex_unlock(&lock);
+}
+
+bool errands_include(int64_t thread_id)
+{
+	for (const struct errand *errand = errands; errand < errands + LIMIT_ERRANDS; errand++)
+		if (errand->thread_id == thread_id)
+			return true;
+	return false;
 }

@@ -12,5 +12,6 @@ void errands_take(struct job *job, JNIEnv *jni);
 void errands_cancel(bool all, uint64_t id);
 /* At a detach: idle ones end now, and what was set for a while is undone. */
 void errands_stop(void);
+bool errands_include(int64_t thread_id);
 
 #endif

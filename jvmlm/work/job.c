@@ -4,6 +4,7 @@
 
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/java/virtual.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/work/handlers.h"
@@ -82,6 +83,11 @@ static void send_rows(void *data, Wire__Rows *batch)
 /* The trap is set already. This turns its event on, and says whether it has anything to watch here. */
 static bool activate(struct invocation *invocation)
 {
+	struct thread_list ignored;
+
+	/* Its actions may suspend a virtual thread, and then the code that lists those could not be loaded. */
+	if (service_is(invocation->call->service, SERVICE_IN_THREAD))
+		virtual_list(invocation->jni, &invocation->arena, &ignored, &invocation->problem);
 	if (sources_apply(invocation->jni, invocation->call->service))
 		return resolve_any_exists(invocation);
 	answer_fail(invocation->answer, token_of_jvm(invocation->jvm), STATUS_UNSUPPORTED,

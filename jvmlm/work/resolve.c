@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "jvmlm/heap/objects.h"
+#include "jvmlm/vm/holds.h"
 #include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
 
@@ -65,6 +66,7 @@ static struct set find(struct converter *converter, const struct token *token)
 
 	if (set.kind == KIND_JVM)
 		set_add(converter, &set, (struct subject){token_of_jvm(invocation->jvm)});
+
 	else if (set.kind == KIND_METHOD)
 		set = find_methods(converter, token);
 	else if (set.kind == KIND_CLASS)
@@ -102,7 +104,14 @@ static struct set resolve(struct converter *converter, const struct target *targ
 	/* A part stands for its JVM even when it is gone, as a thread is after its last event. */
 	if (service->object == KIND_JVM && !(target->step_count && kind_is_inside_jvm(kind)))
 		return find(converter, &(struct token){0});
-	struct set set = find(converter, &target->token);
+	struct set set = {KIND_THREAD};
+
+	/* Resuming needs only the id, and must work when virtual threads cannot be listed. */
+	if (target->token.kind == KIND_THREAD && !target->step_count && strcmp(service->name, "thread_resume") == 0 &&
+	    holds_include((int64_t)target->token.number))
+		set_add(converter, &set, (struct subject){target->token});
+	else
+		set = find(converter, &target->token);
 	bool explained = !set.count;
 
 	/* Steps for nodes and JVMs were taken on the way here. */

@@ -53,10 +53,11 @@ bool call_check_argument(const struct service *service, size_t index, const stru
 	if (parameter->type != VALUE_ANY && value->type != parameter->type)
 		return problem_set(problem, "the %s of %s must be %s, not %s", parameter->name, service->name,
 		                   value_type_phrase(parameter->type), value_type_phrase(value->type));
+	/* A small bare number is a share that lacks its sign. */
 	if (parameter->use == USE_AMOUNT &&
-	    !(value->type == VALUE_SHARE
-	              ? value->real >= 0 && value->real <= 1
-	              : (value->type == VALUE_SIZE || value->type == VALUE_INT) && value->number >= 0))
+	    !(value->type == VALUE_SHARE  ? value->real >= 0 && value->real <= 1
+	      : value->type == VALUE_SIZE ? value->number >= 0
+	                                  : value->type == VALUE_INT && (value->number == 0 || value->number > 100)))
 		return problem_set(problem, "the %s of %s must be a size such as 512MiB, or a share such as 90%%",
 		                   parameter->name, service->name);
 	if (parameter->use == USE_GLOB && value->length > LIMIT_GLOB_BYTES)

@@ -79,8 +79,9 @@ const struct service catalogue_locks[] = {
 		.parameters = PARAMETERS(OPTIONAL_TARGETS("jvms")),
 		.columns = COLUMNS({"threads", VALUE_LIST, "its threads, each waiting for the next"}),
 		.summary = "jvm_find_deadlocks has a new cycle among these JVMs. $jvm is that of its first thread.",
-		.notes = "It fires within about two seconds, or twelve for virtual threads, and once for a cycle that "
-			 "was there already.",
+		.notes =
+			"It fires within about three seconds, or twelve for virtual threads, and once for a cycle that "
+			"was there already.",
 		.example = "deadlock_has_formed([]): print([$jvm, $threads]) thread_get_backtrace($threads, 5)",
 	},
 	{

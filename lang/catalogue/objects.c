@@ -79,7 +79,8 @@ const struct service catalogue_objects[] = {
                                    {"path", VALUE_LIST,
                                     "from the root down: the `class` and `object` of each holder, and the `field` that "
                                     "leads on; the last is the object itself"},
-                                   {"thread", VALUE_TOKEN, "whose stack, for such a root", .kind = KIND_THREAD}),
+                                   {"thread", VALUE_TOKEN, "which, for a root that is a thread or on its stack",
+                                    .kind = KIND_THREAD}),
 		.summary = "Finds what keeps objects alive: a shortest chain of strong references, from a static field "
 			   "if one is near.",
 		.notes = "It walks the heap once for each step of the longest path, for all the objects at once. Each "

@@ -39,6 +39,7 @@ const struct service catalogue_threads[] = {
 			{"lock", VALUE_STRING, "class and identity hash of what it waits for", GROUP_DETAIL},
 			{"lock_owner", VALUE_TOKEN, "the thread that holds that", GROUP_DETAIL, KIND_THREAD},
 			{"note", VALUE_STRING, "why columns are null, if some could not be read", GROUP_DETAIL},
+			{"carries", VALUE_TOKEN, "the virtual thread that is running on it", GROUP_EXTRA, KIND_THREAD},
 			{"priority", VALUE_INT, "the Java priority", GROUP_EXTRA},
 			{"in_io", VALUE_BOOL,
                          "whether it is blocked in a system call that reads, writes, accepts or polls", GROUP_EXTRA}),

@@ -121,18 +121,20 @@ static bool build_command(const struct node_call *node, char ***command, struct 
 	struct arena *arena = &node->answer->arena;
 	const char *home = node->nlm->daemon.home;
 
-	if (!(*command = arena_array(arena, (size_t)words.length + 2, sizeof(char *))))
+	if (!(*command = arena_array(arena, (size_t)words.length + 3, sizeof(char *))))
 		return problem_set(problem, "the command is too long; put its arguments in an @file");
 	for (size_t i = 0; i < words.length; i++) {
 		if (words.items[i].type != VALUE_STRING || strlen(words.items[i].text) != words.items[i].length)
 			return problem_set(problem, "word %zu of the command is no plain string; quote it", i + 1);
-		(*command)[i + (i > 0)] = (char *)words.items[i].text;
+		(*command)[i ? i + 2 : 0] = (char *)words.items[i].text;
 	}
 	if (!words.length || strcmp(basename(**command), "java") != 0)
 		return problem_set(problem, "the command must begin with java, or a path to it");
 	if (strchr(home, ',') || strchr(node->nlm->agent_library, '='))
 		return problem_set(problem,
 		                   "-agentpath cannot take a home with a comma, or a library with \"=\"; move them");
+	/* On a full heap it could not be started, and a heap dump needs it. */
+	(*command)[2] = "-XX:+StartAttachListener";
 	(*command)[1] =
 		(char *)arena_printf(arena, "-agentpath:%s=" LOAD_OPTION_HOME "%s,%s", node->nlm->agent_library, home,
 	                             call_argument(node->call, 2).number ? LOAD_OPTION_HOLD : LOAD_OPTION_AWAIT);

@@ -25,9 +25,9 @@ enum {
 struct side {
 	const char *const *commands[JVMS];
 	size_t count;
-	bool parallel;
 	const char *const *filter; /* reads what the commands write */
-	int status;                /* that the filter, or else each command, must end with */
+	bool parallel;
+	int status; /* that the filter, or else each command, must end with */
 	/* In place of commands: a request on an open connection, or dumps of `count` JVMs by the JMX poller. */
 	struct omis *tool;
 	const char *request;
@@ -40,6 +40,7 @@ static pid_t spawn(const char *const *words, int input, int output)
 	posix_spawn_file_actions_t files;
 	pid_t pid;
 
+	REQUIRE(words);
 	posix_spawn_file_actions_init(&files);
 	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
 	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);

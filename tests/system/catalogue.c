@@ -154,7 +154,7 @@ TEST(every_example_runs_and_answers_as_declared)
 /* What is null on a healthy JVM with default settings. Every other column must have a value in some row. */
 static bool may_stay_null(const char *column)
 {
-	return strstr(" note nonheap_max blocked_time waited_time cgroup_memory cgroup_memory_max cgroup_cpus "
+	return strstr(" note carries nonheap_max blocked_time waited_time cgroup_memory cgroup_memory_max cgroup_cpus "
 	              "boot_class_path ",
 	              format(" %s ", column)) != NULL;
 }

@@ -218,7 +218,7 @@ TEST(the_shell_completes_continues_and_shows_events_while_typing)
 	struct puppet *puppet = puppet_start("a", "cart", NULL);
 
 	open_shell(format("exec 2>&1; OMIS_CONNECT=%s %s", ndu_address(), built("bin/omis")));
-	terminal_type(":jvm_run", "Tab", ":jvm_run_gc(");
+	terminal_type(":jvm_run_g", "Tab", ":jvm_run_gc(");
 	terminal_type("[j_", "Tab", "[j_1");
 	terminal_type("])", "Enter", "ELAPSED");
 	terminal_type("thread_has_started([]):", "Enter", "...>");

@@ -34,11 +34,15 @@ static int64_t counter(struct omis *tool, const char *name)
 	return cell_number(ask_ok(tool, ":jvm_get_counters([j_1], \"%s\")", name), 0, "value");
 }
 
-static void fill_heap_then_metaspace(const char *collector, const char *on_error)
+TEST(a_full_heap_and_then_metaspace_never_make_the_jvm_exit)
 {
 	struct omis *tool;
+	/* Neither the command line nor the perf counter of the options shows the limit. */
+	const char *options = format("-Dpadding=%01200d -XX:MaxMetaspaceSize=32m", 0);
 	struct puppet *puppet = start_attached(
-		&tool, WORDS(collector, "-Xmn8m", "-XX:MaxMetaspaceSize=32m", "-XX:-UseGCOverheadLimit", on_error));
+		&tool, WORDS("-XX:+UseSerialGC", "-Xmn8m", "-XX:+ExitOnOutOfMemoryError",
+	                     jdk_version() > 8 ? format("@%s", write_file("options", options, strlen(options)))
+	                                       : strchr(options, ' ') + 1));
 
 	puppet_tell(puppet, "deadlock ml");
 	puppet_tell(puppet, "Trouble classes 1");
@@ -56,15 +60,11 @@ static void fill_heap_then_metaspace(const char *collector, const char *on_error
 	puppet_tell(puppet, "moving");
 }
 
-TEST(a_full_heap_and_then_metaspace_never_make_the_jvm_exit)
-{
-	fill_heap_then_metaspace("-XX:+UseSerialGC", "-XX:+ExitOnOutOfMemoryError");
-}
-
-TEST(a_heap_that_has_run_out_is_still_examined)
+TEST(a_heap_and_then_metaspace_that_have_run_out_are_still_examined)
 {
 	struct omis *tool;
-	struct puppet *puppet = start_attached(&tool, WORDS("-XX:+UseG1GC", "-Dpause=100000"));
+	struct puppet *puppet =
+		start_attached(&tool, WORDS("-XX:+UseG1GC", "-Dpause=100000", "-XX:MaxMetaspaceSize=32m"));
 	struct watch *low = watch_start(tool_connect(NULL, NULL), "memory_is_low([j_1], 80%): print([$pool])");
 
 	puppet_tell(puppet, "deadlock ml");
@@ -74,8 +74,23 @@ TEST(a_heap_that_has_run_out_is_still_examined)
 	check_outcome(OMIS("heap", "--holders", "byte[]", "--count", "2"), 0, "the static field Puppet.ballast", "");
 	puppet_tell(puppet, "");
 	puppet_tell(puppet, "gc");
+	assert_string_equal(puppet_tell(puppet, "Trouble metaspace"), "full");
+	ask_everything(tool, puppet);
+	puppet_tell(puppet, "");
+	/* The agent holds classes only while it lists them. */
+	EVENTUALLY((puppet_tell(puppet, "gc"), counter(tool, "java.cls.unloadedClasses") > 1000));
 	/* Nothing of the JVM's management was left half made. */
 	assert_contains(puppet_tell(puppet, "Oracle"), "G1 Old Gen.used");
+}
+
+TEST(deep_stacks_are_not_copied_to_a_heap_that_has_no_room_for_them)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, WORDS("-Xss16m", "-XX:+ExitOnOutOfMemoryError"));
+
+	puppet_tell(puppet, "deep 16 60000");
+	puppet_tell(puppet, "Trouble keep 36");
+	assert_row(ask(tool, ":jvm_get_monitors([j_1])"), 0, UNSUPPORTED, "too little room");
 }
 
 /* The pauses are measured by `make bench`. Here it counts that each is for a few threads. */
@@ -88,7 +103,9 @@ TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
 	struct puppet *puppet =
 		start_attached(&tool, WORDS("-XX:-CheckJNICalls", "-Xmx256m", "-XX:+UseSerialGC", "-Xmn200m",
 	                                    "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"));
-	int count = getenv("OMIS_TEST_PRELOAD") && *getenv("OMIS_TEST_PRELOAD") ? THREADS / 10 : THREADS;
+	const char *sanitizer = getenv("OMIS_TEST_PRELOAD");
+	/* ASan takes far more memory and time for each thread. */
+	int count = sanitizer && *sanitizer ? THREADS / 10 : THREADS;
 
 	puppet_tell(puppet, format("Trouble crowd %d", count));
 	int64_t before = counter(tool, "sun.rt.safepoints");
@@ -107,7 +124,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_full_heap_and_then_metaspace_never_make_the_jvm_exit),
-		WORLD_TEST(a_heap_that_has_run_out_is_still_examined),
+		WORLD_TEST(a_heap_and_then_metaspace_that_have_run_out_are_still_examined),
+		WORLD_TEST(deep_stacks_are_not_copied_to_a_heap_that_has_no_room_for_them),
 		WORLD_TEST(fifteen_thousand_threads_are_polled_and_dumped_whole),
 	};
 

@@ -58,6 +58,22 @@ TEST(a_leak_in_tomcat_is_traced_to_its_static_field)
 	check_outcome(OMIS("heap", "--holders", "Webshop"), 0, "", "nothing keeps");
 }
 
+/* Compiled frames no longer have the socket in a local variable. */
+TEST(a_deadlock_over_http_is_found_in_a_warm_tomcat)
+{
+	struct omis *tool;
+	struct puppet *shop =
+		start_attached(&tool, WORDS(class_path_with(TOMCAT), "-Xmx256m", "-XX:Tier3InvocationThreshold=20"));
+	struct outcome found;
+
+	puppet_tell(shop, format("Webshop start %s", scratch("tomcat")));
+	puppet_tell(shop, "Webshop visit 2000");
+	puppet_tell(shop, "Webshop order");
+	EVENTUALLY((found = OMIS("deadlocks")).status == 4);
+	assert_matches(found.out,
+	               "*In short:*-exec-* in Webshop.fetch(Webshop.java:*) calls [12]\n*1 deadlock found in 1 JVM.\n");
+}
+
 static const char *await_finding(const char *jvm, const char *kind, const char *sentence, const char *next)
 {
 	struct outcome found;
@@ -113,7 +129,7 @@ TEST(the_doctor_finds_trouble_with_threads)
 	puppet_tell(puppet, "Trouble convoy 6");
 	puppet_tell(puppet, "deadlock ml");
 	await_finding("j_1", "deadlock", "in a cycle of 2", "\"ml-1\"");
-	await_finding("j_1", "lock convoy", "has 6 threads queued for java.lang.Object@", "Deadlock");
+	await_finding("j_1", "lock convoy", "\"holder\" holds it, and is in Puppet.rest(", "6 threads BLOCKED");
 	puppet_tell(puppet, "Trouble spin");
 	await_finding("j_1", "hot thread", "now in Trouble.spin(Trouble.java:", "CPU  \"spinner\"");
 	assert_int_equal(
@@ -247,6 +263,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_leak_in_tomcat_is_traced_to_its_static_field),
+		WORLD_TEST(a_deadlock_over_http_is_found_in_a_warm_tomcat),
 		WORLD_TEST(the_doctor_finds_nothing_in_health_and_says_what_it_left_out),
 		WORLD_TEST(the_doctor_finds_trouble_with_threads),
 		WORLD_TEST(the_doctor_finds_trouble_with_memory_and_descriptors),

@@ -142,7 +142,7 @@ TEST(the_header_and_both_libraries_agree)
 	for (const char *at = header; (at = strstr(at, "omis_")); at++) {
 		const char *name = format("%.*s", (int)strspn(at, "abcdefghijklmnopqrstuvwxyz_"), at);
 
-		if (at[strlen(name)] != '(' || strcmp(name, "omis_callback") == 0 || strncmp(at - 5, "then ", 5) == 0)
+		if (at[strlen(name)] != '(' || strstr(name, "_callback") || strncmp(at - 5, "then ", 5) == 0)
 			continue;
 		assert_contains(shared, format("%s\n", name));
 		assert_contains(archive, format("%s\n", name));

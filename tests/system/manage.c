@@ -17,7 +17,8 @@ TEST(mbeans_are_read_set_and_called)
 	const struct omis_reply *all = ask_ok(tool, ":mbean_get([j_1], \"java.lang:*\")");
 
 	row_with(till, "mbean=shop:type=Till, attribute=Limit, value=5, note=null");
-	row_with(till, "attribute=Broken, value=null, note=it threw java.lang.IllegalStateException: out of order");
+	row_with(till, "attribute=Broken, value=null, note=it threw Zoo$Fault: out of order, caused by "
+	               "java.lang.ArithmeticException: rust");
 	row_with(all, "attribute=HeapMemoryUsage, value={committed=");
 	row_with(all, "omis.name=cart");
 	assert_row(ask(tool, ":mbean_set([j_1], \"shop:type=Till\", \"Limit\", 9)"), 0, OK, "value=9");
@@ -117,6 +118,8 @@ TEST(commands_and_flags_work_with_and_without_the_attach_listener)
 	assert_int_equal(count_in(check_outcome(OMIS("cmd", "VM.version"), 0, "j_2 (early, pid ", ""), "\nJDK "), 2);
 	check_outcome(OMIS("cmd", "cart", "help", "VM.uptime"), 0, "Print VM uptime", "");
 	check_outcome(OMIS(":jvm_run_command([j_1], \"help\")"), 0, "\nVM.uptime\n", "");
+	check_outcome(OMIS("cmd", "cart", "VM.flags", "-all", "--json"), 0, "UseSerialGC", "");
+	check_outcome(OMIS("cmd", "cart"), 2, "", "takes a jcmd command");
 	assert_int_equal(count_in(OMIS("cmd", "VM.nonsense").err, "Unknown diagnostic command"), 2);
 	ask_ok(tool, ":jvm_set_flag([j_1, j_2], \"HeapDumpOnOutOfMemoryError\", true) jvm_set_flag([j_1, j_2], "
 	             "\"MaxHeapFreeRatio\", 99)");

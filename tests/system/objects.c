@@ -95,7 +95,7 @@ TEST(fields_are_set_and_methods_called_only_with_values_that_fit)
 
 	assert_row(ask(tool, call, ann, "[3]"), 0, OK, "value=21");
 	assert_row(ask(tool, call, ann, "[2000000000]"), 0, FAILED, "java.lang.ArithmeticException: integer overflow");
-	assert_row(ask(tool, call, ann, "[]"), 0, FAILED, "takes 1 arguments");
+	assert_row(ask(tool, call, ann, "[]"), 0, FAILED, "total(I)I must have 1");
 	assert_row(ask(tool, call, "null", "[3]"), 0, FAILED, "needs an object");
 	assert_row(
 		ask(tool, call, cell(ask_ok(tool, ":class_get_static([c_Zoo_j_1], \"QUEUE\")"), 0, "reference"), "[3]"),
@@ -115,7 +115,7 @@ TEST(root_paths_end_at_static_fields_and_stacks_and_pass_no_weak_reference)
 {
 	struct omis *tool;
 
-	start_zoo(&tool);
+	struct puppet *puppet = start_zoo(&tool);
 	const struct omis_reply *order = ask_ok(tool, ":object_get_root_path([%s])", order_of(tool, "bob"));
 	const struct omis_reply *deep = ask_ok(tool, ":object_get_root_path(classes(\"Zoo$Deep\"))");
 	const struct omis_reply *local = ask_ok(tool, ":object_get_root_path(classes(\"Zoo$Local\"))");
@@ -125,6 +125,10 @@ TEST(root_paths_end_at_static_fields_and_stacks_and_pass_no_weak_reference)
 	assert_matches(rows_text(deep), "*root=static, *field=QUEUE*skipped=9*field=item}, {class=Zoo$Deep,*");
 	assert_row(local, 0, OK, "root=stack, path=[{class=Zoo$Local");
 	assert_row(ask(tool, ":thread_get_info([%s], 1)", cell(local, 0, "thread")), 0, OK, "name=keeper");
+	puppet_tell(puppet, "Zoo plugins");
+	assert_matches(OMIS("heap", "--holders", "java.util.BitSet", "--count", "200").out,
+	               "*static field Zoo.WEAK*-> Puppet$Twin, by its class\n  -> the class Puppet$Twin, by its static "
+	               "field CACHE\n*");
 }
 
 TEST(objects_and_classes_are_seen_to_come_and_go)

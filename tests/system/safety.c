@@ -198,9 +198,9 @@ TEST(near_a_full_heap_the_agent_runs_no_java)
 	assert_row(memory, 0, OK, "heap is nearly full");
 	assert_row(ask_ok(tool, ":thread_get_info([j_1])"), 0, OK, "heap is nearly full");
 	ask_ok(tool, ":thread_get_backtrace([j_1], 0, true) class_get_info(classes(\"Puppet\"))");
-	assert_int_equal(omis_reply_count(deadlocks), 3);
-	assert_row(deadlocks, 0, UNSUPPORTED, "monitors were not examined");
-	assert_row(deadlocks, 1, OK, "via=lock");
+	assert_int_equal(omis_reply_count(deadlocks), 4);
+	assert_row(deadlocks, 1, OK, "via=monitor");
+	assert_row(deadlocks, 2, OK, "via=lock");
 	assert_string_equal(rows_text(ask_ok(tool, "%s", classes)), before);
 	puppet_tell(puppet, "moving");
 }

@@ -62,6 +62,7 @@ static void check_one_cycle(struct pair pair, const char *handler)
 	              "");
 	/* Half of it is a chain. */
 	check_outcome(OMIS("deadlocks", "left"), 0, "which no examined thread serves", "");
+	check_outcome(OMIS("doctor", "--interval", "1ms", "left"), 1, "stuck call: ", "");
 }
 
 TEST(an_rmi_deadlock_across_nodes_is_one_cycle)
@@ -150,6 +151,11 @@ TEST(virtual_threads_are_listed_dumped_and_found_in_deadlocks)
 	check_outcome(OMIS("threads", "--virtual"), 0, "\"virtual-l*\"", "");
 	for (const char *const *name = WORDS("l0", "l1", "m0", "m1"); *name; name++)
 		assert_contains(found, format("\n  \"virtual-%s\"", *name));
+
+	puppet_tell(puppet, "Trouble virtual spin");
+	EVENTUALLY(strstr(OMIS("threads", "--hot", "--count", "1", "--interval", "100ms").out,
+	                  "virtual \"virtual-spinner\" on"));
+	puppet_stop(puppet);
 
 	puppet = puppet_start("a", "untracked", WORDS("-Djdk.trackAllThreads=false"));
 	puppet_tell(puppet, "Trouble virtual l");

@@ -23,10 +23,13 @@ static int clean_up(void **state)
 static const char *diagnose(const char *text, size_t length, bool check)
 {
 	struct diagnostic diagnostic = {0};
-	struct value none = value_record(NULL, 0);
+	/* What the catalogue's examples use. */
+	const struct value names[] = {value_string("dump"), value_string("/a.hprof"), value_string("order"),
+	                              value_token("o_1_j_1")};
+	struct value bound = value_record(names, 2);
 
 	clean_up(NULL);
-	if (!parse_script(text, length, &script, &diagnostic) || (check && !check_script(&script, &none, &diagnostic)))
+	if (!parse_script(text, length, &script, &diagnostic) || (check && !check_script(&script, &bound, &diagnostic)))
 		diagnostic_render(&diagnostic, script.text, script.length, &shown);
 	return buffer_string(&shown);
 }

@@ -35,6 +35,8 @@ public final class Puppet {
 
     /** Loaded again by other loaders, for classes that share a name. */
     public static final class Twin implements Runnable {
+        static final java.util.BitSet CACHE = new java.util.BitSet(0);
+
         @Override
         public void run() {
             LockSupport.parkNanos(1_000_000);

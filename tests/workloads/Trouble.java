@@ -1,6 +1,5 @@
 import java.io.FileInputStream;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -51,6 +50,8 @@ public final class Trouble {
                 KEPT.add(Puppet.twin());
             }
             break;
+        case "metaspace":
+            return exhaustMetaspace();
         case "overreach":
             return overreach();
         case "crowd":
@@ -62,7 +63,11 @@ public final class Trouble {
             Puppet.await(Puppet.daemon("idle-1", Trouble::idle), Thread.State.TIMED_WAITING);
             break;
         default:
-            embrace(words[1].charAt(0));
+            if (words[1].equals("spin")) {
+                startVirtual(Trouble::spin).setName("virtual-spinner");
+            } else {
+                embrace(words[1].charAt(0));
+            }
         }
         return "done";
     }
@@ -156,6 +161,21 @@ public final class Trouble {
         }
     }
 
+    /** Stays full until an empty line comes. */
+    private static String exhaustMetaspace() throws IOException, ReflectiveOperationException {
+        System.out.print("");
+        try {
+            for (;;) {
+                KEPT.add(Puppet.twin());
+            }
+        } catch (OutOfMemoryError expected) {
+            System.out.println("= full");
+            System.in.read();
+            KEPT.clear();
+            return "done";
+        }
+    }
+
     private static String overreach() {
         try {
             return "got " + new byte[1 << 30].length;
@@ -200,9 +220,14 @@ public final class Trouble {
         }
     }
 
-    /** Two virtual threads take two monitors or locks in opposite orders. By reflection, since this is Java 8. */
+    /** By reflection, since this is Java 8. */
+    private static Thread startVirtual(Runnable body) throws ReflectiveOperationException {
+        return (Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, body);
+    }
+
+    /** Two virtual threads take two monitors or locks in opposite orders. */
     private static void embrace(char kind) throws ReflectiveOperationException {
-        Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+
         Puppet.Guard[] guards = {Puppet.guard(kind), Puppet.guard(kind)};
         CountDownLatch holding = new CountDownLatch(2);
         Thread[] threads = new Thread[2];
@@ -216,7 +241,7 @@ public final class Trouble {
                 }
                 next.hold(() -> {});
             });
-            threads[i] = (Thread)start.invoke(null, body);
+            threads[i] = startVirtual(body);
             threads[i].setName("virtual-" + kind + i);
         }
         for (Thread thread : threads) {

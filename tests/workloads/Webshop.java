@@ -12,8 +12,9 @@ import org.apache.catalina.Context;
 import org.apache.catalina.LifecycleException;
 import org.apache.catalina.startup.Tomcat;
 
-/** Tomcat, with a servlet that never forgets a visit. */
+/** Tomcat, with a servlet that never forgets a visit, and that deadlocks by calling itself for an order. */
 public final class Webshop {
+    private static final Puppet.Guard STOCK = Puppet.guard('m');
     private static int port;
 
     private Webshop() {}
@@ -31,23 +32,35 @@ public final class Webshop {
 
         @Override
         protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
-            Audit.RECENT.put(System.nanoTime(), new Visit());
+            if (request.getRequestURI().equals("/order")) {
+                STOCK.hold(() -> fetch("/"));
+            }
+            STOCK.hold(() -> Audit.RECENT.put(System.nanoTime(), new Visit()));
             response.getWriter().println("thanks");
         }
     }
 
-    public static Object obey(String[] words) throws IOException, LifecycleException {
+    public static Object obey(String[] words) throws LifecycleException {
         if (words[0].equals("start")) {
             start(words[1]);
         }
         for (int i = words[0].equals("visit") ? Integer.parseInt(words[1]) : 0; i > 0; i--) {
-            try (InputStream in = URI.create("http://127.0.0.1:" + port + "/").toURL().openStream()) {
-                while (in.read() >= 0) {
-                    continue;
-                }
-            }
+            fetch("/");
+        }
+        if (words[0].equals("order")) {
+            Puppet.daemon("customer", () -> fetch("/order"));
         }
         return port;
+    }
+
+    private static void fetch(String path) {
+        try (InputStream in = URI.create("http://127.0.0.1:" + port + path).toURL().openStream()) {
+            while (in.read() >= 0) {
+                continue;
+            }
+        } catch (IOException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private static void start(String directory) throws LifecycleException {

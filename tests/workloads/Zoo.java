@@ -62,6 +62,16 @@ public final class Zoo {
         }
     }
 
+    /** Its field hides Throwable's. */
+    static final class Fault extends IllegalStateException {
+        private static final long serialVersionUID = 1;
+        final int[] detailMessage = {1, 2};
+
+        Fault() {
+            super("out of order", new ArithmeticException("rust"));
+        }
+    }
+
     /** Its attributes and operations. */
     public interface TillMBean {
         int getLimit();
@@ -93,7 +103,7 @@ public final class Zoo {
 
         @Override
         public int getBroken() {
-            throw new IllegalStateException("out of order");
+            throw new Fault();
         }
 
         @Override
@@ -116,6 +126,11 @@ public final class Zoo {
             return ORDERS.get("ann").items + " " + ORDERS.get("ann").unit;
         case "twin":
             loose = Puppet.twin();
+            break;
+        case "plugins":
+            for (int i = 0; i < 10; i++) {
+                WEAK.add(Puppet.twin());
+            }
             break;
         case "drop":
             loose = null;

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "protocol/base/file.h"
+#include "protocol/limits.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/jobs/job.h"
 #include "tools/cli/script.h"
 
 #define FLAGS_SHELL (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_BIND))
@@ -39,10 +41,13 @@ static void run_command(struct cli *cli, const struct command *command, char **a
 int main(int argc, char **argv)
 {
 	const struct command *command = argc > 1 ? commands_find(argv[1]) : NULL;
+	struct arena words = ARENA(LIMIT_SCRIPT_BYTES);
 	struct cli cli;
 
 	if (command && !command->run && !command->flags)
 		hand_over(command->name, argv + 1);
+	if (command && command->run == job_cmd)
+		argc = cmd_join_options(argc, argv, &words);
 	cli_open(&cli, argc, argv);
 	const char *first = cli.word_count && !cli.flags[FLAG_FILE] ? cli.words[0] : NULL;
 
@@ -63,5 +68,6 @@ int main(int argc, char **argv)
 		cli_allow_flags(&cli, FLAGS_SCRIPT, "requests");
 		script_run(&cli);
 	}
+	arena_free(&words);
 	return cli_close(&cli);
 }

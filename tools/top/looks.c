@@ -10,7 +10,7 @@
 #include "tools/top/top.h"
 
 #define FIRST_INTERVAL (300 * MILLISECOND) /* a share takes two looks */
-#define STACK_DEPTH "8"
+#define STACK_DEPTH "16"
 
 enum {
 	THREADS_SHOWN = 10
@@ -67,8 +67,8 @@ static void take_stacks(struct top *top, const struct omis_reply *reply)
 		const struct hot_thread *thread = &top->heat.threads[i];
 		const struct omis_row *row = job_find(reply, "thread_get_backtrace", thread->token);
 
-		buffer_printf(&top->threads, "%-5s \"%s\" (%s) %s\n", share_text(arena, thread->share), thread->name,
-		              thread->token, column_text(arena, row, "state"));
+		buffer_printf(&top->threads, "%-5s %s (%s) %s\n", share_text(arena, thread->share),
+		              hot_label(arena, thread, row), thread->token, column_text(arena, row, "state"));
 		if (row)
 			stack_add(&top->threads, row, false);
 	}

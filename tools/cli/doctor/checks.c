@@ -88,11 +88,20 @@ static double fullness(const struct omis_row *row, const char *used, const char 
 static void check_limits(struct examination *examination, const struct vital *vital)
 {
 	const struct omis_row *info = job_find(examination->outside, "jvm_get_info", vital->jvm);
+	double quota = omis_value_real(omis_row_get(info, "cgroup_cpus"));
+	double cpus = omis_value_real(omis_row_get(info, "cpus"));
+
+	cpus = quota > 0 && quota < cpus ? quota : cpus;
 
 	if (fullness(info, "cgroup_memory", "cgroup_memory_max") >= NEAR_LIMIT)
 		doctor_find(examination, "cgroup memory", vital->jvm, TEXT("':jvm_get_footprint([%s])'", vital->jvm),
 		            "is in a cgroup that uses %s of its %s. At the limit the kernel kills a process.",
 		            COLUMN(info, "cgroup_memory"), COLUMN(info, "cgroup_memory_max"));
+	if (cpus > 0 && vital->cpu_share >= NEAR_LIMIT * cpus && vital->gc_share < THRASH_SHARE)
+		doctor_find(
+			examination, "CPU", vital->jvm, TEXT("threads --hot %s", vital->jvm),
+			"uses %s of the processor time that it may have.",
+			share_text(&examination->cli->arena, vital->cpu_share < cpus ? vital->cpu_share / cpus : 1));
 	if (fullness(info, "descriptors", "descriptors_max") >= NEAR_LIMIT)
 		doctor_find(examination, "descriptors", vital->jvm,
 		            TEXT("heap --holders java.io.FileDescriptor %s", vital->jvm),
@@ -151,7 +160,49 @@ static void count_waiters(struct examination *examination, struct queue **queues
 	}
 }
 
-static void check_convoys(struct examination *examination)
+/* Whether it was in the same call at both looks. */
+static bool is_stuck_in_call(const struct examination *examination, const char *thread)
+{
+	const struct omis_row *before = job_find(examination->earlier, "jvm_get_waits", thread);
+	const struct omis_row *now = job_find(examination->inside, "jvm_get_waits", thread);
+
+	return before && now && strcmp(COLUMN(now, "via"), "call") == 0 &&
+	       strcmp(COLUMN(before, "lock"), COLUMN(now, "lock")) == 0 &&
+	       omis_value_int(omis_row_get(now, "progress")) == omis_value_int(omis_row_get(before, "progress"));
+}
+
+static void report_queue(struct examination *examination, const struct queue *queue, const char *owner, bool is_stuck)
+{
+	struct arena *arena = &examination->cli->arena;
+	const char *waiter = omis_row_object(queue->example);
+	const char *jvm = job_jvm_of(waiter);
+	struct omis_reply *reply =
+		job_send(examination->cli, TEXT(":thread_get_backtrace([%s, %s]) thread_get_info([%s], [\"virtual\"])",
+	                                        waiter, owner ? owner : waiter, waiter));
+	const struct omis_row *holder = job_find(reply, "thread_get_backtrace", owner);
+	const char *text = TEXT("has %zu thread%s queued for %s, in %s.", queue->waiters[1], plural(queue->waiters[1]),
+	                        COLUMN(queue->example, "lock"),
+	                        stack_place(arena, job_find(reply, "thread_get_backtrace", waiter)));
+
+	if (holder)
+		text = TEXT("%s\n  \"%s\" holds it, and is in %s.", text, COLUMN(holder, "name"),
+		            stack_place(arena, holder));
+	if (is_stuck)
+		doctor_find(examination, "stuck call", jvm, "deadlocks '*'",
+		            "%s\n  That thread has been waiting for an answer on %s, perhaps from another JVM.", text,
+		            COLUMN(job_find(examination->inside, "jvm_get_waits", owner), "lock"));
+	else
+		doctor_find(examination, "lock convoy", jvm,
+		            TEXT("threads %s%s",
+		                 omis_value_bool(omis_row_get(job_find(reply, "thread_get_info", waiter), "virtual"))
+		                         ? "--virtual "
+		                         : "",
+		                 jvm),
+		            "%s", text);
+	omis_reply_free(reply);
+}
+
+static void check_queues(struct examination *examination)
 {
 	struct queue *queues = NULL;
 
@@ -159,34 +210,29 @@ static void check_convoys(struct examination *examination)
 	count_waiters(examination, &queues, examination->inside, 1);
 	for (const struct queue *queue = queues; queue; queue = queue->hh.next) {
 		const char *owner = omis_value_text(omis_row_get(queue->example, "waits_for"));
-		const char *jvm = job_jvm_of(omis_row_object(queue->example));
+		bool is_stuck = is_stuck_in_call(examination, owner);
+		size_t least = is_stuck ? 1 : CONVOY_LEAST;
 
-		if (queue->waiters[0] >= CONVOY_LEAST && queue->waiters[1] >= CONVOY_LEAST &&
+		if (queue->waiters[0] >= least && queue->waiters[1] >= least &&
 		    !job_find(examination->inside, "jvm_find_deadlocks", owner))
-			doctor_find(examination, "lock convoy", jvm, TEXT("deadlocks %s", jvm),
-			            "has %zu threads queued for %s, and had %zu at the first look.", queue->waiters[1],
-			            COLUMN(queue->example, "lock"), queue->waiters[0]);
+			report_queue(examination, queue, owner, is_stuck);
 	}
 	HASH_CLEAR(hh, queues);
 }
 
 static void check_heat(struct examination *examination)
 {
+	struct arena *arena = &examination->cli->arena;
+
 	for (size_t i = 0; i < examination->heat.count && examination->heat.threads[i].share >= DOCTOR_HOT_SHARE; i++) {
 		const struct hot_thread *thread = &examination->heat.threads[i];
-		const struct omis_value *frame = omis_value_item(
-			omis_row_get(job_find(examination->stacks, "thread_get_backtrace", thread->token), "frames"),
-			0);
+		const struct omis_row *stack = job_find(examination->stacks, "thread_get_backtrace", thread->token);
 		const char *jvm = job_jvm_of(thread->token);
-		struct buffer place = {0};
 
-		if (frame)
-			stack_add_frame(&place, frame, false);
 		doctor_find(examination, "hot thread", jvm, TEXT("threads --hot %s", jvm),
-		            "has a thread, \"%s\", that uses %s of a processor%s%s.", thread->name,
-		            share_text(&examination->cli->arena, thread->share), frame ? ", now in " : "",
-		            buffer_string(&place));
-		buffer_free(&place);
+		            "has a thread, %s, that uses %s of a processor, now in %s.",
+		            hot_label(arena, thread, stack), share_text(arena, thread->share),
+		            stack_place(arena, stack));
 	}
 }
 
@@ -201,6 +247,6 @@ void doctor_check_health(struct examination *examination)
 		check_limits(examination, &vitals->items[i]);
 	}
 	check_pools(examination);
-	check_convoys(examination);
+	check_queues(examination);
 	check_heat(examination);
 }

@@ -11,7 +11,8 @@
 
 #define PROBE_DEADLINE (3 * SECOND)
 #define COLUMNS                                                                                                        \
-	", \"version\", \"arguments\", \"descriptors\", \"descriptors_max\", \"cgroup_memory\", \"cgroup_memory_max\""
+	", \"cpus\", \"cgroup_cpus\", \"version\", \"arguments\", \"descriptors\", \"descriptors_max\", "              \
+	"\"cgroup_memory\", \"cgroup_memory_max\""
 
 enum {
 	HOT_MOST = 100
@@ -105,7 +106,7 @@ static void examine(struct examination *examination, const char *targets, int64_
 	const char *hot = hot_targets(&examination->heat, HOT_MOST, DOCTOR_HOT_SHARE);
 
 	if (hot)
-		examination->stacks = job_send(cli, arena_printf(&cli->arena, ":thread_get_backtrace(%s, 1)", hot));
+		examination->stacks = job_send(cli, arena_printf(&cli->arena, ":thread_get_backtrace(%s)", hot));
 	omis_reply_free(reply);
 	vitals_free(&first);
 	hot_free(&first_heat);

@@ -18,7 +18,7 @@ struct examination {
 	size_t findings;
 };
 
-#define DOCTOR_HOT_SHARE 0.6
+#define DOCTOR_HOT_SHARE 0.5
 
 /* Prints it. The sentence goes on from the JVM's name, and must be safe. `next` is what follows "omis ". */
 void doctor_find(struct examination *examination, const char *kind, const char *jvm, const char *next,

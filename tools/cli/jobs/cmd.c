@@ -8,7 +8,8 @@
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/rows.h"
 
-static bool is_command(const char *word)
+/* Of a group that only a later JDK has, it must be the first word: a JVM may be named Shop.jar. */
+static bool is_command(const char *word, bool is_first)
 {
 	static const char *const groups[] = {"VM.",          "GC.",    "Thread.",          "JFR.",
 	                                     "Compiler.",    "JVMTI.", "ManagementAgent.", "System.",
@@ -17,7 +18,23 @@ static bool is_command(const char *word)
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		if (text_starts_with(word, groups[i]))
 			return true;
-	return strcmp(word, "help") == 0;
+	return strcmp(word, "help") == 0 || (is_first && text_matches("[A-Z]*.[a-z]*", word) && !strstr(word, ".jar"));
+}
+
+int cmd_join_options(int argc, char **argv, struct arena *arena)
+{
+	int kept = 0;
+
+	for (int i = 0, command = 0; i < argc; i++) {
+		if (command && argv[i][0] == '-' && argv[i][1] != '-' && strcmp(argv[i], "-y") != 0 &&
+		    strcmp(argv[i], "-h") != 0 && argv[kept - 1][0] != '-')
+			argv[kept - 1] = (char *)arena_printf(arena, "%s %s", argv[kept - 1], argv[i]);
+		else
+			argv[kept++] = argv[i];
+		command |= is_command(argv[kept - 1], false);
+	}
+	argv[kept] = NULL;
+	return kept;
 }
 
 /* Leaves the JVMs as the words. A command that comes after them has the rest as its arguments. */
@@ -26,10 +43,10 @@ static const char *take_command(struct cli *cli)
 	struct buffer command = {0};
 	int first = 0;
 
-	while (first < cli->word_count && !is_command(cli->words[first]))
+	while (first < cli->word_count && !is_command(cli->words[first], false))
 		first++;
-	if (!cli->word_count)
-		cli_exit(EXIT_USAGE, "cmd takes a jcmd command; `omis cmd help JVM` lists them");
+	if (first == cli->word_count && !(first && is_command(*cli->words, true)))
+		cli_exit(EXIT_USAGE, "cmd takes a jcmd command, such as VM.uptime; `omis cmd help JVM` lists them");
 	if (!first || first == cli->word_count) {
 		cli->word_count--;
 		return *cli->words++;

@@ -50,6 +50,24 @@ static void print_thread(const struct report *report, const struct omis_row *row
 	stack_print(row);
 }
 
+/* After the stacks, where it stays on the screen. */
+static void print_summary(const struct report *report, const struct omis_row *first)
+{
+	struct arena *arena = &report->cli->arena;
+
+	puts("\n  In short:");
+	for (const struct omis_row *row = first; row; row = next_of(report, row)) {
+		const struct omis_row *next = awaited_by(report, row);
+		const char *verb = strcmp(column_text(arena, row, "via"), "call") == 0 ? "calls" : "waits for";
+
+		printf("  %" PRId64 ". %s \"%s\" in %s", omis_value_int(omis_row_get(row, "position")) + 1,
+		       job_jvm_of(omis_row_object(row)), column_text(arena, row, "name"), stack_place(arena, row));
+		if (next)
+			printf(" %s %" PRId64, verb, omis_value_int(omis_row_get(next, "position")) + 1);
+		putchar('\n');
+	}
+}
+
 /* Ends the heading with the JVMs that take part. */
 static void print_from(struct report *report, const struct omis_row *first)
 {
@@ -69,6 +87,7 @@ static void print_from(struct report *report, const struct omis_row *first)
 	putchar('\n');
 	for (const struct omis_row *row = first; row; row = next_of(report, row))
 		print_thread(report, row);
+	print_summary(report, first);
 	putchar('\n');
 }
 

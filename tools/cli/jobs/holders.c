@@ -18,7 +18,7 @@ enum {
 struct shape {
 	UT_hash_handle hh;
 	const char *text;
-	const char *example;
+	const char *example; /* an object, and any thread */
 	size_t count;
 	double share; /* summed over the JVMs */
 };
@@ -67,8 +67,8 @@ static const char *describe_root(struct arena *arena, const struct omis_row *row
 	if (strcmp(root, "static") == 0)
 		return arena_printf(arena, "the static field %s.%s", part_of(arena, first, "class"),
 		                    part_of(arena, first, "field"));
-	if (omis_value_text(omis_row_get(row, "thread")))
-		return arena_printf(arena, "a local variable of thread %s", column_text(arena, row, "thread"));
+	if (strcmp(root, "stack") == 0)
+		return "a local variable";
 	return strcmp(root, "thread") == 0 ? "a running thread"
 	       : strcmp(root, "jni") == 0  ? "native code, through JNI"
 	                                   : "the JVM itself";
@@ -85,17 +85,19 @@ static void add_shape(struct buffer *out, struct arena *arena, const struct omis
 		const struct omis_value *step = omis_value_item(path, i);
 		const char *class = part_of(arena, step, "class");
 		const char *field = part_of(arena, step, "field");
-		bool is_last = i + 1 == length;
+		const struct omis_value *next = omis_value_item(path, i + 1);
+		bool is_static = omis_value_get(step, "static");
 
-		if (!is_last && *class != '[' &&
-		    strcmp(class, part_of(arena, omis_value_item(path, i + 1), "class")) == 0)
+		if (next && !is_static && !omis_value_get(next, "static") &&
+		    strcmp(class, part_of(arena, next, "class")) == 0)
 			continue;
-		buffer_printf(out, "  -> %s%s", omis_value_bool(omis_value_get(step, "static")) ? "class " : "",
-		              heap_class_name(arena, class));
+		buffer_printf(out, "  -> %s%s", is_static ? "the class " : "", heap_class_name(arena, class));
 		if (omis_value_int(omis_value_get(step, "skipped")))
 			buffer_add_string(out, "\n  ...");
-		else if (!is_last && *field != '[')
-			buffer_printf(out, ".%s", field);
+		else if (next && *field == '<')
+			buffer_printf(out, ", by its %.*s", (int)strcspn(field + 1, ">"), field + 1);
+		else if (next && *field != '[')
+			buffer_printf(out, is_static ? ", by its static field %s" : ".%s", field);
 		buffer_add_char(out, '\n');
 	}
 }
@@ -110,8 +112,12 @@ static void add_path(struct search *search, const struct omis_row *row, double s
 	HASH_FIND_STR(search->shapes, buffer_string(&text), shape);
 	if (!shape) {
 		shape = cli_grow(arena, NULL, 0, sizeof(*shape));
-		*shape = (struct shape){.text = arena_string(arena, buffer_string(&text)),
-		                        .example = arena_string(arena, omis_row_object(row))};
+		*shape =
+			(struct shape){.text = arena_string(arena, buffer_string(&text)),
+		                       .example = !omis_value_text(omis_row_get(row, "thread"))
+		                                          ? arena_string(arena, omis_row_object(row))
+		                                          : arena_printf(arena, "%s in thread %s", omis_row_object(row),
+		                                                         column_text(arena, row, "thread"))};
 		HASH_ADD_KEYPTR(hh, search->shapes, shape->text, strlen(shape->text), shape);
 	}
 	shape->count++;
@@ -196,8 +202,8 @@ static void print_shapes(const struct search *search)
 		       style(STYLE_BOLD), share_text(arena, shape->share / search->total), style(STYLE_PLAIN),
 		       shape->count, search->sampled, shape->example, shape->text);
 	if (shape)
-		printf("\nThe rest is held in %u other ways, which --json lists.\n",
-		       HASH_COUNT(search->shapes) - SHAPES_SHOWN);
+		printf("\nThese are %d of %u shapes; --json lists every path.\n", SHAPES_SHOWN,
+		       HASH_COUNT(search->shapes));
 }
 
 void heap_show_holders(struct turns *turns)

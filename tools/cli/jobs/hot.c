@@ -28,8 +28,8 @@ static void print_thread(struct cli *cli, const struct hot_thread *thread, const
 		json_print(object);
 		return;
 	}
-	printf("%s%s CPU  \"%s\"%s (%s) %s in %s\n", style(STYLE_BOLD), share_text(&cli->arena, thread->share),
-	       thread->name, style(STYLE_PLAIN), thread->token,
+	printf("%s%s CPU  %s%s (%s) %s in %s\n", style(STYLE_BOLD), share_text(&cli->arena, thread->share),
+	       hot_label(&cli->arena, thread, row), style(STYLE_PLAIN), thread->token,
 	       row ? column_text(&cli->arena, row, "state") : "with no stack to be had",
 	       job_describe(cli, stacks, job_jvm_of(thread->token)));
 	if (row)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/rows.h"
@@ -129,9 +130,11 @@ static void print_folded(struct cli *cli, const struct omis_reply *reply)
 	const char *last_jvm = "";
 	size_t threads = 0;
 	size_t jvms = 0;
+	bool has_virtual = false;
 
 	for (size_t at = 0; (row = job_next(reply, "thread_get_backtrace", &at)); threads++) {
 		add_thread(&cli->arena, &folds, row, &key);
+		has_virtual |= text_starts_with(column_text(&cli->arena, row, "name"), "VirtualThread-un");
 		jvms += strcmp(last_jvm, job_jvm_of(omis_row_object(row))) != 0;
 		last_jvm = job_jvm_of(omis_row_object(row));
 	}
@@ -141,6 +144,8 @@ static void print_folded(struct cli *cli, const struct omis_reply *reply)
 		       plural(jvms), HASH_COUNT(folds), plural(HASH_COUNT(folds)));
 	for (const struct fold *fold = folds; fold; fold = fold->hh.next)
 		print_fold(fold);
+	if (has_virtual && !cli->flags[FLAG_VIRTUAL])
+		cli_note("virtual threads are in use, and --virtual shows them");
 	HASH_CLEAR(hh, folds);
 	buffer_free(&key);
 }
@@ -168,8 +173,7 @@ void job_threads(struct cli *cli)
 
 	if (!jstack && strcmp(format, "folded") != 0)
 		cli_exit(EXIT_USAGE, "--format takes folded or jstack, not \"%s\"", format);
-	job_require(cli, FLAG_HOT, !cli->flags[FLAG_FORMAT] && !cli->flags[FLAG_VIRTUAL],
-	            "--hot goes with neither --format nor --virtual, since a virtual thread has no CPU time");
+	job_require(cli, FLAG_HOT, !cli->flags[FLAG_FORMAT], "--hot does not go with --format");
 	job_require(cli, FLAG_COUNT, cli->flags[FLAG_HOT], "--count goes with --hot");
 	job_require(cli, FLAG_INTERVAL, cli->flags[FLAG_HOT], "--interval goes with --hot");
 	const char *jvms = job_targets_to_attach(cli);

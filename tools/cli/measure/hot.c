@@ -44,6 +44,9 @@ void hot_read(struct hot_look *look, const struct omis_reply *reply, const struc
 		              (double)(look->time - earlier->time);
 
 		thread.share = !earlier->count || (!before && used > 1) ? 0 : used < 1 ? used : 1;
+		thread.is_carrier = omis_value_text(omis_row_get(row, "carries"));
+		if (thread.is_carrier)
+			thread.token = column_text(&look->arena, row, "carries");
 		look->threads = cli_grow(&look->arena, look->threads, look->count, sizeof(thread));
 		look->threads[look->count++] = thread;
 	}
@@ -68,4 +71,11 @@ void hot_free(struct hot_look *look)
 	HASH_CLEAR(hh, look->index);
 	arena_free(&look->arena);
 	*look = (struct hot_look){look->arena};
+}
+
+const char *hot_label(struct arena *arena, const struct hot_thread *thread, const struct omis_row *stack)
+{
+	return thread->is_carrier ? arena_printf(arena, "virtual \"%s\" on \"%s\"", column_text(arena, stack, "name"),
+	                                         thread->name)
+	                          : arena_printf(arena, "\"%s\"", thread->name);
 }

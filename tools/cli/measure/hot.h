@@ -4,12 +4,13 @@
 
 #include "tools/cli/cli.h"
 
-#define HOT_COLUMNS "[\"name\", \"cpu_time\"]"
+#define HOT_COLUMNS "[\"name\", \"cpu_time\", \"carries\"]"
 
 struct hot_thread {
-	const char *token;
-	const char *name; /* safe */
+	const char *token; /* for a carrier, that of its virtual thread */
+	const char *name;  /* safe */
 	int64_t cpu_time;
+	bool is_carrier;
 	double share; /* of one processor, since the earlier look */
 };
 
@@ -27,5 +28,7 @@ void hot_read(struct hot_look *look, const struct omis_reply *reply, const struc
 /* The first few with at least this share, as a list of targets. NULL if there are none. */
 const char *hot_targets(struct hot_look *look, size_t most, double least);
 void hot_free(struct hot_look *look);
+/* Its name in quotes. For a carrier, that comes from its row of thread_get_backtrace, which may be NULL. */
+const char *hot_label(struct arena *arena, const struct hot_thread *thread, const struct omis_row *stack);
 
 #endif

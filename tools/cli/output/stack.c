@@ -64,3 +64,24 @@ void stack_print(const struct omis_row *row)
 	fputs(buffer_string(&text), stdout);
 	buffer_free(&text);
 }
+
+const char *stack_place(struct arena *arena, const struct omis_row *row)
+{
+	const struct omis_value *frames = omis_row_get(row, "frames");
+	const struct omis_value *chosen = omis_value_item(frames, 0);
+	struct buffer text = {0};
+
+	for (size_t i = omis_value_length(frames); i--;) {
+		const char *class = field(omis_value_item(frames, i), "class", "java.");
+
+		if (!text_starts_with(class, "java.") && !text_starts_with(class, "jdk.") &&
+		    !text_starts_with(class, "sun.") && !text_starts_with(class, "com.sun."))
+			chosen = omis_value_item(frames, i);
+	}
+	if (chosen)
+		stack_add_frame(&text, chosen, false);
+	const char *place = chosen ? arena_string(arena, buffer_string(&text)) : "no Java frame";
+
+	buffer_free(&text);
+	return place;
+}

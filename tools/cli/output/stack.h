@@ -2,6 +2,7 @@
 #ifndef TOOLS_CLI_OUTPUT_STACK_H
 #define TOOLS_CLI_OUTPUT_STACK_H
 
+#include "protocol/base/arena.h"
 #include "tools/cli/cli.h"
 
 /* "com.shop.Cart.total(Cart.java:42)". With `portable`, a generated class loses the suffix that differs by JVM. */
@@ -9,5 +10,7 @@ void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool po
 /* A line for each of the row's frames, and one that says so if there are more. */
 void stack_add(struct buffer *out, const struct omis_row *row, bool portable);
 void stack_print(const struct omis_row *row);
+/* The innermost frame that is not the JDK's, or else the innermost. */
+const char *stack_place(struct arena *arena, const struct omis_row *row);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -13,12 +14,13 @@
 #include "protocol/data/format.h"
 
 enum {
-	GAP = 2
+	GAP = 2,
+	PADDED_MOST = 100, /* a wider cell pushes only its own line out */
 };
 
 struct table_column {
 	const char *heading;
-	size_t width;
+	size_t width, widest;
 	bool right;
 };
 
@@ -139,8 +141,10 @@ void table_add_text(struct table *table, const char *text)
 	struct table_column *column = &table->columns[table->cell_count % table->column_count];
 	size_t width = text_width(text);
 
-	if (column->width < width)
+	if (column->width < width && width <= PADDED_MOST)
 		column->width = width;
+	if (column->widest < width)
+		column->widest = width;
 	table->cells = cli_grow(table->arena, table->cells, table->cell_count, sizeof(char *));
 	table->cells[table->cell_count++] = text;
 }
@@ -169,7 +173,7 @@ void table_add_line(const struct table *table, size_t line, struct buffer *out)
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct table_column *column = &table->columns[i];
 		const char *text = line ? table->cells[(line - 1) * table->column_count + i] : column->heading;
-		size_t padding = column->width - text_width(text);
+		size_t padding = column->width > text_width(text) ? column->width - text_width(text) : 0;
 
 		buffer_add_repeated(out, ' ', column->right ? padding : 0);
 		buffer_add_string(out, text);
@@ -196,7 +200,7 @@ bool table_fits(const struct table *table)
 	size_t width = 0;
 
 	for (size_t i = 0; i < table->column_count; i++)
-		width += table->columns[i].width + (i ? GAP : 0);
+		width += MAX(table->columns[i].width, table->columns[i].widest) + (i ? GAP : 0);
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || !window.ws_col || width <= window.ws_col;
 }
 
