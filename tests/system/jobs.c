@@ -112,7 +112,7 @@ TEST(the_doctor_finds_nothing_in_health_and_says_what_it_left_out)
 	              "No findings in 2 JVMs, but the check was not complete.\n", "2 unattached JVMs");
 	check_outcome(OMIS("doctor", "--interval", "100ms", "--yes", "cart"), 0, "No findings in 2 JVMs.\n", "");
 	puppet_start("a", "cart", WORDS("-Xss2m"));
-	await_finding("n_1", "odd replica", "has -Xss2m, unlike 2 of its 2 siblings.", "-Xss2m");
+	await_finding("n_1", "odd replica", "has -Xss2m, unlike j_1 and 1 more.", "-Xss2m");
 	check_outcome(OMIS(":jvm_attach([j_3]) jvm_set_flag([j_1], \"HeapDumpOnOutOfMemoryError\", true)"), 0, "j_1",
 	              "");
 	check_outcome(OMIS("doctor", "--interval", "1ms", "--json", "j_1", "j_2"), 1, "\"finding\":\"odd replica\"",

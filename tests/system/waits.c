@@ -102,6 +102,22 @@ TEST(a_chain_is_shown_until_its_cycle_forms)
 	assert_int_equal(count_in(watch_await(watch, "RMI TCP"), "name=caller"), 2);
 }
 
+TEST(a_cycle_fires_when_a_thread_goes_from_one_wait_straight_into_another)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "deadlock ll");
+	puppet_tell(puppet, "Trouble relay");
+	struct watch *watch = watch_start(tool, "deadlock_has_formed([]): thread_get_info($threads, [\"name\"])");
+
+	/* By then the agent has told of all four waits. */
+	watch_await(watch, "name=ll-1");
+	puppet_tell(puppet, "");
+	watch_await(watch, "name=second");
+	assert_int_equal(watch->event_count, 2);
+}
+
 TEST(a_thousand_checks_of_contended_rmi_find_none)
 {
 	struct pair pair = start_pair();
@@ -140,6 +156,13 @@ TEST(virtual_threads_are_listed_dumped_and_found_in_deadlocks)
 		check_outcome(OMIS("threads", "--virtual", "--name", "main"), 0, "1 thread in 1 JVM", "");
 		return;
 	}
+	/* Its token is good although virtual threads cannot be listed for the first time while one is suspended. */
+	struct watch *watch = watch_start(tool, "monitor_has_been_contended(virtual_threads(\"*\")): "
+	                                        "thread_suspend([$thread]); thread_resume([$thread])");
+
+	puppet_tell(puppet, "Trouble bump virtual");
+	assert_matches(watch_await(watch, "thread_resume"), "*thread_resume t_* ok *");
+	ask_ok(tool, ":csr_delete([])");
 	puppet_tell(puppet, "Trouble virtual l");
 	puppet_tell(puppet, "Trouble virtual m");
 	const struct omis_reply *listed = ask_ok(tool, ":thread_get_info(virtual_threads(\"virtual-*\"))");
@@ -156,6 +179,12 @@ TEST(virtual_threads_are_listed_dumped_and_found_in_deadlocks)
 	EVENTUALLY(strstr(OMIS("threads", "--hot", "--count", "1", "--interval", "100ms").out,
 	                  "virtual \"virtual-spinner\" on"));
 	puppet_stop(puppet);
+
+	puppet = puppet_start("a", "rewaiter", WORDS("-Djdk.virtualThreadScheduler.parallelism=3"));
+	puppet_tell(puppet, "Trouble rewait");
+	struct outcome outcome = OMIS("deadlocks", "rewaiter");
+
+	assert_true(outcome.status == 4 || (jdk_version() < 25 && strstr(outcome.err, "were not examined")));
 
 	puppet = puppet_start("a", "untracked", WORDS("-Djdk.trackAllThreads=false"));
 	puppet_tell(puppet, "Trouble virtual l");
@@ -198,6 +227,7 @@ int main(void)
 		WORLD_TEST(an_rmi_deadlock_across_nodes_is_one_cycle),
 		WORLD_TEST(a_deadlock_through_plain_sockets_is_one_cycle),
 		WORLD_TEST(a_chain_is_shown_until_its_cycle_forms),
+		WORLD_TEST(a_cycle_fires_when_a_thread_goes_from_one_wait_straight_into_another),
 		WORLD_TEST(a_thousand_checks_of_contended_rmi_find_none),
 		WORLD_TEST(virtual_threads_are_listed_dumped_and_found_in_deadlocks),
 		WORLD_TEST(monitors_show_their_owners_and_both_kinds_of_waiter),

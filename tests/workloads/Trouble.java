@@ -29,7 +29,13 @@ public final class Trouble {
             convoy(count);
             break;
         case "bump":
-            bump();
+            bump(words.length > 1);
+            break;
+        case "rewait":
+            rewait();
+            break;
+        case "relay":
+            relay();
             break;
         case "descriptors":
             openFiles(count);
@@ -127,6 +133,13 @@ public final class Trouble {
 			}
 		}
 	}
+    
+	private static void notifyAndEnter(Puppet.Guard other) {
+		synchronized (GATE) {
+			GATE.notify();
+			other.hold(() -> {});
+		}
+	}
     // clang-format on
 
     /** One thread waits for a notice, one holds the monitor twice, and the rest queue for it. */
@@ -139,14 +152,15 @@ public final class Trouble {
     }
 
     /** A thread waits 20 ms for a monitor, and then stays. */
-    private static void bump() {
+    private static void bump(boolean isVirtual) {
         Puppet.Guard guard = Puppet.guard('m');
         Thread[] bumper = new Thread[1];
+        Runnable body = () -> {
+            guard.hold(() -> {});
+            Puppet.rest();
+        };
         guard.hold(() -> {
-            bumper[0] = Puppet.daemon("bumper", () -> {
-                guard.hold(() -> {});
-                Puppet.rest();
-            });
+            bumper[0] = isVirtual ? startVirtual(body) : Puppet.daemon("bumper", body);
             Puppet.await(bumper[0], Thread.State.BLOCKED);
             for (long end = System.nanoTime() + 20_000_000; System.nanoTime() < end;) {
                 LockSupport.parkNanos(1_000_000);
@@ -221,12 +235,38 @@ public final class Trouble {
     }
 
     /** By reflection, since this is Java 8. */
-    private static Thread startVirtual(Runnable body) throws ReflectiveOperationException {
-        return (Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, body);
+    private static Thread startVirtual(Runnable body) {
+        try {
+            return (Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, body);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** A virtual thread comes back from Object.wait into a deadlock with the one that notified it. */
+    private static void rewait() {
+        Puppet.Guard outer = Puppet.guard('m');
+        Thread waiter = startVirtual(() -> outer.hold(Trouble::awaitNotice));
+        Puppet.await(waiter, Thread.State.WAITING);
+        Puppet.await(startVirtual(() -> notifyAndEnter(outer)), Thread.State.BLOCKED);
+    }
+
+    /** Once a line comes, a thread that has long been waiting gets its monitor, and closes a cycle at once. */
+    private static void relay() {
+        Puppet.Guard[] guards = {Puppet.guard('m'), Puppet.guard('m'), Puppet.guard('m')};
+        guards[0].hold(() -> {
+            Puppet.await(
+                    Puppet.daemon("first", () -> guards[1].hold(() -> guards[0].hold(() -> guards[2].hold(() -> {})))),
+                    Thread.State.BLOCKED);
+            Puppet.await(Puppet.daemon("second", () -> guards[2].hold(() -> guards[1].hold(() -> {}))),
+                         Thread.State.BLOCKED);
+            System.out.println("= waiting");
+            new java.util.Scanner(System.in).nextLine();
+        });
     }
 
     /** Two virtual threads take two monitors or locks in opposite orders. */
-    private static void embrace(char kind) throws ReflectiveOperationException {
+    private static void embrace(char kind) {
 
         Puppet.Guard[] guards = {Puppet.guard(kind), Puppet.guard(kind)};
         CountDownLatch holding = new CountDownLatch(2);

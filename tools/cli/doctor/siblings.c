@@ -101,9 +101,9 @@ static void check_family(struct examination *examination, struct replica *family
 			doctor_find(examination, "odd replica", replica->vital->jvm,
 			            arena_printf(arena, "':jvm_get_info([%s, %s], [\"version\", \"arguments\"])'",
 			                         replica->vital->jvm, usual->vital->jvm),
-			            "%s%s%s%s%s, unlike %zu of its %zu sibling%s.", *own ? "has " : "", own,
-			            *own && *theirs ? " and " : "", *theirs ? "lacks " : "", theirs, usual->alike,
-			            count - 1, plural(count - 1));
+			            "%s%s%s%s%s, unlike %s%s.", *own ? "has " : "", own, *own && *theirs ? " and " : "",
+			            *theirs ? "lacks " : "", theirs, usual->vital->jvm,
+			            usual->alike > 1 ? arena_printf(arena, " and %zu more", usual->alike - 1) : "");
 	}
 }
 
