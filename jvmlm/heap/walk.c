@@ -1,4 +1,5 @@
 #include "jvmlm/heap/walk.h"
+#include <string.h>
 
 enum {
 	TAG_CLASS = 1, /* bits, since a class can be an instance too */
@@ -38,6 +39,7 @@ struct search {
 	struct instances *found;
 	size_t limit, count;
 	int64_t passed; /* bytes, in a sample */
+	bool may_be_filler;
 };
 
 static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info, jlong class_tag,
@@ -70,7 +72,7 @@ static jint JNICALL on_sampled(jlong class_tag, jlong size, jlong *tag, jint len
 		return 0;
 	search->passed += size;
 	if (stride && (from + size) / stride != from / stride && search->count < search->limit) {
-		*tag |= TAG_PICKED;
+		*tag |= search->may_be_filler ? TAG_PICKED : TAG_FOUND;
 		search->count++;
 	} else if (stride) {
 		search->found->truncated = true;
@@ -102,8 +104,21 @@ static jvmtiError take_sample(jvmtiEnv *walk, struct search *search)
 	search->found->stride = search->passed / (int64_t)search->limit + 1;
 	search->passed = 0;
 	error = (*walk)->IterateThroughHeap(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, &callbacks, search);
-	return error ? error
-	             : (*walk)->FollowReferences(walk, JVMTI_HEAP_FILTER_UNTAGGED, NULL, NULL, &callbacks, NULL);
+	return error || !search->may_be_filler
+	               ? error
+	               : (*walk)->FollowReferences(walk, JVMTI_HEAP_FILTER_UNTAGGED, NULL, NULL, &callbacks, NULL);
+}
+
+static bool is_used_as_filler(jclass class)
+{
+	char *name = NULL;
+
+	(*vm.jvmti)->GetClassSignature(vm.jvmti, class, &name, NULL);
+	bool is = !name || strcmp(name, "[I") == 0 || strcmp(name, "Ljava/lang/Object;") == 0 ||
+	          strstr(name, "jdk/internal/vm/Filler");
+
+	vm_free(name);
+	return is;
 }
 
 jvmtiError walk_find_instances(const jclass *classes, size_t class_count, size_t limit, bool sample,
@@ -116,8 +131,10 @@ jvmtiError walk_find_instances(const jclass *classes, size_t class_count, size_t
 	jvmtiError error = walk ? JVMTI_ERROR_NONE : JVMTI_ERROR_OUT_OF_MEMORY;
 
 	*found = (struct instances){0};
-	for (size_t i = 0; !error && i < class_count; i++)
+	for (size_t i = 0; !error && i < class_count; i++) {
 		error = (*walk)->SetTag(walk, classes[i], TAG_CLASS);
+		search.may_be_filler |= sample && is_used_as_filler(classes[i]);
+	}
 	if (!error)
 		error = sample ? take_sample(walk, &search)
 		               : (*walk)->FollowReferences(walk, JVMTI_HEAP_FILTER_CLASS_UNTAGGED, NULL, NULL,

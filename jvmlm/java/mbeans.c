@@ -68,7 +68,8 @@ jobject mbeans_server(struct java *java, bool *is_private, struct problem *reaso
 		                     : java_call_static(java, java_class(java, JAVA_PUBLIC_FACTORY),
 		                                        "getPlatformMBeanServer", SERVER)
 		                               .l;
-	java_recover(java, reason);
+	if (java_recover(java, reason) != STATUS_OK && strstr(reason->text, "NoClassDefFoundError"))
+		problem_write(reason, "the JVM has no usable java.management module, and so no MBeans");
 	return server;
 }
 

@@ -83,9 +83,10 @@ const struct service catalogue_objects[] = {
                                     .kind = KIND_THREAD}),
 		.summary = "Finds what keeps objects alive: a shortest chain of strong references, from a static field "
 			   "if one is near.",
-		.notes = "It walks the heap once for each step of the longest path, for all the objects at once. Each "
-			 "walk is a pause of a few full collections, followed by as long a rest. Its progress extends "
-			 "the deadline.",
+		.notes =
+			"It walks the heap once for each step of the longest path, for all the objects at once. Each "
+			"walk is a pause of several full collections, followed by as long a rest. Its progress extends "
+			"the deadline.",
 		.example = ":object_get_root_path(classes(\"java.lang.Runtime\"))",
 	},
 	{

@@ -225,6 +225,21 @@ static bool measure_pauses(void)
 	return longest[1] <= 100;
 }
 
+static void measure_heap_pauses(struct puppet *puppet)
+{
+	double longest[2];
+
+	for (int holders = 0; holders < 2; holders++) {
+		puppet_tell(puppet, "Trouble pause");
+		REQUIRE((holders ? OMIS("heap", "j_1", "--holders", "java.lang.Object") : OMIS("heap", "j_1")).status ==
+		        0);
+		puppet_tell(puppet, "moving");
+		longest[holders] = (double)puppet_number(puppet, "Trouble pause") / (double)MILLISECOND;
+	}
+	printf("%-32s longest pause %.0f ms for a histogram, and %.0f ms for --holders\n", "omis heap on a busy JVM",
+	       longest[0], longest[1]);
+}
+
 static bool measure_speed(void)
 {
 	struct omis *tool = tool_connect(NULL, NULL);
@@ -256,6 +271,7 @@ static bool measure_speed(void)
 	met &= compare("deadlock check of 16 busy JVMs", &peers[2], &ours[2], 5);
 	met &= compare("histogram of a busy JVM", &peers[3], &ours[3], 1 / 1.25);
 	met &= measure_dumps(tool, puppets);
+	measure_heap_pauses(puppets[0]);
 	for (int i = 0; i < JVMS; i++)
 		puppet_stop(puppets[i]);
 	return met;

@@ -17,7 +17,7 @@ static const char jvm_words[] =
 static const char flags[] =
 	"  --json                         one JSON object a row\n"
 	"  --explain                      print the requests, and send nothing\n"
-	"  --yes                          let a glob attach several JVMs without asking\n"
+	"  --yes                          attach several JVMs by a glob, or walk a large heap, without asking\n"
 	"  --timeout DURATION             each request's deadline (10s)\n"
 	"  --connect ADDRESS              unix:PATH or HOST:PORT of an NDU or NLM (OMIS_CONNECT)\n"
 	"  --tls FILE                     credentials for TCP (OMIS_TLS)\n"

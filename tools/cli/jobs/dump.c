@@ -28,6 +28,7 @@ struct download {
 	const char *source; /* the first two arguments of file_get */
 	int64_t size, done;
 	int fd;
+	bool interrupted;
 };
 
 static void on_progress(const char *object, uint64_t done, uint64_t total, void *arena)
@@ -83,13 +84,14 @@ static bool fetch_range(struct download *download, struct problem *problem)
 	return ok;
 }
 
-/* Where it can, the file has no name until it is whole, so that not even Ctrl-C leaves a part. */
+/* Where it can, the file has no name until it is whole, so that not even a kill leaves a part. */
 static bool fetch(struct download *download, const char *path, struct problem *problem)
 {
 	struct arena *arena = &download->cli->arena;
 	const char *directory = output_directory(download->cli);
 	char *draft = NULL;
 	struct statvfs space;
+	sigset_t interrupt;
 
 	if (statvfs(directory, &space) == 0 && space.f_bavail * space.f_frsize < (uint64_t)download->size)
 		return problem_set(problem, "%.300s has too little space", directory);
@@ -97,10 +99,16 @@ static bool fetch(struct download *download, const char *path, struct problem *p
 		download->fd = mkostemp(draft = (char *)arena_printf(arena, "%s.part-XXXXXX", path), O_CLOEXEC);
 	bool ok = download->fd >= 0 || problem_set(problem, "%s", strerror(errno));
 
+	/* Ctrl-C waits for one range, so that the user can be told where the dump is. */
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	sigprocmask(SIG_BLOCK, &interrupt, NULL);
 	while (ok && download->done < download->size) {
 		progress_show(download->label, (uint64_t)download->done, (uint64_t)download->size);
-		ok = fetch_range(download, problem);
+		download->interrupted = sigtimedwait(&interrupt, NULL, &(struct timespec){0}) > 0;
+		ok = download->interrupted ? problem_set(problem, "interrupted") : fetch_range(download, problem);
 	}
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 	progress_clear();
 	if (ok && (fsync(download->fd) != 0 ||
 	           (draft ? rename(draft, path)
@@ -132,6 +140,7 @@ static void take_dump(struct turns *turns, const struct omis_row *row)
 		         "removes it",
 		         jvm, problem.text, download.source);
 		cli_raise_status(cli, EXIT_SOME_FAILED);
+		turns->halted |= download.interrupted;
 		return;
 	}
 	if (cli->flags[FLAG_KEEP])

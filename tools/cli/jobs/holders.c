@@ -10,6 +10,8 @@
 #include "tools/cli/output/progress.h"
 #include "tools/cli/output/table.h"
 
+#define LARGE_HEAP ((int64_t)(1024 * MIB))
+
 enum {
 	SAMPLE_DEFAULT = 20,
 	SHAPES_SHOWN = 5,
@@ -206,6 +208,28 @@ static void print_shapes(const struct search *search)
 		       HASH_COUNT(search->shapes));
 }
 
+static void confirm_long_pauses(const struct turns *turns)
+{
+	struct cli *cli = turns->cli;
+	const char *large = "";
+	const struct omis_row *row;
+
+	for (size_t i = 0; !cli->flags[FLAG_YES] && i < turns->count; i++) {
+		struct omis_reply *reply =
+			job_send(cli, arena_printf(&cli->arena, ":jvm_get_memory(%s, 1)", turns->lists[i]));
+
+		for (size_t at = 0; (row = job_next(reply, "jvm_get_memory", &at));)
+			if (omis_value_int(omis_row_get(row, "heap_used")) > LARGE_HEAP)
+				large = arena_printf(&cli->arena, "%s\n  %s has %s in use", large,
+				                     job_describe(cli, turns->names, omis_row_object(row)),
+				                     column_text(&cli->arena, row, "heap_used"));
+		omis_reply_free(reply);
+	}
+	if (*large)
+		job_confirm(cli, "this pauses a JVM several times, each for up to 5 s for each GiB of live objects",
+		            large);
+}
+
 void heap_show_holders(struct turns *turns)
 {
 	struct cli *cli = turns->cli;
@@ -214,6 +238,7 @@ void heap_show_holders(struct turns *turns)
 	struct search search = {turns};
 	bool has_class = false;
 
+	confirm_long_pauses(turns);
 	omis_on_progress(cli->omis, on_progress, &cli->arena);
 	for (size_t i = 0; turns_include(turns, i); i++)
 		has_class |= search_in(&search, turns->lists[i], glob, count ? count : SAMPLE_DEFAULT);

@@ -65,16 +65,18 @@ const char *job_attaching_targets(struct cli *cli)
 	return strcmp(targets, "[]") == 0 ? NULL : targets;
 }
 
-static void confirm(const char *jvms, size_t count)
+void job_confirm(const struct cli *cli, const char *what, const char *jvms)
 {
 	char answer[16];
 
+	if (cli->flags[FLAG_YES])
+		return;
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
-		cli_exit(EXIT_USAGE, "this would attach %zu JVMs; add --yes to allow it:%s", count, jvms);
-	cli_note("this would attach %zu JVMs:%s", count, jvms);
+		cli_exit(EXIT_USAGE, "%s; add --yes to allow it:%s", what, jvms);
+	cli_note("%s:%s", what, jvms);
 	fputs("Go on? [y/N] ", stderr);
 	if (!fgets(answer, sizeof(answer), stdin) || (answer[0] != 'y' && answer[0] != 'Y'))
-		cli_exit(EXIT_USAGE, "nothing was attached");
+		cli_exit(EXIT_USAGE, "nothing was done");
 }
 
 const char *job_targets_to_attach(struct cli *cli)
@@ -97,7 +99,7 @@ const char *job_targets_to_attach(struct cli *cli)
 		count++;
 	}
 	if (count > 1)
-		confirm(buffer_string(&jvms), count);
+		job_confirm(cli, arena_printf(&cli->arena, "this would attach %zu JVMs", count), buffer_string(&jvms));
 	buffer_free(&jvms);
 	omis_reply_free(reply);
 	return job_targets(cli);

@@ -10,6 +10,8 @@ const char *job_targets(struct cli *cli);
 const char *job_targets_to_attach(struct cli *cli);
 /* Only those that attach what they name, or NULL if there are none. */
 const char *job_attaching_targets(struct cli *cli);
+/* Exits unless the user agrees, or gave --yes. `jvms` has a line for each, and begins with a line break. */
+void job_confirm(const struct cli *cli, const char *what, const char *jvms);
 const char *job_quote(struct cli *cli, const char *text);
 
 /* Sends a request and waits. With --explain it prints it, and gives NULL. Exits on failure. */
