@@ -81,7 +81,7 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 	uplink->welcomed = true;
 	uplink->backoff = REDIAL_FIRST;
 	uplink->last_failure.text[0] = '\0';
-	uplink->relay.link = uplink->link;
+	uplink->relay.link = uplink->relay.router->parent = uplink->link;
 	roster_grant(nlm, 0, 0);
 }
 

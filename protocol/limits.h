@@ -83,6 +83,17 @@
 #define LIMIT_MBEAN_VALUES 100000 /* in one attribute */
 #define LIMIT_MBEAN_DEPTH 16
 
+/* Aggregations */
+#define LIMIT_TALLY_KEYS 100000           /* of one tool; further keys are counted as dropped */
+#define LIMIT_TALLY_MEMORY (256 * MIB)    /* the same, for large keys such as stacks */
+#define LIMIT_SITE_TALLY_MEMORY (8 * MIB) /* of one request in one JVM, between two reports */
+#define LIMIT_TALLY_NAMES 1024
+#define LIMIT_NAME_BYTES 256 /* of an aggregation or a user event */
+
+/* Events of the tool's own daemon */
+#define LIMIT_TIMER_INTERVAL (10 * MILLISECOND) /* the shortest */
+#define LIMIT_RAISE_DEPTH 8                     /* user events that raise user events */
+
 /* Objects */
 #define LIMIT_OBJECT_TOKENS 1000000 /* of live objects in one JVM; each takes about 150 bytes */
 #define LIMIT_INSTANCES 100000

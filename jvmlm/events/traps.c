@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "jvmlm/events/tallies.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
@@ -21,6 +22,7 @@ struct trap {
 	atomic_bool removed;
 	atomic_uint_least64_t dropped;
 	uint64_t memory;
+	struct tallies tallies;
 };
 
 struct actor {
@@ -38,12 +40,16 @@ static void release(struct trap *trap)
 {
 	if (--trap->references)
 		return;
+	tally_clear(&trap->tallies.table);
 	arena_free(&trap->arena);
 	free(trap);
 }
 
+/* The counts are sent outside the lock, which the application's threads need. */
 static void remove_matching(bool all, uint64_t request)
 {
+	struct trap *removed = NULL;
+
 	pthread_mutex_lock(&lock);
 	for (struct trap *trap = traps, *next; trap; trap = next) {
 		next = trap->next;
@@ -51,10 +57,15 @@ static void remove_matching(bool all, uint64_t request)
 			DL_DELETE(traps, trap);
 			trap_count--;
 			trap->removed = true;
-			release(trap);
+			LL_PREPEND(removed, trap);
 		}
 	}
 	pthread_mutex_unlock(&lock);
+	for (struct trap *next; removed; removed = next) {
+		next = removed->next;
+		tallies_send(&removed->tallies, &removed->call);
+		release(removed);
+	}
 }
 
 void traps_remove(uint64_t request)
@@ -87,7 +98,7 @@ enum status traps_add(const Wire__Call *message, struct problem *problem)
 
 	traps_remove(message->request);
 	if (trap) {
-		*trap = (struct trap){.arena = ARENA(LIMIT_SCRIPT_MEMORY), .references = 1};
+		*trap = (struct trap){.arena = ARENA(LIMIT_SCRIPT_MEMORY), .references = 1, .tallies = TALLIES};
 		status = call_unpack(message, &trap->arena, &trap->call, problem);
 		if (status == STATUS_OK)
 			status = site_unpack(&trap->call, &trap->arena, &trap->site, problem);
@@ -157,6 +168,11 @@ static void act(void *data, const struct call *call, struct answer *answer)
 	invocation_close(&invocation);
 }
 
+static void tally(void *data, const struct sample *sample)
+{
+	tallies_add(&((struct actor *)data)->trap->tallies, sample);
+}
+
 static void count_drops(struct trap *trap, uint64_t count)
 {
 	trap->dropped += count;
@@ -170,9 +186,12 @@ static void fire(struct trap *trap, struct occurrence occurrence, const struct e
 	Wire__Event event;
 
 	occurrence.data = &actor;
+	occurrence.tally = tally;
 	enum site_outcome outcome = site_fire(&trap->site, &occurrence, &arena, &event);
 
-	if (outcome != SITE_IGNORED) {
+	if (outcome == SITE_TALLIED) {
+		trap->tallies.fired++;
+	} else if (outcome != SITE_IGNORED) {
 		FRAME_SET(event, dropped, atomic_exchange(&trap->dropped, 0));
 		if (outcome == SITE_LOST || !outbox_offer(FRAME(EVENT, event, &event))) {
 			count_drops(trap, event.dropped + 1);
@@ -306,4 +325,24 @@ void traps_report_drops(void)
 			count_drops(trap, notice.dropped);
 	}
 	pthread_mutex_unlock(&lock);
+}
+
+void traps_send_tallies(void)
+{
+	struct trap *listed[LIMIT_AGENT_TRAPS];
+	size_t count = 0;
+
+	pthread_mutex_lock(&lock);
+	for (struct trap *trap = traps; trap; trap = trap->next) {
+		trap->references++;
+		listed[count++] = trap;
+	}
+	pthread_mutex_unlock(&lock);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t lost = tallies_send(&listed[i]->tallies, &listed[i]->call);
+
+		if (lost)
+			count_drops(listed[i], lost);
+		release(listed[i]);
+	}
 }

@@ -49,5 +49,7 @@ bool traps_raise_suspicion(const char *event);
 
 /* Sends the counts of drops that no later event has carried. */
 void traps_report_drops(void);
+/* Queues what they have aggregated. Removing a trap does so too. */
+void traps_send_tallies(void);
 
 #endif

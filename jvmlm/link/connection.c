@@ -124,6 +124,9 @@ static void converse(struct session *session)
 			continue;
 		if (++session->silent_beats >= LIMIT_SILENT_BEATS)
 			return;
+		/* While the link is backed up, the counts wait where they take no more room. */
+		if (!blocked)
+			traps_send_tallies();
 		next_beat = clock_steady() + HEARTBEAT_INTERVAL;
 	}
 }

@@ -35,3 +35,10 @@ enum status jvm_continue(struct invocation *invocation, const struct subject *jv
 	answer_set(invocation->answer, "held", value_bool(lifetime_release(START_WHEN_TOLD)));
 	return STATUS_OK;
 }
+
+enum status agg_flush(struct invocation *invocation, const struct subject *jvm)
+{
+	(void)invocation, (void)jvm;
+	traps_send_tallies();
+	return STATUS_OK;
+}

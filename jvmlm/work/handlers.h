@@ -34,7 +34,7 @@ const struct handler *handlers_find(const struct service *service);
 bool handlers_offer(const struct service *service);
 void handlers_run(struct invocation *invocation, const struct subject *subjects, size_t count);
 
-handler_each jvm_attach, jvm_detach, jvm_continue, jvm_get_properties, jvm_get_flags, jvm_set_flag,
+handler_each jvm_attach, jvm_detach, jvm_continue, agg_flush, jvm_get_properties, jvm_get_flags, jvm_set_flag,
 	jvm_get_capabilities, jvm_get_counts, jvm_set_monitoring, jvm_reset_counters, jvm_run_command, mbean_get,
 	mbean_set, mbean_invoke, logger_get, logger_set, jvm_run_gc, jvm_get_memory, jvm_get_pools, jvm_get_managers,
 	jvm_set_threshold, jvm_get_footprint, jvm_get_histogram, jvm_dump_heap, jvm_get_waits, jvm_get_monitors,

@@ -196,8 +196,14 @@ static void run_action(const struct site *site, const struct site_action *action
 	                    .role = site->call->role};
 	struct problem problem;
 	struct answer answer;
+	struct sample sample;
 	bool ready = call_evaluate(&call, action->arguments, &firing->scope, &problem);
 
+	if (ready && service_is(call.service, SERVICE_TALLIES) &&
+	    (ready = sample_read(&call.arguments, &sample, &problem))) {
+		occurrence->tally(occurrence->data, &sample);
+		return;
+	}
 	answer_open(&answer, &call, keep_rows, firing);
 	if (!ready)
 		answer_fail(&answer, pure_origin(firing->scope.fields), STATUS_FAILED, "%s", problem.text);
@@ -227,7 +233,7 @@ static struct value all_fields(const struct site *site, const struct occurrence 
 	for (size_t i = 0; i < value_item_count(&occurrence->fields); i += 2)
 		value_add_field(arena, &fields, occurrence->fields.items[i].text, occurrence->fields.items[i + 1]);
 	value_add_field(arena, &fields, "time", value_number(VALUE_TIME, occurrence->time));
-	value_add_field(arena, &fields, "node", value_token(token_format(arena, &node)));
+	value_add_field(arena, &fields, "node", value_token(occurrence->node ? token_format(arena, &node) : NULL));
 	value_add_field(arena, &fields, "request", value_token(token_format(arena, &request)));
 	return fields;
 }
@@ -253,6 +259,8 @@ enum site_outcome site_fire(const struct site *site, const struct occurrence *oc
 		return SITE_IGNORED;
 	for (size_t i = 0; i < site->action_count; i++)
 		run_action(site, &site->actions[i], occurrence, &firing);
+	if (!site->forward && !event->n_rows && !arena->failed)
+		return SITE_TALLIED;
 	event->has_fields = site->forward;
 	if (site->forward && !codec_pack(arena, &fields, 1, &event->fields))
 		return SITE_LOST;

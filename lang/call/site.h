@@ -3,6 +3,7 @@
 #define LANG_CALL_SITE_H
 
 #include "lang/call/answer.h"
+#include "lang/tally/table.h"
 
 struct site_action {
 	const struct service *service;
@@ -29,6 +30,8 @@ struct occurrence {
 	/* Runs an action that is not pure. NULL where the event has no thread. */
 	void (*act)(void *data, const struct call *call, struct answer *answer);
 	void *data;
+	/* Takes what the actions aggregate. */
+	void (*tally)(void *data, const struct sample *sample);
 };
 
 bool site_pack(const struct request *request, struct arena *arena, ProtobufCBinaryData *packed);
@@ -41,7 +44,8 @@ bool site_reads(const struct site *site, const char *field);
 enum site_outcome {
 	SITE_IGNORED, /* the predicate did not hold */
 	SITE_FIRED,
-	SITE_LOST, /* out of memory: count it as dropped */
+	SITE_TALLIED, /* it only aggregated, so there is nothing to send */
+	SITE_LOST,    /* out of memory: count it as dropped */
 };
 
 /* On SITE_FIRED, `event` is ready to go up, and points into the arena. */

@@ -6,6 +6,7 @@
 
 const struct catalogue_section catalogue_sections[] = {
 	{"Tools and requests", catalogue_general},
+	{"Aggregations, timers and user events", catalogue_tallies},
 	{"Nodes", catalogue_nodes},
 	{"JVMs", catalogue_jvms},
 	{"Settings, MBeans and loggers", catalogue_runtime},

@@ -14,8 +14,9 @@ struct catalogue_section {
 };
 
 extern const struct catalogue_section catalogue_sections[];
-extern const struct service catalogue_general[], catalogue_nodes[], catalogue_jvms[], catalogue_runtime[],
-	catalogue_memory[], catalogue_threads[], catalogue_locks[], catalogue_objects[], catalogue_classes[];
+extern const struct service catalogue_general[], catalogue_tallies[], catalogue_nodes[], catalogue_jvms[],
+	catalogue_runtime[], catalogue_memory[], catalogue_threads[], catalogue_locks[], catalogue_objects[],
+	catalogue_classes[];
 
 /* NULL past the last. */
 const struct service *catalogue_at(size_t index);

@@ -5,7 +5,7 @@
 /* Each kind of event has a prefix of this list. */
 static const struct column common_fields[] = {
 	{"time", VALUE_TIME, "when it happened, by the clock of its node"},
-	{"node", VALUE_TOKEN, "where it happened", .kind = KIND_NODE},
+	{"node", VALUE_TOKEN, "where it happened; null in the NDU itself", .kind = KIND_NODE},
 	{"request", VALUE_TOKEN, "the conditional request", .kind = KIND_REQUEST},
 	{"jvm", VALUE_TOKEN, "the JVM", .kind = KIND_JVM},
 	{"thread", VALUE_TOKEN, "the thread", .kind = KIND_THREAD},
@@ -57,7 +57,7 @@ int service_column_index(const struct service *service, const char *name)
 const struct column *service_field(const struct service *service, size_t index)
 {
 	size_t common = service_is(service, SERVICE_IN_THREAD) ? FIELDS_OF_THREAD
-	                : service->object == KIND_NODE         ? FIELDS_OF_NODE
+	                : service->object <= KIND_NODE         ? FIELDS_OF_NODE
 	                                                       : FIELDS_OF_JVM;
 
 	if (index < common)

@@ -27,6 +27,9 @@ enum service_flag {
 	SERVICE_GRAPH = 1 << 8,          /* the root joins every JVM's waits into one graph */
 	SERVICE_INTERFACES = 1 << 9,     /* its classes are interfaces; a class stands for those that it implements */
 	SERVICE_IMPLEMENTORS = 1 << 10,  /* an interface's token brings the classes that implement it */
+	SERVICE_TALLIES = 1 << 11,       /* it adds to an aggregation, and gives no row */
+	SERVICE_READS_TALLIES = 1 << 12, /* the agents are asked for their counts first */
+	SERVICE_LOCAL = 1 << 13,         /* an event of the tool's own daemon, be that an NDU or an NLM */
 };
 
 enum parameter_use {
@@ -35,6 +38,8 @@ enum parameter_use {
 	USE_COLUMNS, /* only the last */
 	USE_GLOB,
 	USE_AMOUNT, /* a size, or a share up to 100% */
+	USE_NAME,
+	USE_INTERVAL,
 	USE_FORMAT, /* for the list that follows it */
 };
 

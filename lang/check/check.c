@@ -6,7 +6,10 @@
 #include "lang/catalogue/catalogue.h"
 #include "lang/check/checker.h"
 #include "lang/eval/template.h"
+#include "lang/tally/table.h"
 #include "protocol/limits.h"
+
+#define HINT_FUNCTIONS "write count(), sum(x), min(x), max(x), avg(x) or hist(x)"
 
 static const char *usage(struct checker *checker, const struct service *service)
 {
@@ -191,14 +194,65 @@ static bool add_call(struct checker *checker, struct action *call)
 	return true;
 }
 
+/* @name[keys] = function(value) becomes agg_add("name", "function", [keys], value). */
+static bool expand_aggregate(struct checker *checker, struct action *action)
+{
+	enum {
+		ARGUMENTS = 4
+	};
+	const struct action *function = action->parts[0];
+	uint32_t given = function->arguments->count;
+	struct expr *exprs = arena_array(checker->arena, 3, sizeof(*exprs));
+	struct expr **operands = arena_array(checker->arena, ARGUMENTS, sizeof(struct expr *));
+
+	if (!exprs || !operands)
+		return false;
+	if (tally_function_named(function->name) == TALLY_FUNCTIONS)
+		return diagnostic_report(checker->diagnostic, function->name_span, HINT_FUNCTIONS,
+		                         "unknown function %.80s", function->name);
+	if (given != (tally_function_named(function->name) != TALLY_COUNT))
+		return diagnostic_report(
+			checker->diagnostic, function->span, HINT_FUNCTIONS, "%s takes %s", function->name,
+			tally_function_named(function->name) == TALLY_COUNT ? "no argument" : "one number");
+	exprs[0] = (struct expr){OP_CONSTANT, action->name_span, value_string(action->name), .height = 1};
+	exprs[1] = (struct expr){OP_CONSTANT, function->name_span, value_string(function->name), .height = 1};
+	exprs[2] = (struct expr){OP_LIST, action->span, .operands = operands, .count = ARGUMENTS - 1 + given};
+	memcpy(operands,
+	       (struct expr *[]){&exprs[0], &exprs[1], action->arguments,
+	                         given ? function->arguments->operands[0] : NULL},
+	       ARGUMENTS * sizeof(struct expr *));
+	*action = (struct action){ACTION_CALL, action->span, .name = "agg_add", .name_span = action->name_span,
+	                          .arguments = &exprs[2]};
+	return true;
+}
+
+/* The root must know a request's aggregations before the first event. */
+static bool check_sample(struct checker *checker, const struct action *call)
+{
+	struct expr *const *operands = call->arguments->operands;
+	struct value arguments[] = {
+		operands[0]->value, operands[1]->value, value_list(NULL, 0),
+		placeholder(checker->arena, call->arguments->count > 3 ? operands[3]->type : VALUE_NULL, KIND_NONE)};
+	struct value list = value_list(arguments, COUNT_OF(arguments));
+	struct problem problem;
+	struct sample sample;
+
+	if (operands[0]->operation != OP_CONSTANT || operands[1]->operation != OP_CONSTANT)
+		return diagnostic_report(checker->diagnostic, call->span, "put what varies among the keys",
+		                         "an aggregation's name and function must be written out");
+	return sample_read(&list, &sample, &problem) ||
+	       diagnostic_report(checker->diagnostic, operands[call->arguments->count - 1]->span, HINT_FUNCTIONS, "%s",
+	                         problem.text);
+}
+
 /* An action runs at the event if it can, and all that it must wait for does. `near` says the latter. */
 static bool check_action(struct checker *checker, struct action *action, bool near)
 {
-	if (action->form == ACTION_AGGREGATE)
-		return diagnostic_report(checker->diagnostic, action->span, HINT_AGGREGATION,
-		                         "this release has no aggregations");
+	if (action->form == ACTION_AGGREGATE && !expand_aggregate(checker, action))
+		return false;
 	if (action->form == ACTION_CALL) {
-		if (!check_call(checker, action, false))
+		if (!check_call(checker, action, false) ||
+		    (service_is(action->service, SERVICE_TALLIES) && !check_sample(checker, action)))
 			return false;
 		action->at_event = near && can_run_at_event(checker, action);
 		return add_call(checker, action);

@@ -4,8 +4,6 @@
 
 #include "lang/syntax/tree.h"
 
-#define HINT_AGGREGATION "print the values, and sum them in the tool"
-
 struct checker {
 	struct arena *arena;
 	struct diagnostic *diagnostic;

@@ -3,6 +3,7 @@
 #include "lang/catalogue/catalogue.h"
 #include "lang/check/checker.h"
 #include "lang/eval/operator.h"
+#include "protocol/base/text.h"
 
 static bool check_name(struct checker *checker, struct expr *expr)
 {
@@ -159,8 +160,12 @@ bool checker_expression(struct checker *checker, struct expr *expr, bool as_targ
 	case OP_SELECTOR:
 		return check_selector(checker, expr, as_targets);
 	case OP_AGGREGATE:
-		return diagnostic_report(checker->diagnostic, expr->span, HINT_AGGREGATION,
-		                         "this release has no aggregations");
+		expr->operation = OP_CONSTANT;
+		expr->type = VALUE_STRING;
+		return (checker->action && text_starts_with(checker->action->name, "agg_")) ||
+		       diagnostic_report(checker->diagnostic, expr->span,
+		                         "it is merged across the cluster only when agg_get reads it",
+		                         "@%.80s has no value here", expr->value.text);
 	default:
 		break;
 	}

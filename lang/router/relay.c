@@ -145,5 +145,5 @@ void relay_close(struct relay *relay)
 	traps_clear_of(relay->router, relay);
 	while (relay->holders)
 		release(relay, relay->holders->tool);
-	relay->link = NULL;
+	relay->link = relay->router->parent = NULL;
 }

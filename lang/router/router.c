@@ -64,6 +64,14 @@ void router_child_message(struct router *router, struct child *child, Wire__Mess
 		fanout_take_done(child, message->done);
 	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT)
 		traps_take_event(router, child, message->event);
+	else if (message->body_case == WIRE__MESSAGE__BODY_TALLIES)
+		router_pass_tallies(router, message->tallies);
+}
+
+void router_pass_tallies(struct router *router, Wire__Tallies *tallies)
+{
+	if (!(router->take_tallies && router->take_tallies(router, tallies)) && router->parent)
+		link_send(router->parent, FRAME(TALLIES, tallies, tallies));
 }
 
 void router_resume(struct router *router)

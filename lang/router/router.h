@@ -68,6 +68,9 @@ struct router {
 	struct tool *tools;
 	struct fanout *held;
 	uint64_t last_id;
+	struct link *parent; /* borrowed; an NLM's link to the NDU, while it has one */
+	/* Gives aggregations to a tool of this daemon. False if it has no such tool. */
+	bool (*take_tallies)(struct router *router, const Wire__Tallies *tallies);
 };
 
 /* Where this router stands: PLACE_ROOT in the NDU, and PLACE_NODE in an NLM. */
@@ -86,9 +89,10 @@ void router_child_up(struct router *router, struct child *child, struct link *li
 void router_child_down(struct child *child, enum status status, const char *error);
 /* Fails the calls that wait for its link. */
 void router_child_fail(struct child *child, enum status status, const char *error);
-/* Takes Rows, Progress, Done and Event, and ignores the rest. */
+/* Takes Rows, Progress, Done, Event and Tallies, and ignores the rest. */
 void router_child_message(struct router *router, struct child *child, Wire__Message *message);
 
+void router_pass_tallies(struct router *router, Wire__Tallies *tallies);
 void router_resume(struct router *router);
 void router_broadcast(struct router *router, const Wire__Message *message);
 void router_release_tool(struct router *router, uint64_t tool);

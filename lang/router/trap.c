@@ -1,6 +1,7 @@
 #include "lang/router/trap.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "lang/call/site.h"
 #include "lang/router/fanout.h"
@@ -8,6 +9,7 @@
 #include "lang/router/split.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 #include "protocol/daemon/timer.h"
 
 #define REPORT_DELAY (100 * MILLISECOND)
@@ -26,6 +28,8 @@ struct trap {
 	struct fanout *late; /* setting it in children that came later */
 	uint64_t unreported;
 	struct timer *report;
+	struct timer *beat; /* of timer_has_expired */
+	int64_t beat_at;
 };
 
 static struct trap *find(const struct router *router, uint64_t request)
@@ -95,21 +99,56 @@ static void destroy(struct trap *trap)
 	fanout_cancel_all(&trap->late);
 	sentry_free(trap->sentry);
 	timer_free(trap->report);
+	timer_free(trap->beat);
 	arena_free(&trap->arena);
 	free(trap);
 }
 
-static void fire(struct trap *trap, const struct occurrence *occurrence)
+static void add_sample(void *table, const struct sample *sample)
 {
-	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
-	Wire__Event event;
-	enum site_outcome outcome = site_fire(&trap->site, occurrence, &arena, &event);
+	tally_add(table, sample);
+}
 
+/* Events of the daemons are few, so what they aggregate is sent at once. */
+static void fire(struct trap *trap, const struct occurrence *source)
+{
+	struct tally_table table = TALLY_TABLE(LIMIT_SITE_TALLY_MEMORY);
+	struct occurrence occurrence = {source->time, source->node, source->fields, .data = &table,
+	                                .tally = add_sample};
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	Wire__Tallies tallies = WIRE__TALLIES__INIT;
+	Wire__Event event;
+	enum site_outcome outcome = site_fire(&trap->site, &occurrence, &arena, &event);
+
+	tallies.tool = trap->call.tool;
+	tallies.request = trap->request;
+	tallies.fired = outcome == SITE_TALLIED;
+	if ((table.cells || tallies.fired) && tally_pack(&table, &arena, &tallies.cells))
+		router_pass_tallies(trap->router, &tallies);
 	if (outcome == SITE_FIRED)
 		pass_up(trap, &event);
 	else if (outcome == SITE_LOST)
 		drop(trap, 1);
+	tally_clear(&table);
 	arena_free(&arena);
+}
+
+/* It keeps its rhythm, and makes up for no beat that it has missed. */
+static void start_beat(struct trap *trap)
+{
+	int64_t interval = call_argument(&trap->call, 0).number;
+	int64_t now = clock_steady();
+
+	trap->beat_at = trap->beat_at + interval > now && trap->beat_at ? trap->beat_at + interval : now + interval;
+	timer_start(trap->beat, trap->beat_at - now);
+}
+
+static void on_beat(void *data)
+{
+	struct trap *trap = data;
+
+	start_beat(trap);
+	fire(trap, &(struct occurrence){clock_wall(), trap->router->node, value_record(NULL, 0)});
 }
 
 static void on_alarm(void *trap, uint64_t node, struct value fields)
@@ -123,7 +162,8 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 
 	if (status != STATUS_OK)
 		return status;
-	trap->fires_here = trap->call.service->place == router_place(trap->router);
+	trap->fires_here = trap->call.service->place == router_place(trap->router) ||
+	                   service_is(trap->call.service, SERVICE_LOCAL);
 	bool surveys = trap->sink.is_root && service_is(trap->call.service, SERVICE_GRAPH);
 
 	if ((trap->fires_here || surveys) &&
@@ -134,6 +174,11 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 		return STATUS_FAILED;
 	if (!trap->report || !call_pack(&trap->call, &trap->arena, &trap->message))
 		return STATUS_FAILED;
+	if (strcmp(trap->call.service->name, "timer_has_expired") == 0) {
+		if (!(trap->beat = timer_new(trap->router->loop, on_beat, trap)))
+			return STATUS_FAILED;
+		start_beat(trap);
+	}
 	trap->message.timeout = DEADLINE_DEFAULT;
 	HASH_ADD(hh, trap->router->traps, request, sizeof(trap->request), trap);
 	return HASH_ADDED(trap) ? STATUS_OK : STATUS_FAILED;
@@ -184,24 +229,56 @@ void traps_clear_of(struct router *router, const void *sink_data)
 	}
 }
 
-void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields)
+/* Listed first, because an action may clear any trap. */
+static void fire_chosen(struct router *router, const char *event, const struct occurrence *occurrence,
+                        bool (*is_chosen)(struct trap *trap, const void *data), const void *data)
 {
 	const struct service *service = catalogue_find(event);
-	struct occurrence occurrence = {clock_wall(), router->node ? router->node : child->token.number, fields};
 	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
 	struct value requests = value_list(NULL, 0);
 
-	/* Listed first, because an action may clear any trap. */
 	for (struct trap *trap = router->traps; trap; trap = trap->hh.next)
-		if (trap->fires_here && trap->call.service == service && split_covers(router, &trap->call, child))
+		if (trap->fires_here && trap->call.service == service && is_chosen(trap, data))
 			value_append(&arena, &requests, value_int((int64_t)trap->request));
 	for (size_t i = 0; i < requests.length; i++) {
 		struct trap *trap = find(router, (uint64_t)requests.items[i].number);
 
 		if (trap)
-			fire(trap, &occurrence);
+			fire(trap, occurrence);
 	}
 	arena_free(&arena);
+}
+
+static bool covers_child(struct trap *trap, const void *child)
+{
+	return split_covers(trap->router, &trap->call, child);
+}
+
+void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields)
+{
+	fire_chosen(router, event,
+	            &(struct occurrence){clock_wall(), router->node ? router->node : child->token.number, fields},
+	            covers_child, child);
+}
+
+struct raiser {
+	const char *name;
+	enum role role;
+};
+
+/* The listener's actions run with its own role, so a lower one may not set them off. */
+static bool hears(struct trap *trap, const void *data)
+{
+	const struct raiser *raiser = data;
+	struct value glob = call_argument(&trap->call, 0);
+
+	return trap->call.role <= raiser->role && (glob.type != VALUE_STRING || text_matches(glob.text, raiser->name));
+}
+
+void traps_raise(struct router *router, const char *name, enum role role, struct value fields)
+{
+	fire_chosen(router, "user_event_has_been_raised", &(struct occurrence){clock_wall(), router->node, fields},
+	            hears, &(struct raiser){name, role});
 }
 
 static void deliver_rows(void *trap, Wire__Rows *batch)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lang/session/ledger.h"
+#include "lang/session/raise.h"
 #include "lang/session/watch.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
@@ -90,9 +92,17 @@ static const struct {
 	const char *service;
 	void (*run)(const struct root_call *root);
 } handlers[] = {
-	{"services", services},         {"version", version},       {"tool_get_info", tool_get_info},
-	{"csr_get_info", csr_get_info}, {"csr_enable", csr_enable}, {"csr_disable", csr_disable},
+	{"services", services},
+	{"version", version},
+	{"tool_get_info", tool_get_info},
+	{"csr_get_info", csr_get_info},
+	{"csr_enable", csr_enable},
+	{"csr_disable", csr_disable},
 	{"csr_delete", csr_delete},
+	{"agg_add", agg_add},
+	{"agg_get", agg_get},
+	{"agg_reset", agg_reset},
+	{"user_event_raise", user_event_raise},
 };
 
 void root_services_run(const struct root_call *root)

@@ -7,6 +7,7 @@
 #include "lang/call/pure.h"
 #include "lang/router/fanout.h"
 #include "lang/router/survey.h"
+#include "lang/session/ledger.h"
 #include "lang/session/root_services.h"
 #include "lang/session/submission.h"
 #include "lang/session/watch.h"
@@ -270,16 +271,61 @@ static void serve_at_root(struct task *task)
 {
 	struct run *run = task->run;
 	struct answer answer;
-	struct root_call root = {run->tool, &task->call, &answer, task};
+	struct root_call root = {run->tool, &task->call, &answer, task, &run->fields};
 
 	answer_open(&answer, &task->call, run->sink.rows, run->sink.data);
 	if (service_is(task->call.service, SERVICE_EVENT))
 		task->defined = watch_define(&root, run->submission, run->request);
-	else if (service_is(task->call.service, SERVICE_PURE))
+	else if (service_is(task->call.service, SERVICE_PURE) && !service_is(task->call.service, SERVICE_TALLIES))
 		pure_run(&task->call, &run->fields, &answer);
 	else
 		root_services_run(&root);
 	answer_close(&answer);
+}
+
+/* A JVM that has ended or been detached has sent all that it had. */
+static void on_flush_rows(void *data, uint64_t tag, Wire__Rows *batch)
+{
+	struct task *task = data;
+	struct answer answer;
+	struct token token;
+
+	(void)tag;
+	answer_open_named(&answer, task->action->name, task->action->index, task->run->sink.rows, task->run->sink.data);
+	for (size_t i = 0; i < batch->n_rows; i++) {
+		const Wire__Row *row = batch->rows[i];
+
+		if (row->status != STATUS_OK && row->status != STATUS_UNKNOWN_OBJECT &&
+		    row->status != STATUS_NOT_ATTACHED && token_parse(row->object, strlen(row->object), &token))
+			answer_fail(&answer, token, status_from_wire(row->status), "its latest counts are missing: %s",
+			            row->error ? row->error : "");
+	}
+	answer_close(&answer);
+}
+
+static void on_flush_done(void *data, uint64_t tag, const struct tally *tally)
+{
+	struct task *task = data;
+
+	(void)tag, (void)tally;
+	serve_at_root(task);
+	finish(task->run, task);
+}
+
+/* An agent's counts travel ahead of its Done, so after that the ledger is whole. */
+static void collect_tallies(struct task *task)
+{
+	struct call flush = task->call;
+	Wire__Call message;
+
+	flush.service = catalogue_find("agg_flush");
+	flush.targets = ledger_sources(task->run->tool);
+	flush.arguments = value_list(NULL, 0);
+	flush.timeout -= flush.timeout / RESERVE_SHARE;
+	if (call_pack(&flush, &task->run->arena, &message))
+		send_call(task, &message, (struct fanout_sink){on_flush_rows, on_flush_done, task});
+	else
+		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
 }
 
 static void perform(struct task *task)
@@ -301,6 +347,8 @@ static void perform(struct task *task)
 		if (!action->lookup_count)
 			fail(run, action, STATUS_UNKNOWN_OBJECT,
 			     "the list is empty; only a [] that is written out means everything");
+	} else if (service_is(service, SERVICE_READS_TALLIES) && ledger_sources(run->tool).count) {
+		collect_tallies(task);
 	} else if (service->place == PLACE_ROOT || service_is(service, SERVICE_EVENT)) {
 		serve_at_root(task);
 	} else if (service_is(service, SERVICE_GRAPH)) {

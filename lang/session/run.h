@@ -32,6 +32,7 @@ struct root_call {
 	const struct call *call;
 	struct answer *answer;
 	struct task *task;
+	const struct value *fields; /* of the event, or a null */
 };
 
 void run_init(struct run *run, struct submission *submission, const struct request *request, struct run_sink sink);

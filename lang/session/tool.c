@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lang/session/ledger.h"
+#include "lang/session/raise.h"
 #include "lang/session/submission.h"
 #include "protocol/base/containers.h"
 #include "protocol/daemon/listener.h"
@@ -26,6 +28,8 @@ static void on_closed(void *data, const char *reason, bool on_purpose)
 	submission_cancel_all(tool);
 	if (tool->may_hold)
 		router_release_tool(tool->router, tool->id);
+	ledger_free(tool->ledger);
+	raises_cancel(tool);
 	DL_DELETE(tool->router->tools, tool);
 	free(tool);
 }
@@ -50,6 +54,7 @@ bool tool_admit(struct router *router, struct link *link, struct problem *proble
 	*tool = (struct tool){.router = router, .link = link, .id = state_random_id(), .role = peer.role};
 	memcpy(tool->name, peer.name, sizeof(tool->name));
 	DL_APPEND(router->tools, tool);
+	router->take_tallies = ledger_take;
 	link_admit(link, 0, &handler, tool);
 	link_send(link, FRAME(WELCOME, welcome, &welcome));
 	return true;

@@ -19,6 +19,9 @@ struct tool {
 	struct firing *firings;
 	size_t firing_count;
 	uint64_t last_serial;
+	struct ledger *ledger; /* NULL until it has an aggregation */
+	struct raise *raises;
+	size_t raise_count;
 };
 
 /* Decides the peer's role. On success the link is admitted, and the tool frees itself when it closes. */

@@ -5,6 +5,7 @@
 #include "lang/call/site.h"
 #include "lang/router/trap.h"
 #include "lang/session/firing.h"
+#include "lang/session/ledger.h"
 #include "protocol/base/containers.h"
 
 struct watch {
@@ -89,8 +90,9 @@ static bool enable(const struct root_call *root, struct watch *watch)
 		answer_fail(root->answer, token_of_request(watch->number), status, "%s", problem.text);
 		return false;
 	}
-	watch->matched = 0;
-	run_set_trap(root->task, &watch->trap);
+	watch->matched = service_is(watch->request->event->service, SERVICE_LOCAL);
+	if (!watch->matched)
+		run_set_trap(root->task, &watch->trap);
 	return true;
 }
 
@@ -125,11 +127,16 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 uint64_t watch_define(const struct root_call *root, struct submission *submission, const struct request *request)
 {
 	struct tool *tool = root->tool;
+	struct problem problem;
 
 	if (tool->watch_count == LIMIT_TOOL_TRAPS) {
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED,
 		            "a tool may have %d conditional requests at most; end some with csr_delete",
 		            LIMIT_TOOL_TRAPS);
+		return 0;
+	}
+	if (!ledger_declare(tool, request, root->call, &problem)) {
+		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "%s", problem.text);
 		return 0;
 	}
 	uint64_t number = tool->router->tier->new_request(tool->router->data);
@@ -179,6 +186,14 @@ void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count)
 
 	if (watch)
 		watch->matched += count;
+}
+
+void watch_add_fired(struct tool *tool, uint64_t number, uint64_t count)
+{
+	struct watch *watch = find(tool, number);
+
+	if (watch)
+		watch->fired += count;
 }
 
 void watches_end_of(struct submission *submission)

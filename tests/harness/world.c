@@ -186,13 +186,20 @@ struct process *nlm_start(const char *node, const char *const *flags)
 	return nlm;
 }
 
+bool is_sanitized(void)
+{
+	const char *preload = getenv("OMIS_TEST_PRELOAD");
+
+	return preload && *preload;
+}
+
 static const char *const *java_environment(void)
 {
 	const char *preload = getenv("OMIS_TEST_PRELOAD");
 	const char *const *words = join_words(WORDS("env"), NULL);
 
 	/* A sanitized agent needs its runtime from the start. The JVM handles its own faults, and frees little. */
-	if (preload && *preload)
+	if (is_sanitized())
 		words = join_words(
 			words,
 			WORDS(format("LD_PRELOAD=%s", preload),

@@ -37,6 +37,8 @@ void daemon_kill(struct process *daemon);
 void daemon_stop(struct process *daemon);
 
 const char *jdk_tool(const char *name);
+/* Whether the JVMs have ASan's runtime in them. */
+bool is_sanitized(void);
 /* 8, 11, 17 and so on. */
 int jdk_version(void);
 /* The command of a JVM on a node, up to its main class. Words like NAME=VALUE among the options are its environment. */

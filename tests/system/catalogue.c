@@ -61,7 +61,8 @@ static void on_example(const struct omis_reply *reply, void *data)
 			walk->fault = check_columns(service, row, false);
 		if (service && !walk->fault && strcmp(service->name, "jvm_dump_heap") == 0)
 			unlink(omis_value_text(omis_row_get(row, "file")));
-		walk->rows += of_event ? strcmp(omis_row_event(row), name) == 0 : service == walk->service;
+		walk->rows += of_event ? strcmp(omis_row_event(row), name) == 0
+		                       : service == walk->service || service_is(walk->service, SERVICE_TALLIES);
 	}
 }
 
@@ -74,6 +75,7 @@ static void stir(struct omis *tool, struct puppet *puppet)
 	REQUIRE(prlimit(brief->pid, RLIMIT_CORE, &(struct rlimit){0}, NULL) == 0);
 	ask_ok(tool, ":jvm_kill([%s], \"SEGV\")", token_of(tool, brief));
 	puppet_tell(puppet, "churn 1");
+	ask_ok(tool, ":user_event_raise(\"deploy\", [1])");
 	puppet_tell(puppet, "Trouble bump");
 	puppet_tell(puppet, "Zoo twin");
 	ask_ok(tool, ":class_get_static([c_Zoo_j_1], \"loose\")");
@@ -194,6 +196,13 @@ TEST(every_chosen_column_is_filled)
 	}
 }
 
+static const char *arguments_for(const struct service *event)
+{
+	return strcmp(event->name, "memory_is_low") == 0       ? "[], 1%"
+	       : strcmp(event->name, "timer_has_expired") == 0 ? "50ms"
+	                                                       : "";
+}
+
 static void on_fields(const struct omis_reply *reply, void *data)
 {
 	struct walk *walk = data;
@@ -205,7 +214,8 @@ static void on_fields(const struct omis_reply *reply, void *data)
 		return;
 	walk->fault = NULL;
 	for (size_t i = 0; (field = service_field(walk->service, i)); i++)
-		if (omis_value_type(omis_value_item(values, i)) == OMIS_NULL ||
+		if ((omis_value_type(omis_value_item(values, i)) == OMIS_NULL &&
+		     !(field->kind == KIND_NODE && service_is(walk->service, SERVICE_LOCAL))) ||
 		    !has_type(omis_value_item(values, i), field))
 			walk->fault = field->name;
 	walk->rows += !walk->fault;
@@ -228,8 +238,7 @@ TEST(every_field_of_every_event_is_filled)
 			continue;
 		for (size_t k = 1; (field = service_field(service, k)); k++)
 			fields = format("%s, $%s", fields, field->name);
-		const char *script = format("%s([]%s): print([%s])", service->name,
-		                            strcmp(service->name, "memory_is_low") == 0 ? ", 1%" : "", fields);
+		const char *script = format("%s(%s): print([%s])", service->name, arguments_for(service), fields);
 
 		walks[count].service = service;
 		REQUIRE(omis_send(tool, script, strlen(script), on_fields, &walks[count], NULL) == OMIS_OK);

@@ -103,9 +103,9 @@ TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
 	struct puppet *puppet =
 		start_attached(&tool, WORDS("-XX:-CheckJNICalls", "-Xmx256m", "-XX:+UseSerialGC", "-Xmn200m",
 	                                    "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"));
-	const char *sanitizer = getenv("OMIS_TEST_PRELOAD");
+
 	/* ASan takes far more memory and time for each thread. */
-	int count = sanitizer && *sanitizer ? THREADS / 10 : THREADS;
+	int count = is_sanitized() ? THREADS / 10 : THREADS;
 
 	puppet_tell(puppet, format("Trouble crowd %d", count));
 	int64_t before = counter(tool, "sun.rt.safepoints");

@@ -209,8 +209,8 @@ TEST(figures_agree_under_g1)
 
 TEST(figures_agree_under_zgc)
 {
-	if (jdk_version() < 11) {
-		puts("skipped: JDK 8 has no ZGC");
+	if (jdk_version() < 11 || is_sanitized()) {
+		puts("skipped: ZGC is not in JDK 8, and needs the addresses that ASan takes");
 		skip();
 	}
 	check_collector("-XX:+UseZGC");

@@ -203,6 +203,13 @@ TEST(secrets_and_the_applications_data_need_the_modify_role)
 	row_with(masked, "attribute=Limit, value=5");
 	row_with(masked, "attribute=Owner, value=null, note=only the modify role");
 	assert_int_equal(count_in(rows_text(ask_ok(owner, "%s", look)), "hunter2"), 8);
+	struct watch *high = watch_start(owner, "user_event_has_been_raised(): print([$name])");
+	struct watch *low = watch_start(operator, "user_event_has_been_raised(): print([$name])");
+
+	ask_ok(operator, ":user_event_raise(\"upward\")");
+	ask_ok(owner, ":user_event_raise(\"downward\")");
+	assert_contains(watch_await(low, "downward"), "upward");
+	assert_lacks(watch_await(high, "downward"), "upward");
 	assert_row(ask(operator, ":file_get([], \"%s\")",
 	               cell(ask_ok(owner, ":jvm_dump_heap([j_1], \"%s\")", scratch("")), 0, "file")),
 	           0, DENIED, "modify role");

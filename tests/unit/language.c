@@ -252,7 +252,13 @@ TEST(each_mistake_is_named)
 		{"gc_has_ended() where $full && true: print([])", "write `and`"},
 		{"gc_has_ended() where $pause.x > 1: print([])", "has no field .x"},
 		{"gc_has_ended() where jvms(\"a\") == []: print([])", "cannot stand in `where`"},
-		{"gc_has_ended(): @n = count()", "no aggregations"},
+		{"gc_has_ended(): @n = count($pause)", "count takes no argument"},
+		{"gc_has_ended(): @n = sum()", "sum takes one number"},
+		{"gc_has_ended(): @n = median($pause)", "unknown function median"},
+		{"gc_has_ended(): @n = hist($jvm)", "takes a number, not a token"},
+		{"gc_has_ended() where @n > 3: print([])", "@n has no value here"},
+		{"thread_has_started(): agg_add($name, \"count\", [])", "must be written out"},
+		{"timer_has_expired(1ms): print([])", "from 10ms to 24h"},
 		{":printf(\"%d %d\", [1])", "takes 2 values, and the list has 1"},
 		{":printf(\"%d\", [\"a\"])", "needs a number"},
 		{":print([5sec])", "unknown unit \"sec\""},
@@ -333,7 +339,7 @@ TEST(a_packed_trap_fires_whole_or_not_at_all)
 	struct problem problem;
 	struct site site;
 	Wire__Event event;
-	int outcomes[3] = {0};
+	int outcomes[SITE_LOST + 1] = {0};
 
 	assert_string_equal(
 		complaint(

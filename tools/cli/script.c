@@ -23,6 +23,7 @@ struct progress {
 	bool ended;
 	bool enough;
 	bool suspends;
+	bool has_watched;
 	struct buffer unmatched; /* tokens of conditional requests that began with no match */
 };
 
@@ -63,6 +64,7 @@ static void note_rows(struct progress *progress, const struct omis_reply *reply)
 			continue;
 		if (strcmp(service, "thread_suspend") == 0 || strcmp(service, "thread_resume") == 0)
 			progress->suspends = strcmp(service, "thread_suspend") == 0;
+		progress->has_watched |= strcmp(service, "csr_define") == 0;
 		if (strcmp(service, "csr_define") == 0 && !omis_value_int(omis_row_get(row, "matched")))
 			buffer_printf(&progress->unmatched, "%s%s", progress->unmatched.length ? ", " : "",
 			              omis_row_object(row));
@@ -121,6 +123,15 @@ static void drain(struct cli *cli, const struct progress *progress)
 		wait_once(cli, -1, 0);
 }
 
+static void print_aggregations(struct cli *cli)
+{
+	struct omis_reply *reply;
+
+	cli_must(cli, omis_request(cli->omis, ":agg_get()", &reply));
+	rows_print(cli, reply);
+	omis_reply_free(reply);
+}
+
 static void follow(struct cli *cli, struct buffer *text, struct progress *progress, int64_t duration)
 {
 	int64_t deadline = 0;
@@ -144,6 +155,8 @@ static void follow(struct cli *cli, struct buffer *text, struct progress *progre
 	if (progress->suspends)
 		cli_note("the threads run again now, since a suspension ends with its tool; the shell keeps one");
 	omis_cancel(cli->omis, id);
+	if (progress->has_watched && cli->status < EXIT_USAGE)
+		print_aggregations(cli);
 }
 
 void script_run(struct cli *cli)

@@ -9,6 +9,7 @@
 #include "tools/cli/output/json.h"
 #include "tools/cli/output/stack.h"
 #include "tools/cli/output/table.h"
+#include "tools/cli/output/tallies.h"
 
 enum {
 	RECORDS_MOST = 12 /* rows too wide for the terminal go down the page, if they are no more than this */
@@ -187,8 +188,11 @@ static void print_group(const struct group *group, bool *after_block)
 		putchar('\n');
 	}
 	*after_block = block;
-	if (block && omis_value_type(omis_row_get(row, "frames")) != OMIS_LIST &&
-	    strcmp(service, "jvm_run_command") != 0) {
+	if (strcmp(service, "agg_get") == 0) {
+		tallies_print(group->arena, group->reply, group->first, group->end);
+		row = NULL;
+	} else if (block && omis_value_type(omis_row_get(row, "frames")) != OMIS_LIST &&
+	           strcmp(service, "jvm_run_command") != 0) {
 		print_table(group, row);
 		row = NULL;
 	}

@@ -41,15 +41,20 @@ void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool po
 	buffer_add_char(out, ')');
 }
 
-void stack_add(struct buffer *out, const struct omis_row *row, bool portable)
+void stack_add_frames(struct buffer *out, const struct omis_value *frames, bool portable)
 {
-	const struct omis_value *frames = omis_row_get(row, "frames");
-
 	for (size_t i = 0; i < omis_value_length(frames); i++) {
 		buffer_add_string(out, "    at ");
 		stack_add_frame(out, omis_value_item(frames, i), portable);
 		buffer_add_char(out, '\n');
 	}
+}
+
+void stack_add(struct buffer *out, const struct omis_row *row, bool portable)
+{
+	const struct omis_value *frames = omis_row_get(row, "frames");
+
+	stack_add_frames(out, frames, portable);
 	if (!omis_value_length(frames))
 		buffer_add_string(out, "    (no Java frames)\n");
 	if (omis_value_bool(omis_row_get(row, "truncated")))

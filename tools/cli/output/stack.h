@@ -7,6 +7,7 @@
 
 /* "com.shop.Cart.total(Cart.java:42)". With `portable`, a generated class loses the suffix that differs by JVM. */
 void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool portable);
+void stack_add_frames(struct buffer *out, const struct omis_value *frames, bool portable);
 /* A line for each of the row's frames, and one that says so if there are more. */
 void stack_add(struct buffer *out, const struct omis_row *row, bool portable);
 void stack_print(const struct omis_row *row);
