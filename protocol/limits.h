@@ -83,6 +83,23 @@
 #define LIMIT_MBEAN_VALUES 100000 /* in one attribute */
 #define LIMIT_MBEAN_DEPTH 16
 
+/* Probes */
+#define LIMIT_PROBED_METHODS 2000 /* that one request may match in one JVM when it is set */
+#define LIMIT_PROBE_SITES 65536   /* rewritten methods over a JVM's life; each way of probing one counts once */
+#define LIMIT_CLASS_BYTES (64 * MIB)
+#define LIMIT_EXCHANGED_BYTES (64 * MIB) /* all exchanged classes of one JVM */
+#define LIMIT_KNOWN_FIELDS 4096          /* whose ids are kept for field paths; further ones are looked up each time */
+#define LIMIT_RMI_CALLS 65536            /* in progress in one JVM */
+#define ALLOCATION_INTERVAL_DEFAULT (512 * KIB)
+
+/* One conditional request in one JVM. tool_set_limits changes the first three. */
+#define RATE_DEFAULT 1000000               /* events sent each second */
+#define RATE_FORWARDED_DEFAULT 2000        /* the same, where each makes the daemon run actions */
+#define BUDGET_DEFAULT (300 * MILLISECOND) /* of the application's threads' time, each second */
+#define BUDGET_SECONDS 3                   /* in a row over it, so that a burst passes */
+#define LIMIT_ECHOES 16 /* events in a row that come while the request's own heavy actions run, or just after */
+#define ECHO_TIME (250 * MILLISECOND)
+
 /* Aggregations */
 #define LIMIT_TALLY_KEYS 100000           /* of one tool; further keys are counted as dropped */
 #define LIMIT_TALLY_MEMORY (256 * MIB)    /* the same, for large keys such as stacks */

@@ -1,0 +1,160 @@
+/* The class file around the methods. All of it is copied as it is, but for the end of its pool. */
+#include <string.h>
+
+#include "jvmlm/rewrite/method.h"
+#include "protocol/base/containers.h"
+#include "protocol/limits.h"
+
+#define TOO_NEW "its class file is of a newer JDK than this omis knows; upgrade omis"
+#define MALFORMED "its class file is malformed"
+
+enum {
+	ACCESS_PUBLIC = 0x1,
+	ACCESS_STATIC_MEMBER = 0x8,
+	ACCESS_FINAL_CLASS = 0x10,
+	ACCESS_SUPER = 0x20,
+	ACCESS_NATIVE = 0x100,
+
+	HOOK_VERSION = 52,
+};
+
+struct walk {
+	struct class_work class;
+	struct cursor in;
+	struct buffer body; /* what follows the pool */
+	bool changed;
+};
+
+/* False if the attribute is to be copied. */
+static bool put_probed_code(struct walk *walk, struct rewrite_method method, struct cursor contents)
+{
+	struct method_work work = {&walk->class, method};
+	const struct rewriter *rewriter = walk->class.rewriter;
+	struct buffer code = {0};
+
+	if (!method.name || !method.descriptor || !rewriter->choose(rewriter->data, &method, &work.choice))
+		return false;
+	if (walk->class.version > REWRITE_NEWEST_VERSION)
+		work.refusal = TOO_NEW;
+	if (work.refusal || !method_rewrite(&work, contents, &code)) {
+		rewriter->refuse(rewriter->data, work.choice.id, work.refusal);
+	} else {
+		bytes_put(&walk->body, (uint32_t)code.length, 4);
+		buffer_add(&walk->body, code.data, code.length);
+		walk->changed = true;
+	}
+	buffer_free(&code);
+	return !work.refusal;
+}
+
+static uint32_t copy_number(struct walk *walk)
+{
+	uint32_t number = cursor_number(&walk->in, 2);
+
+	bytes_put(&walk->body, number, 2);
+	return number;
+}
+
+static void copy_members(struct walk *walk, bool are_methods)
+{
+	const struct constants *pool = &walk->class.pool;
+
+	for (uint32_t count = copy_number(walk);
+	     count-- && !walk->in.failed && walk->body.length <= LIMIT_CLASS_BYTES;) {
+		bool is_static = copy_number(walk) & ACCESS_STATIC_MEMBER;
+		const char *name = constants_text(pool, copy_number(walk));
+		struct rewrite_method method = {name, constants_text(pool, copy_number(walk)), is_static};
+
+		for (uint32_t attributes = copy_number(walk); attributes-- && !walk->in.failed;) {
+			const char *kind = constants_text(pool, copy_number(walk));
+			struct cursor contents = cursor_take(&walk->in, cursor_number(&walk->in, 4));
+
+			if (are_methods && kind && strcmp(kind, "Code") == 0 && put_probed_code(walk, method, contents))
+				continue;
+			bytes_put(&walk->body, (uint32_t)contents.left, 4);
+			bytes_copy(&walk->body, &contents, contents.left);
+		}
+	}
+}
+
+static const char *walk_class(struct walk *walk, struct buffer *out)
+{
+	struct constants *pool = &walk->class.pool;
+	const uint8_t *start = walk->in.at;
+	bool is_class = cursor_number(&walk->in, 4) == CLASS_MAGIC;
+
+	walk->class.version = cursor_number(&walk->in, 4) & UINT16_MAX;
+	if (!is_class || !constants_read(pool, &walk->in))
+		return walk->class.version > REWRITE_NEWEST_VERSION ? TOO_NEW : MALFORMED;
+	size_t pool_end = (size_t)(walk->in.at - start);
+
+	constants_add_text(pool, HOOK_CLASS);
+
+	copy_number(walk);
+	walk->class.this_class = copy_number(walk);
+	copy_number(walk);
+	bytes_copy(&walk->body, &walk->in, 2 * (size_t)copy_number(walk));
+	copy_members(walk, false);
+	copy_members(walk, true);
+	if (walk->in.failed)
+		return MALFORMED;
+	bytes_copy(&walk->body, &walk->in, walk->in.left);
+	if (pool->count > UINT16_MAX)
+		return "its class has no room for more constants; probe fewer of its methods";
+	if (walk->changed) {
+		buffer_add(out, start, CLASS_HEADER_BYTES);
+		bytes_put(out, pool->count, 2);
+		buffer_add(out, start + CLASS_HEADER_BYTES + 2, pool_end - CLASS_HEADER_BYTES - 2);
+		buffer_add(out, pool->added.data, pool->added.length);
+		buffer_add(out, walk->body.data, walk->body.length);
+	}
+	return out->failed || out->length > LIMIT_CLASS_BYTES || pool->added.failed || walk->body.failed ||
+	                       pool->arena->failed
+	               ? "its class is too large"
+	               : NULL;
+}
+
+const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewriter *rewriter, struct buffer *out)
+{
+	struct arena arena = ARENA(LIMIT_CLASS_BYTES);
+	struct walk walk = {{{&arena}, rewriter}, {bytes, length}};
+	const char *refusal = walk_class(&walk, out);
+
+	if (refusal)
+		buffer_free(out);
+	constants_free(&walk.class.pool);
+	buffer_free(&walk.body);
+	arena_free(&arena);
+	return refusal;
+}
+
+void rewrite_make_hook(struct buffer *out)
+{
+	static const char *const methods[][2] = {
+		{"fire", HOOK_FIRE}, {"fireWith", HOOK_FIRE_WITH}, {"bits", HOOK_BITS}, {"now", HOOK_NOW}};
+	struct arena arena = ARENA(LIMIT_CLASS_BYTES);
+	struct constants pool = {&arena, .count = 1};
+	struct buffer body = {0};
+
+	bytes_put(&body, ACCESS_PUBLIC | ACCESS_FINAL_CLASS | ACCESS_SUPER, 2);
+	bytes_put(&body, constants_add_class(&pool, HOOK_CLASS, strlen(HOOK_CLASS)), 2);
+	bytes_put(&body, constants_add_class(&pool, "java/lang/Object", strlen("java/lang/Object")), 2);
+	/* No interfaces and no fields; and later, no attributes. */
+	bytes_put(&body, 0, 4);
+	bytes_put(&body, COUNT_OF(methods), 2);
+	for (size_t i = 0; i < COUNT_OF(methods); i++) {
+		bytes_put(&body, ACCESS_PUBLIC | ACCESS_STATIC_MEMBER | ACCESS_NATIVE, 2);
+		bytes_put(&body, constants_add_text(&pool, methods[i][0]), 2);
+		bytes_put(&body, constants_add_text(&pool, methods[i][1]), 2);
+		bytes_put(&body, 0, 2);
+	}
+	bytes_put(&body, 0, 2);
+	bytes_put(out, CLASS_MAGIC, 4);
+	bytes_put(out, HOOK_VERSION, 4);
+	bytes_put(out, pool.count, 2);
+	buffer_add(out, pool.added.data, pool.added.length);
+	buffer_add(out, body.data, body.length);
+	constants_free(&pool);
+	buffer_free(&body);
+	arena_free(&arena);
+}

@@ -1,0 +1,236 @@
+/* The instructions that call the hook. None of them branches, so they need no frame of their own. */
+#include <string.h>
+
+#include "jvmlm/rewrite/method.h"
+#include "jvmlm/rewrite/opcodes.h"
+
+enum {
+	STACK_PLAIN = 8, /* words: a copy of the result, and the arguments of HOOK_FIRE */
+	STACK_CAPTURES = 1 + 3 * HOOK_ARGUMENTS,
+};
+
+char rewrite_next_type(const char **descriptor)
+{
+	const char *start = *descriptor + (**descriptor == '(');
+	const char *element = start + strspn(start, "[");
+	const char *end = *element == 'L'                            ? strchr(element, ';')
+	                  : *element && strchr("ZBCSIJFD", *element) ? element
+	                                                             : NULL;
+
+	*descriptor = end ? end + 1 : start;
+	return (char)(end ? *start : 0);
+}
+
+/* In a constructor, `this` becomes an object only after super(), so only its exits have it. */
+void inserts_plan(struct method_work *work)
+{
+	const char *descriptor = work->method.descriptor;
+	uint32_t source = 0;
+
+	work->locals = work->first_copy = work->old_locals + (work->choice.calls ? 4 : 2);
+	for (uint32_t number = 0; number <= HOOK_ARGUMENTS; number++) {
+		char type = (char)(number ? rewrite_next_type(&descriptor) : work->method.is_static ? 0 : 'L');
+
+		if (type && (work->choice.captures >> number & 1) &&
+		    (number || *work->method.name != '<' || work->choice.exits)) {
+			work->captures[number] = (struct capture){type, source, work->locals};
+			work->locals += method_is_reference(type) ? 1 : 2;
+		}
+		source += !type ? 0 : type == 'J' || type == 'D' ? 2 : 1;
+	}
+	work->id_constant = constants_add_integer(&work->class->pool, work->choice.id * HOOK_KINDS);
+}
+
+static bool has_captures(const struct method_work *work)
+{
+	return work->locals > work->first_copy;
+}
+
+uint32_t inserts_stack(const struct method_work *work)
+{
+	return STACK_PLAIN + (has_captures(work) ? STACK_CAPTURES : 0);
+}
+
+static void put(struct buffer *out, enum opcode opcode)
+{
+	bytes_put(out, opcode, 1);
+}
+
+static void put_variable(struct buffer *out, enum opcode opcode, uint32_t slot)
+{
+	if (slot > UINT8_MAX)
+		put(out, OPCODE_WIDE);
+	put(out, opcode);
+	bytes_put(out, slot, slot > UINT8_MAX ? 2 : 1);
+}
+
+static void put_invoke(struct method_work *work, uint32_t *index, const char *name, const char *descriptor,
+                       struct buffer *out)
+{
+	if (!*index)
+		*index = constants_add_method(&work->class->pool, HOOK_CLASS, name, descriptor);
+	put(out, OPCODE_INVOKESTATIC);
+	bytes_put(out, *index, 2);
+}
+
+/* Turns the primitive on top of the stack into a long. */
+static void put_widening(struct method_work *work, char type, struct buffer *out)
+{
+	if (type == 'F')
+		put(out, OPCODE_F2D);
+	if (type == 'F' || type == 'D')
+		put_invoke(work, &work->class->bits, "bits", HOOK_BITS, out);
+	else if (type != 'J')
+		put(out, OPCODE_I2L);
+}
+
+/* The object and the bits are on the stack. It leaves the hook's answer there. */
+static void put_fire(struct method_work *work, enum hook_kind kind, struct buffer *out)
+{
+	put(out, OPCODE_LDC_W);
+	bytes_put(out, work->id_constant, 2);
+	put(out, OPCODE_ICONST_0 + kind);
+	put(out, OPCODE_IADD);
+	if (kind == HOOK_ENTRY)
+		put(out, OPCODE_LCONST_0);
+	else
+		put_variable(out, OPCODE_LLOAD, work->old_locals + (kind == HOOK_CALLED ? 2 : 0));
+	if (!has_captures(work) || kind == HOOK_CALLED) {
+		put_invoke(work, &work->class->fire, "fire", HOOK_FIRE, out);
+		return;
+	}
+	for (const struct capture *capture = work->captures; capture <= work->captures + HOOK_ARGUMENTS; capture++) {
+		if (method_is_reference(capture->type))
+			put_variable(out, OPCODE_ALOAD, capture->copy);
+		else
+			put(out, OPCODE_ACONST_NULL);
+	}
+	for (const struct capture *capture = work->captures + 1; capture <= work->captures + HOOK_ARGUMENTS;
+	     capture++) {
+		if (capture->type && !method_is_reference(capture->type))
+			put_variable(out, OPCODE_LLOAD, capture->copy);
+		else
+			put(out, OPCODE_LCONST_0);
+	}
+	put_invoke(work, &work->class->fire_with, "fireWith", HOOK_FIRE_WITH, out);
+}
+
+static void pad(struct buffer *out, size_t start)
+{
+	buffer_add_repeated(out, OPCODE_NOP, (start - out->length) % 4);
+}
+
+/* The values are copied, since the method may assign to its arguments. */
+void inserts_put_entry(struct method_work *work, struct buffer *out)
+{
+	size_t start = out->length;
+
+	for (const struct capture *capture = work->captures; capture <= work->captures + HOOK_ARGUMENTS; capture++) {
+		char type = capture->type;
+
+		if (!type)
+			continue;
+		if (capture == work->captures && work->initialised)
+			put(out, OPCODE_ACONST_NULL);
+		else
+			put_variable(out,
+			             method_is_reference(type) ? OPCODE_ALOAD
+			             : type == 'J'             ? OPCODE_LLOAD
+			             : type == 'F'             ? OPCODE_FLOAD
+			             : type == 'D'             ? OPCODE_DLOAD
+			                                       : OPCODE_ILOAD,
+			             capture->source);
+		if (!method_is_reference(type))
+			put_widening(work, type, out);
+		put_variable(out, method_is_reference(type) ? OPCODE_ASTORE : OPCODE_LSTORE, capture->copy);
+	}
+	if (work->choice.calls) {
+		put(out, OPCODE_LCONST_0);
+		put_variable(out, OPCODE_LSTORE, work->old_locals + 2);
+	}
+	if (work->choice.entries) {
+		put(out, OPCODE_ACONST_NULL);
+		put(out, OPCODE_LCONST_0);
+		put_fire(work, HOOK_ENTRY, out);
+	} else {
+		put_invoke(work, &work->class->now, "now", HOOK_NOW, out);
+	}
+	put_variable(out, OPCODE_LSTORE, work->old_locals);
+	pad(out, start);
+}
+
+static void put_exit(struct method_work *work, uint32_t opcode, struct buffer *out)
+{
+	char type = "IJFDLV"[opcode - OPCODE_IRETURN];
+
+	if (type == 'L' || type == 'V') {
+		put(out, type == 'L' ? OPCODE_DUP : OPCODE_ACONST_NULL);
+		put(out, OPCODE_LCONST_0);
+	} else {
+		put(out, type == 'J' || type == 'D' ? OPCODE_DUP2 : OPCODE_DUP);
+		put_widening(work, type, out);
+		/* A null goes under the long. */
+		put(out, OPCODE_ACONST_NULL);
+		put(out, OPCODE_DUP_X2);
+		put(out, OPCODE_POP);
+	}
+	put_fire(work, HOOK_RETURN, out);
+	put(out, OPCODE_POP2);
+}
+
+/* An invokedynamic only makes a lambda, or joins strings. */
+static bool is_timed_call(const struct method_work *work, uint32_t opcode)
+{
+	return work->choice.calls && opcode >= OPCODE_INVOKEVIRTUAL && opcode <= OPCODE_INVOKEINTERFACE;
+}
+
+void inserts_put_before(struct method_work *work, struct cursor instruction, struct buffer *out)
+{
+	uint32_t opcode = cursor_number(&instruction, 1);
+	size_t start = out->length;
+
+	if (work->choice.exits && opcode >= OPCODE_IRETURN && opcode <= OPCODE_RETURN)
+		put_exit(work, opcode, out);
+	if (is_timed_call(work, opcode)) {
+		put_invoke(work, &work->class->now, "now", HOOK_NOW, out);
+		put_variable(out, OPCODE_LSTORE, work->old_locals + 2);
+	}
+	pad(out, start);
+}
+
+static void put_called(struct method_work *work, uint32_t callee, struct buffer *out)
+{
+	const struct rewriter *rewriter = work->class->rewriter;
+	const struct constants *pool = &work->class->pool;
+	const char *class_name = constants_class_name(pool, constants_link(pool, callee, 0));
+	const char *name = constants_member_name(pool, callee);
+
+	put(out, OPCODE_ACONST_NULL);
+	put(out, OPCODE_SIPUSH);
+	bytes_put(out, class_name && name ? rewriter->number(rewriter->data, class_name, name) : 0, 2);
+	put(out, OPCODE_I2L);
+	put_fire(work, HOOK_CALLED, out);
+	put(out, OPCODE_POP2);
+}
+
+void inserts_put_after(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out)
+{
+	size_t start = out->length;
+
+	if (work->initialised && offset + instruction.left == work->initialised && work->captures->type) {
+		put_variable(out, OPCODE_ALOAD, 0);
+		put_variable(out, OPCODE_ASTORE, work->captures->copy);
+	}
+	if (is_timed_call(work, cursor_number(&instruction, 1)))
+		put_called(work, cursor_number(&instruction, 2), out);
+	pad(out, start);
+}
+
+void inserts_put_handler(struct method_work *work, struct buffer *out)
+{
+	put(out, OPCODE_DUP);
+	put(out, OPCODE_LCONST_0);
+	put_fire(work, HOOK_THROW, out);
+	put(out, OPCODE_POP2);
+	put(out, OPCODE_ATHROW);
+}

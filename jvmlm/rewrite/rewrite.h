@@ -1,0 +1,79 @@
+/*
+ * Puts calls of the hook into the methods of a class file. The bytes are untrusted, and nothing here enters the JVM.
+ * It adds no member and infers no type, so the result loads no class but the hook, and suits a class that is in use.
+ */
+#ifndef JVMLM_REWRITE_REWRITE_H
+#define JVMLM_REWRITE_REWRITE_H
+
+#include <stdint.h>
+
+#include "protocol/base/arena.h"
+#include "protocol/base/buffer.h"
+
+/* In a package of its own under java, which every loader and module reaches. Its name is the first constant added. */
+#define HOOK_CLASS "java/omis/Hook"
+#define HOOK_OBJECT "Ljava/lang/Object;"
+#define HOOK_OBJECTS HOOK_OBJECT HOOK_OBJECT HOOK_OBJECT
+
+/*
+ * Both take what is returned or thrown, as an object or as bits; the site's id times four plus a hook_kind; and what
+ * the call at the entry gave. The second also takes `this` and the arguments, each as an object and as bits, so that
+ * nothing is allocated.
+ */
+#define HOOK_FIRE "(" HOOK_OBJECT "JIJ)J"
+#define HOOK_FIRE_WITH "(" HOOK_OBJECT "JIJ" HOOK_OBJECTS HOOK_OBJECTS HOOK_OBJECTS "JJJJJJJJ)J"
+#define HOOK_BITS "(D)J"
+#define HOOK_NOW "()J"
+
+enum hook_kind {
+	HOOK_ENTRY,
+	HOOK_RETURN,
+	HOOK_THROW,
+	HOOK_CALLED, /* a call that the method made has returned; the bits are the callee's number */
+	HOOK_KINDS
+};
+
+enum {
+	HOOK_ARGUMENTS = 8,
+	HOOK_CALLEES = INT16_MAX,
+	REWRITE_NEWEST_VERSION = 69, /* JDK 25 */
+};
+
+struct rewrite_method {
+	const char *name, *descriptor; /* in modified UTF-8 */
+	bool is_static;
+};
+
+struct rewrite_choice {
+	uint32_t id;
+	bool entries, exits, calls;
+	uint32_t captures; /* bit 0 is `this`, and bit N argument N */
+};
+
+struct rewriter {
+	/* For each method with code. False leaves it alone. */
+	bool (*choose)(void *data, const struct rewrite_method *method, struct rewrite_choice *choice);
+	/* That method stays as it is. */
+	void (*refuse)(void *data, uint32_t id, const char *reason);
+	/* Gives a number below HOOK_CALLEES for a method that is called, and the same one each time. */
+	uint32_t (*number)(void *data, const char *class_name, const char *name);
+	void *data;
+	bool keeps_compilable; /* refuses a method that would become too long for the JIT */
+};
+
+/* NULL, or why the whole class stays as it is. `out` stays empty unless a method has changed. */
+const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewriter *rewriter, struct buffer *out);
+/*
+ * NULL, or what is wrong with a file that should be the class of this name, for a JVM that reads up to that version.
+ * It checks the structure and the references, and not the types. The text may be in the arena.
+ */
+const char *rewrite_check(const uint8_t *bytes, size_t length, const char *name, uint32_t newest, struct arena *arena);
+/* The class file of the hook, whose methods are native. */
+void rewrite_make_hook(struct buffer *out);
+
+/* Steps over one type of a descriptor, and gives its first letter. 0 at the end of the arguments, and for nonsense. */
+char rewrite_next_type(const char **descriptor);
+/* The name of the class in a file, or NULL. */
+const char *rewrite_read_name(const uint8_t *bytes, size_t length, struct arena *arena);
+
+#endif
