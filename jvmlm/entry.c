@@ -90,8 +90,13 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 	(void)reserved;
 	read_options(options);
 	if (!open_environment(java) || (*vm.jvmti)->SetEventNotificationMode(
-					       vm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL) != JVMTI_ERROR_NONE)
+					       vm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL) != JVMTI_ERROR_NONE) {
 		fputs("omis: this JVM has no JVMTI 1.2; the application runs without the agent\n", stderr);
+	} else if (startup_hold == START_WHEN_TOLD) {
+		lifetime_prepare(startup_hold);
+		if (connection_start(startup_home) == LOAD_OK)
+			lifetime_wait_early();
+	}
 	return JNI_OK;
 }
 

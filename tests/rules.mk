@@ -3,7 +3,9 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/libmute.so
+WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so)
+# The agent's rewriter needs no JVM.
+REWRITER := $(BUILD)/obj/rewriter.a
 
 test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS)
 	@:
@@ -13,11 +15,14 @@ bench-files: all $(BUILD)/tests/bench $(WORKLOADS)
 $(HARNESS): $(call objects_in,tests/harness)
 	$(archive)
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LANG_ARCHIVE) $(PROTOCOL)
+$(REWRITER): $(call objects_in,jvmlm/rewrite)
+	$(archive)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(HARNESS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
 
 # With the static library as users get it, beside the project's own helpers.
-SYSTEM_LIBRARIES := $(HARNESS) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)
+SYSTEM_LIBRARIES := $(HARNESS) $(REWRITER) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)
 $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -ljansson -lcmocka)
 
@@ -31,7 +36,7 @@ WORKLOAD_FLAGS := -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_J
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call javac,$(WORKLOAD_FLAGS))
 
-$(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o
+$(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o $(HARNESS) $(REWRITER) $(PROTOCOL)
 	$(call link,-shared)
 
 FOLDERS := protocol lang ndu nlm jvmlm tools tests

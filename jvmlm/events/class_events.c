@@ -1,19 +1,16 @@
 /* Classes that come and go. JVMTI tells of no unloading, so a patrol looks for cleared weak references. */
 #include <string.h>
 
+#include "jvmlm/events/cover.h"
 #include "jvmlm/events/gate.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/link/connection.h"
+#include "jvmlm/probes/exchange.h"
+#include "jvmlm/probes/retransform.h"
 #include "jvmlm/vm/classes.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
-
-struct class_facts {
-	const char *name; /* as in a class file */
-	const char *java_name;
-	int64_t loader;
-};
 
 struct followed {
 	struct followed *next;
@@ -26,23 +23,6 @@ struct followed {
 static _Atomic(struct followed *) arrivals;
 static struct followed *followed;
 static atomic_bool watches_loads, watches_unloads;
-
-static bool target_covers(const struct target *target, const struct class_facts *class, struct arena *arena)
-{
-	const struct token *token = &target->token;
-
-	if ((token->kind == KIND_LOADER || token->has_loader) && (int64_t)token->number != class->loader)
-		return false;
-	if (token->kind == KIND_CLASS && strcmp(token_unescaped_name(arena, token), class->name) != 0)
-		return false;
-	if (token->kind == KIND_METHOD &&
-	    !text_starts_with(token_unescaped_name(arena, token), arena_printf(arena, "%s/", class->name)))
-		return false;
-	for (uint32_t i = 0; i < target->step_count; i++)
-		if (target->steps[i].kind == KIND_CLASS && !text_matches(target->steps[i].glob, class->java_name))
-			return false;
-	return true;
-}
 
 /* An empty list takes any, and a JVM's token any of that JVM. */
 static bool list_takes(struct value list, enum kind kind, int64_t number)
@@ -57,34 +37,34 @@ static bool list_takes(struct value list, enum kind kind, int64_t number)
 	return !value_item_count(&list);
 }
 
-static bool admits(const struct happening *happening, const struct call *trap, uint64_t *memory __attribute__((unused)))
+static bool admits(const struct happening *happening, struct trap *trap)
 {
 	const struct class_facts *class = happening->data;
-	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-	bool any = false;
 
-	for (size_t i = 0; !any && i < trap->targets.count; i++) {
-		any = target_covers(&trap->targets.items[i], class, &arena);
-		arena_reset(&arena);
-	}
-	arena_free(&arena);
-	return any && list_takes(call_argument(trap, 1), KIND_LOADER, class->loader) &&
-	       (!happening->thread || list_takes(call_argument(trap, 2), KIND_THREAD, happening->thread->id));
+	return cover_any_class(&trap->call.targets, class) &&
+	       list_takes(call_argument(&trap->call, 1), KIND_LOADER, class->loader) &&
+	       (!happening->thread || list_takes(call_argument(&trap->call, 2), KIND_THREAD, happening->thread->id));
 }
 
 /* The short token, since to know whether another loader has the name would take a search of all classes. */
+void class_events_add_fields(struct happening *happening, const struct class_facts *class)
+{
+	happening_add_token(happening, "class",
+	                    token_of_name(&happening->arena, KIND_CLASS, connection_jvm(), class->name));
+	happening_add(happening, "name", value_string(class->java_name));
+	happening_add_token(happening, "loader",
+	                    (struct token){class->loader < 0 ? KIND_NONE : KIND_LOADER,
+	                                   .number = (uint64_t) class->loader, .jvm = connection_jvm()});
+}
+
 static void fire(struct happening *happening, const char *name, int64_t loader)
 {
 	struct class_facts facts = {name, classes_java_name(&happening->arena, name), loader};
 
 	happening->admits = admits;
 	happening->data = &facts;
-	happening_add_token(happening, "class", token_of_name(&happening->arena, KIND_CLASS, connection_jvm(), name));
-	happening_add(happening, "name", value_string(facts.java_name));
-	happening_add_token(happening, "loader",
-	                    (struct token){loader < 0 ? KIND_NONE : KIND_LOADER, .number = (uint64_t)loader,
-	                                   .jvm = connection_jvm()});
-	traps_fire(happening);
+	class_events_add_fields(happening, &facts);
+	happening_fire(happening);
 }
 
 static void follow(JNIEnv *jni, jclass class, const char *name)
@@ -142,13 +122,22 @@ static void each_class(JNIEnv *jni, void (*visit)(JNIEnv *jni, const struct clas
 
 static void replay(JNIEnv *jni, const struct class_entry *class, void *thread)
 {
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+
+	exchange_announce(jni,
+	                  &(struct class_facts){class->name, classes_java_name(&arena, class->name),
+	                                        classes_loader_number(jni, class->ref)},
+	                  class->ref);
+	arena_free(&arena);
+	if (!watches_loads)
+		return;
 	objects_mark(class->ref, MARK_LOADED, false);
 	class_events_load(vm.jvmti, jni, thread, class->ref);
 }
 
 void class_events_replay(JNIEnv *jni, jthread thread)
 {
-	if (watches_loads)
+	if (watches_loads || retransform_is_open())
 		each_class(jni, replay, thread);
 }
 

@@ -26,3 +26,12 @@ void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, 
 	if (pending)
 		(*jni)->Throw(jni, pending);
 }
+
+void gate_pass_here(const char *event, JNIEnv *jni, gate_source *source, void *data)
+{
+	jthread thread = NULL;
+
+	(*vm.jvmti)->GetCurrentThread(vm.jvmti, &thread);
+	gate_pass(event, jni, thread, true, source, data);
+	vm_drop(jni, thread);
+}

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "jvmlm/events/happening.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/events/traps.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
@@ -43,7 +43,7 @@ void JNICALL gc_events_start(jvmtiEnv *jvmti)
 	(void)jvmti;
 	started_at = clock_steady();
 	full_count_at_start = gc_events_full_count();
-	traps_fire(&HAPPENING("gc_has_started"));
+	happening_fire(&HAPPENING("gc_has_started"));
 }
 
 void JNICALL gc_events_finish(jvmtiEnv *jvmti)
@@ -56,7 +56,7 @@ void JNICALL gc_events_finish(jvmtiEnv *jvmti)
 	              started_at && full_count_at_start >= 0 ? value_bool(gc_events_full_count() != full_count_at_start)
 	                                                     : VALUE_OF_NULL);
 	started_at = 0;
-	traps_fire(&happening);
+	happening_fire(&happening);
 	finished++;
 	if (sources_have_patrol())
 		workers_request_patrol();

@@ -1,8 +1,8 @@
 /* Memory that runs low or out, and objects that are freed. */
 #include <string.h>
 
+#include "jvmlm/events/happening.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/events/traps.h"
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/java/pools.h"
 #include "jvmlm/link/connection.h"
@@ -32,7 +32,7 @@ void JNICALL memory_events_exhaust(jvmtiEnv *jvmti, JNIEnv *jni, jint flags, con
 	                           : strstr(message, "Metaspace") || strstr(message, "class space") ? "metaspace"
 	                                                                                            : "memory"));
 	happening_add(&happening, "message", value_string_repaired(&happening.arena, message, strlen(message)));
-	traps_fire(&happening);
+	happening_fire(&happening);
 }
 
 static struct level {
@@ -65,11 +65,12 @@ static struct level *level_of(const char *name)
 	return level;
 }
 
-static bool admits_crossing(const struct happening *happening, const struct call *trap, uint64_t *is_low)
+static bool admits_crossing(const struct happening *happening, struct trap *trap)
 {
+	uint64_t *is_low = &trap->memory;
 	const struct reading *reading = happening->data;
-	struct value threshold = call_argument(trap, 1);
-	struct value glob = call_argument(trap, 2);
+	struct value threshold = call_argument(&trap->call, 1);
+	struct value glob = call_argument(&trap->call, 2);
 	uint64_t bit = UINT64_C(1) << (reading->level - levels);
 	bool was_low = *is_low & bit;
 
@@ -118,7 +119,7 @@ static void judge(const struct pool *pool, bool estimated)
 	happening_add(&happening, "heap", value_bool(pool->heap));
 	happening_add_number(&happening, "used", VALUE_SIZE, reading.used);
 	happening_add_number(&happening, "max", VALUE_SIZE, pool->usage.max);
-	traps_fire(&happening);
+	happening_fire(&happening);
 }
 
 void memory_events_check_levels(JNIEnv *jni)
@@ -151,15 +152,14 @@ struct loss {
 	const char *class_name;
 };
 
-static bool admits_object(const struct happening *happening, const struct call *trap,
-                          uint64_t *memory __attribute__((unused)))
+static bool admits_object(const struct happening *happening, struct trap *trap)
 {
 	const struct loss *loss = happening->data;
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
 	bool any = false;
 
-	for (const struct target *target = trap->targets.items;
-	     !any && target < trap->targets.items + trap->targets.count; target++) {
+	for (const struct target *target = trap->call.targets.items;
+	     !any && target < trap->call.targets.items + trap->call.targets.count; target++) {
 		if (target->token.kind == KIND_CLASS)
 			any = strcmp(classes_java_name(&arena, token_unescaped_name(&arena, &target->token)),
 			             loss->class_name) == 0;
@@ -183,7 +183,7 @@ static void on_freed(uint64_t number, const char *class_name, int64_t size)
 	                    (struct token){KIND_OBJECT, .number = number, .jvm = connection_jvm()});
 	happening_add(&happening, "class", value_string(class_name));
 	happening_add_number(&happening, "size", VALUE_SIZE, size);
-	traps_fire(&happening);
+	happening_fire(&happening);
 }
 
 /* What was freed before the first trap is no event. */

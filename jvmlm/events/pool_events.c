@@ -1,8 +1,9 @@
 /* Each collector's bean keeps its last collection, with every pool before and after. */
 #include <string.h>
 
+#include "jvmlm/events/happening.h"
+#include "jvmlm/events/reports.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/events/traps.h"
 #include "jvmlm/java/pools.h"
 
 #define EVENT "pool_has_been_collected"
@@ -50,7 +51,7 @@ static void report(struct java *java, jobject bean, jobject info, struct value c
 		                     java_call(java, info, "getDuration", "()J").j * MILLISECOND);
 		add_usage(&happening, usage_in(java, info, "getMemoryUsageBeforeGc", pool), true);
 		add_usage(&happening, usage_in(java, info, "getMemoryUsageAfterGc", pool), false);
-		traps_fire(&happening);
+		happening_fire(&happening);
 	}
 }
 
@@ -110,7 +111,7 @@ static uint64_t check(struct java *java, struct arena *arena)
 		collectors[i].seen += news[i].collections;
 		last = news[i].info && news[i].ended >= last->ended ? &news[i] : last;
 		if (news[i].collections > 1)
-			traps_drop(EVENT, (uint64_t)((news[i].collections - 1) * collectors[i].pools));
+			reports_add_drops(EVENT, (uint64_t)((news[i].collections - 1) * collectors[i].pools));
 	}
 	bool is_known = tries < TRIES_MOST && pauses - pauses_seen <= collections;
 
@@ -138,7 +139,7 @@ void pool_events_check(JNIEnv *jni)
 		has_baseline = false;
 	}
 	if (!has_baseline && pauses != pauses_seen)
-		traps_drop(EVENT, pauses - pauses_seen);
+		reports_add_drops(EVENT, pauses - pauses_seen);
 	pauses_seen = pauses;
 	arena_free(&arena);
 }

@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 
+#include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
+#include "jvmlm/probes/probes.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
@@ -39,6 +41,7 @@ static const struct source {
 	{"class_loaded_class", EVENT_BIT(JVMTI_EVENT_CLASS_LOAD), class_events_watch_loads},
 	{"class_has_been_unloaded", EVENT_BIT(JVMTI_EVENT_CLASS_LOAD) | AFTER_GC, class_events_watch_unloads,
          class_events_check_unloads},
+	{"object_has_been_allocated"},
 	{"deadlock_has_formed", 0, stall_events_watch, stall_events_check, stall_events_restart},
 };
 
@@ -54,7 +57,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 	(void)jvmti;
 	(void)jni;
 	connection_retire();
-	traps_report_drops();
+	reports_send_drops();
 	traps_remove_all();
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	outbox_drain(NULL);
@@ -68,6 +71,7 @@ void sources_fill_callbacks(jvmtiEventCallbacks *callbacks)
 	callbacks->MonitorContendedEnter = thread_events_contend;
 	callbacks->MonitorContendedEntered = thread_events_enter;
 	callbacks->ResourceExhausted = memory_events_exhaust;
+	callbacks->SampledObjectAlloc = allocation_events_sample;
 	callbacks->ClassLoad = class_events_load;
 	callbacks->GarbageCollectionStart = gc_events_start;
 	callbacks->GarbageCollectionFinish = gc_events_finish;
@@ -78,7 +82,7 @@ bool sources_offer(const struct service *service)
 	for (size_t i = 0; i < COUNT_OF(sources); i++)
 		if (strcmp(sources[i].service, service->name) == 0)
 			return true;
-	return false;
+	return service_is(service, SERVICE_PROBES);
 }
 
 static bool enable_events(uint64_t needed)
@@ -103,12 +107,12 @@ static bool apply_locked(JNIEnv *jni)
 {
 	bool wanted[COUNT_OF(sources)];
 	bool patrols = false;
-	uint64_t needed = 0;
+	uint64_t needed = traps_watch(NULL) ? EVENT_BIT(JVMTI_EVENT_VM_DEATH) : 0;
 
 	is_stale = false;
 	for (size_t i = 0; i < COUNT_OF(sources); i++) {
 		wanted[i] = traps_watch(sources[i].service);
-		needed |= wanted[i] ? sources[i].events | EVENT_BIT(JVMTI_EVENT_VM_DEATH) : 0;
+		needed |= wanted[i] ? sources[i].events : 0;
 		patrols |= wanted[i] && sources[i].patrol;
 	}
 	bool whole = enable_events(needed);
@@ -120,6 +124,7 @@ static bool apply_locked(JNIEnv *jni)
 		}
 		is_on[i] = wanted[i];
 	}
+	allocation_events_adjust(&(struct problem){""});
 	has_patrol = patrols;
 	return whole;
 }
@@ -133,18 +138,23 @@ static void unlock(JNIEnv *jni)
 	}
 }
 
-bool sources_apply(JNIEnv *jni, const struct service *added)
+bool sources_apply(JNIEnv *jni, const struct service *added, struct problem *problem)
 {
 	is_stale = true;
-	if ((added ? pthread_mutex_lock(&lock) : pthread_mutex_trylock(&lock)) != 0)
+	if ((added ? pthread_mutex_lock(&lock) : pthread_mutex_trylock(&lock)) != 0) {
+		workers_request_patrol();
 		return true;
-	bool whole = apply_locked(jni);
+	}
+	bool whole = apply_locked(jni) ||
+	             (added && problem_set(problem, "the JVM refused to report this event; it may be shutting down"));
 
+	if (whole && added && strcmp(added->name, "object_has_been_allocated") == 0)
+		whole = allocation_events_adjust(problem);
 	for (size_t i = 0; added && i < COUNT_OF(sources); i++)
 		if (sources[i].on_trap && strcmp(sources[i].service, added->name) == 0)
 			sources[i].on_trap();
 	unlock(jni);
-	if (has_patrol)
+	if (has_patrol || probes_need_patrol())
 		workers_request_patrol();
 	return whole;
 }
@@ -164,7 +174,11 @@ int64_t sources_patrol(JNIEnv *jni)
 		}
 	}
 	unlock(jni);
-	return has_patrol ? PATROL_INTERVAL : 0;
+	if (probes_need_patrol() && vm_push_frame(jni)) {
+		probes_tidy(jni);
+		vm_pop_frame(jni);
+	}
+	return has_patrol || probes_need_patrol() ? PATROL_INTERVAL : 0;
 }
 
 bool sources_is_sweep_due(struct sweep_clock *clock)

@@ -5,14 +5,16 @@
 #ifndef JVMLM_EVENTS_SOURCES_H
 #define JVMLM_EVENTS_SOURCES_H
 
+#include "jvmlm/events/cover.h"
+#include "jvmlm/events/happening.h"
 #include "jvmlm/vm/vm.h"
 #include "lang/catalogue/service.h"
 
 void sources_fill_callbacks(jvmtiEventCallbacks *callbacks);
 bool sources_offer(const struct service *service);
-/* Workers only. Turns on what the traps need, and off the rest. `added` has a new trap, or is NULL. False if the JVM
- * refused. */
-bool sources_apply(JNIEnv *jni, const struct service *added);
+/* Workers only. Turns on what the traps need, and off the rest. `added` has a new trap, or is NULL. False, with the
+ * problem, if the JVM refused that one. */
+bool sources_apply(JNIEnv *jni, const struct service *added, struct problem *problem);
 bool sources_have_patrol(void);
 /* Workers only. Returns the time until the next, or 0 if none is needed. */
 int64_t sources_patrol(JNIEnv *jni);
@@ -56,10 +58,18 @@ source_patrol pool_events_check;
 
 /* class_events.c */
 void JNICALL class_events_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class);
+/* $class, $name and $loader. */
+void class_events_add_fields(struct happening *happening, const struct class_facts *class);
 /* For a JVM that was held at its start, in its first thread. */
 void class_events_replay(JNIEnv *jni, jthread thread);
 source_switch class_events_watch_loads, class_events_watch_unloads;
 source_patrol class_events_check_unloads;
+
+/* allocation_events.c */
+void JNICALL allocation_events_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
+                                      jlong size);
+/* Holds the JVM's sampler while a trap needs it, at the shortest interval that any has. False if it cannot be had. */
+bool allocation_events_adjust(struct problem *problem);
 
 /* stall_events.c */
 void stall_events_restart(void);

@@ -2,8 +2,9 @@
  * The agent's half of deadlock_has_formed. A cycle closes when its last thread gets stuck, so the root is asked
  * to look whenever a thread has waited, with next to no CPU time, from one patrol to the next.
  */
+#include "jvmlm/events/happening.h"
+#include "jvmlm/events/reports.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/events/traps.h"
 #include "jvmlm/java/virtual.h"
 #include "jvmlm/waits/look.h"
 #include "protocol/base/clock.h"
@@ -76,7 +77,7 @@ void stall_events_check(JNIEnv *jni)
 
 	if (virtual_due)
 		virtual_told_at = looked_at;
-	if ((find_new_stalls(&look, &now) || virtual_due) && !traps_raise_suspicion("deadlock_has_formed"))
+	if ((find_new_stalls(&look, &now) || virtual_due) && !reports_raise_suspicion("deadlock_has_formed"))
 		buffer_clear(&now);
 	buffer_free(&stalls);
 	stalls = now;

@@ -3,9 +3,6 @@
 #include "jvmlm/link/outbox.h"
 #include "protocol/wire/frame.h"
 
-/* So that no sender finds a table empty while another is still packing it. It comes before each table's lock. */
-static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
-
 void tallies_add(struct tallies *tallies, const struct sample *sample)
 {
 	pthread_mutex_lock(&tallies->lock);
@@ -13,12 +10,20 @@ void tallies_add(struct tallies *tallies, const struct sample *sample)
 	pthread_mutex_unlock(&tallies->lock);
 }
 
+void tallies_adopt(struct tallies *tallies, const struct tally_table *other)
+{
+	for (const struct tally_cell *cell = other->cells; cell; cell = cell->hh.next) {
+		pthread_mutex_lock(&tallies->lock);
+		tally_adopt(&tallies->table, cell);
+		pthread_mutex_unlock(&tallies->lock);
+	}
+}
+
 uint64_t tallies_send(struct tallies *tallies, const struct call *trap)
 {
 	struct arena arena = ARENA(LIMIT_FRAME_BYTES);
 	Wire__Tallies message = WIRE__TALLIES__INIT;
 
-	pthread_mutex_lock(&sending);
 	pthread_mutex_lock(&tallies->lock);
 	struct tally_table taken = tallies->table;
 
@@ -32,7 +37,7 @@ uint64_t tallies_send(struct tallies *tallies, const struct call *trap)
 
 	if (has_news && !lost)
 		outbox_post(FRAME(TALLIES, tallies, &message));
-	pthread_mutex_unlock(&sending);
+
 	tally_clear(&taken);
 	arena_free(&arena);
 	return lost ? message.fired + !message.fired : 0;

@@ -19,7 +19,8 @@ struct tallies {
 
 /* Any thread. */
 void tallies_add(struct tallies *tallies, const struct sample *sample);
-/* When it returns, all that was added before it is in the outbox. Gives how many events were lost instead. */
+void tallies_adopt(struct tallies *tallies, const struct tally_table *other);
+/* One caller at a time. All that was added before is then in the outbox. Gives how many events were lost instead. */
 uint64_t tallies_send(struct tallies *tallies, const struct call *trap);
 
 #endif

@@ -59,7 +59,7 @@ static void on_start(struct happening *happening, const struct thread_facts *fac
 	(void)unused;
 	remember(happening->thread->id, &facts->group);
 	add_facts(happening, facts, facts->group);
-	traps_fire(happening);
+	happening_fire(happening);
 }
 
 static void on_end(struct happening *happening, const struct thread_facts *facts, void *unused)
@@ -69,7 +69,7 @@ static void on_end(struct happening *happening, const struct thread_facts *facts
 	(void)unused;
 	add_facts(happening, facts, remembered ? value_string(started.group) : facts->group);
 	happening_add(happening, "lifetime", lifetime(happening->thread->id));
-	traps_fire(happening);
+	happening_fire(happening);
 }
 
 /* Before its first method and after its last, a thread has no Java frame. */
@@ -100,12 +100,9 @@ struct contention {
 	int64_t waited;
 };
 
-static bool admits_class(const struct happening *happening, const struct call *trap,
-                         uint64_t *memory __attribute__((unused)))
+static bool admits_class(const struct happening *happening, struct trap *trap)
 {
-	struct value glob = call_argument(trap, 1);
-
-	return glob.type != VALUE_STRING || text_matches(glob.text, happening->data);
+	return happening_glob_takes(trap, happening->data);
 }
 
 static void on_contended(struct happening *happening, const struct thread_facts *facts, void *data)
@@ -119,7 +116,7 @@ static void on_contended(struct happening *happening, const struct thread_facts 
 	happening_add(happening, "lock", thread_name_lock(jni, contention->monitor, &happening->arena));
 	happening_add(happening, "name", facts->name);
 	happening_add_number(happening, "waited", VALUE_DURATION, contention->waited);
-	traps_fire(happening);
+	happening_fire(happening);
 }
 
 /* A wait that began before the event was turned on has no known length, and is left out. */

@@ -152,14 +152,16 @@ static struct value read_object(struct snapshot *snapshot, jobject object, int d
 	if (read_simple(snapshot, object, name, &value) ||
 	    (has_room && read_compound(snapshot, object, name, depth, &value)))
 		return value;
-	struct token token = objects_token(snapshot->jni, snapshot->jvm, object);
+	struct token token =
+		snapshot->in_event ? (struct token){0} : objects_token(snapshot->jni, snapshot->jvm, object);
 	struct value reference = token.kind ? value_token(token_format(snapshot->arena, &token)) : value_string(name);
 
 	if (!has_room)
 		return reference;
 	value = value_record(NULL, 0);
 	value_add_field(snapshot->arena, &value, "@class", value_string(name));
-	value_add_field(snapshot->arena, &value, "@object", reference);
+	if (!snapshot->in_event)
+		value_add_field(snapshot->arena, &value, "@object", reference);
 	add_fields(snapshot, object, depth, &value);
 	return value;
 }

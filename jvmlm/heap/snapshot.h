@@ -13,6 +13,7 @@ struct snapshot {
 	uint64_t jvm;
 	struct arena *arena;
 	size_t values; /* taken so far */
+	bool in_event; /* an application's thread may not make tokens, so an object is known only by its class */
 };
 
 /* `type` is the first letter of a descriptor, and the value is widened as by field_read. */

@@ -6,10 +6,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
+#include "jvmlm/vm/vm.h"
 #include "jvmlm/work/handlers.h"
 #include "jvmlm/work/workers.h"
 #include "lang/call/announce.h"
@@ -19,6 +21,8 @@
 #include "protocol/net/home.h"
 
 #define REDIAL_REFUSED (10 * SECOND)
+#define STREAM_PAUSE_MS 1
+#define DROP_REPORT_INTERVAL (100 * MILLISECOND)
 
 struct session {
 	struct stream *stream;
@@ -108,25 +112,32 @@ static void clear_bell(void)
 static void converse(struct session *session)
 {
 	int64_t next_beat = clock_steady() + HEARTBEAT_INTERVAL;
+	int64_t next_report = 0;
 	bool blocked;
+	bool streaming;
 
-	while (outbox_flush(&blocked)) {
+	while (outbox_flush(&blocked, &streaming)) {
 		struct pollfd waits[] = {{session->stream->fd, (short)(POLLIN | (blocked ? POLLOUT : 0))},
 		                         {outbox_bell(), POLLIN}};
 
-		poll(waits, 2, clock_poll_timeout(next_beat));
+		poll(waits, 2, streaming ? STREAM_PAUSE_MS : clock_poll_timeout(next_beat));
 		if (waits[1].revents)
 			clear_bell();
 		if ((waits[0].revents & ~POLLOUT) && !receive(session))
 			return;
-		traps_report_drops();
+		if (clock_steady() >= next_report) {
+			reports_send_drops();
+			next_report = clock_steady() + DROP_REPORT_INTERVAL;
+		}
 		if (clock_steady() < next_beat)
 			continue;
 		if (++session->silent_beats >= LIMIT_SILENT_BEATS)
 			return;
+		if (reports_end_second())
+			workers_request_tidy();
 		/* While the link is backed up, the counts wait where they take no more room. */
 		if (!blocked)
-			traps_send_tallies();
+			traps_each(NULL, traps_send_tallies, NULL);
 		next_beat = clock_steady() + HEARTBEAT_INTERVAL;
 	}
 }
@@ -222,7 +233,7 @@ enum load_result connection_start(const char *home)
 	if (taken)
 		return LOAD_TAKEN;
 	/* Outside the lock, since it waits for the JVM. With `wanted` set, nothing stops the workers again. */
-	bool started = workers_start();
+	bool started = !vm.runtime || workers_start();
 
 	pthread_mutex_lock(&lock);
 	if (started && !running)

@@ -7,6 +7,7 @@
 #include "protocol/hotspot/load.h"
 
 /* Starts the agent's threads unless they run, and dials the NLM in this home now. */
+/* Before the JVM is up it only dials, and must be called again. */
 enum load_result connection_start(const char *home);
 /* Once the link has closed, the threads end and the NLM is not dialled again. */
 void connection_retire(void);

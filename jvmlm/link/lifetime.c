@@ -12,6 +12,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released;
 static enum start_hold held;
+static int64_t hold_ends_at;
 static pid_t own_pid;
 
 /* JVMTI never gives the exit code. A child that the application forked runs this too. */
@@ -34,17 +35,21 @@ void lifetime_prepare(enum start_hold hold)
 		return;
 	own_pid = getpid();
 	held = hold;
+	hold_ends_at = clock_steady() + (hold == START_WHEN_TOLD ? LIMIT_HOLD_AT_START : LIMIT_ATTACH_TIME);
 	workers_prepare_wait(&released);
 	on_exit(on_exit_called, NULL);
+}
+
+void lifetime_wait_early(void)
+{
+	workers_serve_early(hold_ends_at);
 }
 
 void lifetime_wait(void)
 {
 	pthread_mutex_lock(&lock);
-	int64_t deadline = clock_steady() + (held == START_WHEN_TOLD ? LIMIT_HOLD_AT_START : LIMIT_ATTACH_TIME);
-
-	while (held && clock_steady() < deadline)
-		workers_wait(&released, &lock, deadline);
+	while (held && clock_steady() < hold_ends_at)
+		workers_wait(&released, &lock, hold_ends_at);
 	held = START_FREELY;
 	pthread_mutex_unlock(&lock);
 }

@@ -12,7 +12,11 @@ enum start_hold {
 
 /* Before the agent's threads start. */
 void lifetime_prepare(enum start_hold hold);
-/* In the JVM's first thread. It waits LIMIT_HOLD_AT_START at most. */
+/*
+ * In the JVM's first thread. A held JVM waits before its first class, for jvm_loaded_hook, until a call comes that
+ * needs more. It then waits again before its main class. Both together last LIMIT_HOLD_AT_START at most.
+ */
+void lifetime_wait_early(void);
 void lifetime_wait(void);
 /* Ends a hold of this kind, and says whether there was one. It never enters the JVM. */
 bool lifetime_release(enum start_hold hold);

@@ -12,8 +12,10 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t room = PTHREAD_COND_INITIALIZER;
 static struct stream stream = {.fd = -1};
-static bool accepting; /* open, and not yet failed or said goodbye */
-static int bell = -1;  /* kept for the life of the process, since any thread may ring it */
+static bool accepting;     /* open, and not yet failed or said goodbye */
+static struct burst burst; /* it follows all that is in the stream */
+static bool has_events, is_streaming;
+static int bell = -1; /* kept for the life of the process, since any thread may ring it */
 
 bool outbox_prepare(void)
 {
@@ -44,26 +46,37 @@ struct stream *outbox_open(int fd)
 void outbox_close(void)
 {
 	pthread_mutex_lock(&lock);
+	burst_close(&burst, &stream.out);
 	stream_close(&stream);
 	accepting = false;
 	pthread_cond_broadcast(&room);
 	pthread_mutex_unlock(&lock);
 }
 
+static void close_burst(void)
+{
+	if (!burst_close(&burst, &stream.out))
+		accepting = false;
+}
+
 static void flush_locked(void)
 {
 	struct problem ignored;
+
+	close_burst();
 
 	if (stream.fd >= 0 && !stream_flush(&stream, &ignored))
 		accepting = false;
 	pthread_cond_broadcast(&room);
 }
 
-bool outbox_flush(bool *blocked)
+bool outbox_flush(bool *blocked, bool *streaming)
 {
 	pthread_mutex_lock(&lock);
 	flush_locked();
 	*blocked = stream.blocked;
+	*streaming = is_streaming = has_events;
+	has_events = false;
 	bool open = accepting || stream.blocked;
 
 	pthread_mutex_unlock(&lock);
@@ -73,6 +86,7 @@ bool outbox_flush(bool *blocked)
 /* A reply with a hole in it would pass for whole, so the link ends instead. */
 static void add_locked(const Wire__Message *message)
 {
+	close_burst();
 	if (accepting && !frame_add(&stream.out, message))
 		accepting = false;
 }
@@ -93,17 +107,44 @@ void outbox_post(const Wire__Message *message)
 	pthread_mutex_unlock(&lock);
 }
 
-bool outbox_offer(const Wire__Message *message)
+/* A system call for each event would cost the application more than the event does. */
+static bool end_offer(bool added)
 {
-	pthread_mutex_lock(&lock);
-	bool added = accepting && stream.out.length < LIMIT_AGENT_BACKLOG && frame_add(&stream.out, message);
-	bool ring = added && !stream.blocked;
+	bool ring = added && !stream.blocked && !is_streaming;
 
-	stream.out.failed = false;
+	has_events |= added;
+	is_streaming |= added;
 	pthread_mutex_unlock(&lock);
 	if (ring)
 		outbox_ring();
 	return added;
+}
+
+static bool has_room(void)
+{
+	return accepting && stream.out.length < LIMIT_AGENT_BACKLOG;
+}
+
+bool outbox_offer(const Wire__Message *message)
+{
+	pthread_mutex_lock(&lock);
+	close_burst();
+	bool added = has_room() && frame_add(&stream.out, message);
+
+	stream.out.failed = false;
+	return end_offer(added);
+}
+
+bool outbox_offer_line(const struct line *line)
+{
+	pthread_mutex_lock(&lock);
+	if (!burst_takes(&burst, line))
+		close_burst();
+	bool added = has_room();
+
+	if (added)
+		burst_add(&burst, line);
+	return end_offer(added);
 }
 
 static void send_locked(const Wire__Message *message, const atomic_bool *cancelled)

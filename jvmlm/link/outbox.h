@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "jvmlm/link/burst.h"
 #include "protocol/net/stream.h"
 #include "protocol/wire/frame.h"
 
@@ -14,8 +15,11 @@
 bool outbox_prepare(void);
 struct stream *outbox_open(int fd);
 void outbox_close(void);
-/* False once the link has failed or said goodbye. Sets whether to wait until it is writable. */
-bool outbox_flush(bool *blocked);
+/*
+ * False once the link has failed or said goodbye. Sets whether to wait until it is writable, and whether events
+ * are coming. While they are, they do not ring, and the caller flushes again in a moment.
+ */
+bool outbox_flush(bool *blocked, bool *streaming);
 /* Readable when the I/O thread has something to do. */
 int outbox_bell(void);
 void outbox_ring(void);
@@ -25,6 +29,7 @@ void outbox_post(const Wire__Message *message);
 
 /* For application threads: never waits. False if it was dropped. */
 bool outbox_offer(const Wire__Message *message);
+bool outbox_offer_line(const struct line *line);
 
 /* For workers: waits for room, and sends nothing once `cancelled` is set. */
 void outbox_send(const Wire__Message *message, const atomic_bool *cancelled);

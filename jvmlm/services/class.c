@@ -1,6 +1,7 @@
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "jvmlm/probes/transform.h"
+#include "jvmlm/vm/digest.h"
 #include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
 #include "protocol/base/containers.h"
@@ -9,9 +10,6 @@ enum {
 	ACCESS_SYNCHRONIZED = 0x20, /* on a class, this bit means something else */
 	ACCESS_INTERFACE = 0x200,
 };
-
-#define HASH_START UINT64_C(14695981039346656037)
-#define HASH_FACTOR UINT64_C(1099511628211)
 
 static void add_modifiers(struct answer *answer, jint access)
 {
@@ -55,50 +53,6 @@ static struct value list_interfaces(struct invocation *invocation, jclass class)
 	return list;
 }
 
-/* FNV-1a over memory from JVMTI, which it frees. */
-static uint64_t hash_and_free(uint64_t hash, void *bytes, size_t length)
-{
-	for (size_t i = 0; bytes && i < length; i++)
-		hash = (hash ^ ((const unsigned char *)bytes)[i]) * HASH_FACTOR;
-	vm_free(bytes);
-	return hash;
-}
-
-static uint64_t hash_method(jmethodID method)
-{
-	unsigned char *code = NULL;
-	char *descriptor = NULL;
-	char *name = NULL;
-	jint length = 0;
-
-	(*vm.jvmti)->GetMethodName(vm.jvmti, method, &name, &descriptor, NULL);
-	(*vm.jvmti)->GetBytecodes(vm.jvmti, method, &length, &code);
-	uint64_t hash = hash_and_free(HASH_START, name, name ? strlen(name) : 0);
-
-	hash = hash_and_free(hash, descriptor, descriptor ? strlen(descriptor) : 0);
-	return hash_and_free(hash, code, (size_t)length);
-}
-
-/* The methods' hashes are summed, since their order differs from one run to the next. */
-static struct value hash_class(jclass class, struct arena *arena)
-{
-	unsigned char *pool = NULL;
-	jmethodID *methods = NULL;
-	jint method_count = 0;
-	jint entries = 0;
-	jint length = 0;
-
-	if ((*vm.jvmti)->GetClassMethods(vm.jvmti, class, &method_count, &methods) != JVMTI_ERROR_NONE)
-		return VALUE_OF_NULL;
-	jvmtiError error = (*vm.jvmti)->GetConstantPool(vm.jvmti, class, &entries, &length, &pool);
-	uint64_t hash = hash_and_free(HASH_START, pool, (size_t)length);
-
-	for (jint i = 0; i < method_count; i++)
-		hash += hash_method(methods[i]);
-	vm_free(methods);
-	return error ? VALUE_OF_NULL : value_string(arena_printf(arena, "%016" PRIx64, hash));
-}
-
 enum status class_get_info(struct invocation *invocation, const struct subject *class)
 {
 	struct answer *answer = invocation->answer;
@@ -125,7 +79,7 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 	add_modifiers(answer, access & ~ACCESS_SYNCHRONIZED);
 	/* GetConstantPool crashes JDK 8 on a hidden class, whose pool the JVM has patched. */
 	if (answer_wants(answer, "hash") && *name && !strchr(name, '/'))
-		answer_set(answer, "hash", hash_class(class->ref, &answer->arena));
+		answer_set(answer, "hash", digest_class(class->ref, &answer->arena));
 	return error ? invocation_fail_jvmti(invocation, error, "cannot describe the class") : STATUS_OK;
 }
 
@@ -178,11 +132,21 @@ enum status method_get_info(struct invocation *invocation, const struct subject 
 
 	if (error)
 		return invocation_fail_jvmti(invocation, error, "cannot describe the method");
-	answer_set(answer, "name", vm_take_string(&answer->arena, name));
+	struct value own = vm_take_string(&answer->arena, name);
+
+	answer_set(answer, "name", own);
 	answer_set(answer, "signature", vm_take_string(&answer->arena, descriptor));
 	answer_set(answer, "class", class_token(invocation, method->ref));
 	if ((*invocation->jvmti)->GetMethodModifiers(invocation->jvmti, method->method, &access) == JVMTI_ERROR_NONE)
 		add_modifiers(answer, access);
 	answer_set(answer, "lines", list_lines(method->method, &answer->arena));
+	if (own.text && call_wants_group(invocation->call, GROUP_EXTRA)) {
+		const char *excuse = transform_excuses(method->class_name, access);
+
+		answer_text(answer, "full_name",
+		            arena_printf(&answer->arena, "%s.%s", classes_java_name(&answer->arena, method->class_name),
+		                         own.text));
+		answer_text(answer, "obstacle", excuse ? excuse : transform_forbids(method->class_name));
+	}
 	return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/lifetime.h"
+#include "jvmlm/probes/probes.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/work/handlers.h"
 #include "protocol/version.h"
@@ -22,7 +23,8 @@ enum status jvm_detach(struct invocation *invocation, const struct subject *jvm)
 	traps_remove_all();
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	holds_apply(invocation->jni);
-	sources_apply(invocation->jni, NULL);
+	sources_apply(invocation->jni, NULL, NULL);
+	probes_tidy(invocation->jni);
 	connection_retire();
 	lifetime_release(START_WHEN_TOLD);
 	invocation->farewell = "it was detached";
@@ -39,6 +41,6 @@ enum status jvm_continue(struct invocation *invocation, const struct subject *jv
 enum status agg_flush(struct invocation *invocation, const struct subject *jvm)
 {
 	(void)invocation, (void)jvm;
-	traps_send_tallies();
+	traps_each(NULL, traps_send_tallies, NULL);
 	return STATUS_OK;
 }

@@ -188,7 +188,7 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 	jint asked = (jint)call_argument(invocation->call, 1).number;
 	jint depth = asked ? asked : STACK_DEPTH_DEFAULT;
 	jvmtiStackInfo *stacks = NULL;
-	jvmtiError failure = take_stacks(threads, count, depth + 1, &stacks);
+	jvmtiError failure = take_stacks(threads, count, depth + 2, &stacks);
 
 	if (!failure && call_argument(invocation->call, 2).number)
 		ask_bean(invocation, threads, count, true, &batch);
@@ -203,18 +203,19 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 			continue;
 		}
 		const struct bean_thread *bean = add_lock(invocation, &batch, threads, i);
-		bool truncated = stacks[i].frame_count > depth;
+		jint hidden = frames_of_hook(&invocation->frames, stacks[i].frame_buffer, stacks[i].frame_count);
+		jint shown = stacks[i].frame_count - hidden;
+		bool truncated = shown > depth;
 
 		answer_set(answer, "name", facts.name);
 		answer_text(answer, "state", thread_state_name(stacks[i].state));
 		answer_set(answer, "suspended", is_suspended(&threads[i], stacks[i].state));
 		answer_set(answer, "truncated", value_bool(truncated));
 		answer_set(answer, "frames",
-		           frames_describe(&invocation->frames, stacks[i].frame_buffer,
-		                           (size_t)(truncated ? depth : stacks[i].frame_count), &answer->arena));
+		           frames_describe(&invocation->frames, stacks[i].frame_buffer + hidden,
+		                           (size_t)(truncated ? depth : shown), &answer->arena));
 		if (bean)
-			answer_set(answer, "locks",
-			           placed_monitors(bean, stacks[i].frame_count, truncated, &answer->arena));
+			answer_set(answer, "locks", placed_monitors(bean, shown, truncated, &answer->arena));
 		answer_row(answer, threads[i].token);
 	}
 	vm_free(stacks);

@@ -66,6 +66,13 @@ static struct value line_at(const struct known_method *method, jlocation locatio
 	return best ? value_int(best->line_number) : VALUE_OF_NULL;
 }
 
+jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count)
+{
+	const struct known_method *top = count && frames->location < 0 ? find_method(cache, frames->method) : NULL;
+
+	return top && top->class_name.text && strcmp(top->class_name.text, "java.omis.Hook") == 0;
+}
+
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count, struct arena *arena)
 {
 	const struct value names[FRAME_FIELDS] = {value_string("class"), value_string("method"), value_string("file"),
@@ -100,7 +107,9 @@ struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct 
 	if (!frames ||
 	    (*vm.jvmti)->GetStackTrace(vm.jvmti, thread, 0, STACK_DEPTH_DEFAULT, frames, &count) != JVMTI_ERROR_NONE)
 		return VALUE_OF_NULL;
-	return frames_describe(cache, frames, (size_t)count, arena);
+	jint hidden = frames_of_hook(cache, frames, count);
+
+	return frames_describe(cache, frames + hidden, (size_t)(count - hidden), arena);
 }
 
 void frames_forget(struct frame_cache *cache)

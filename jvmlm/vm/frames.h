@@ -13,6 +13,8 @@ struct frame_cache {
 /* The list is in `arena`, and its strings in the cache's. */
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count,
                              struct arena *arena);
+/* 1 if the top frame is that of a probe, which is not shown; otherwise 0. */
+jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count);
 /* One thread's stack, to STACK_DEPTH_DEFAULT. Null if it cannot be had. */
 struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct arena *arena);
 void frames_forget(struct frame_cache *cache);

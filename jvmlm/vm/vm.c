@@ -12,12 +12,6 @@ enum {
 
 struct vm vm;
 
-bool vm_open(JavaVM *java)
-{
-	vm.java = java;
-	return (*java)->GetEnv(java, (void **)&vm.jvmti, JVMTI_VERSION_1_2) == JNI_OK;
-}
-
 void vm_free(void *memory)
 {
 	if (memory)
@@ -60,6 +54,11 @@ bool vm_push_frame(JNIEnv *jni)
 		return true;
 	vm_failed(jni);
 	return false;
+}
+
+bool vm_widen_frame(JNIEnv *jni)
+{
+	return (*jni)->EnsureLocalCapacity(jni, FRAME_REFERENCES) == JNI_OK || !vm_failed(jni);
 }
 
 void vm_pop_frame(JNIEnv *jni)
@@ -139,6 +138,15 @@ static int find_release(void)
 	return version > OLDEST_JDK ? version : OLDEST_JDK;
 }
 
+bool vm_open(JavaVM *java)
+{
+	vm.java = java;
+	if ((*java)->GetEnv(java, (void **)&vm.jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+		return false;
+	vm.release = find_release();
+	return true;
+}
+
 static bool find_members(JNIEnv *jni, jclass thread, jclass runtime)
 {
 	jfieldID current;
@@ -195,7 +203,7 @@ bool vm_prepare(JNIEnv *jni)
 
 	vm_failed(jni);
 	if (ready) {
-		vm.release = find_release();
+
 		vm.thread_class = (*jni)->NewGlobalRef(jni, thread);
 		vm.virtual_thread_class = (*jni)->NewGlobalRef(jni, vm_boot_class(jni, "java/lang/VirtualThread"));
 		find_system_group(jni);

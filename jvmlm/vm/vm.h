@@ -43,6 +43,8 @@ bool vm_is_initialised(jclass class);
 void vm_drop(JNIEnv *jni, jobject ref);
 bool vm_push_frame(JNIEnv *jni);
 void vm_pop_frame(JNIEnv *jni);
+/* For a callback that may run under one of the agent's frames, whose references -Xcheck:jni counts with its own. */
+bool vm_widen_frame(JNIEnv *jni);
 /* Clears a pending exception, and says whether there was one. */
 bool vm_failed(JNIEnv *jni);
 

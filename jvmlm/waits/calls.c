@@ -54,8 +54,8 @@ static void serve(struct look *look, struct wait *wait, int fd, const char *conn
 	value_append(look->arena, &wait->serves, value_string(connection));
 }
 
-/* RMI keeps the handler of a thread's connection in a thread-local variable. -1 for any other thread. */
-static int find_rmi_socket(struct look *look, struct socket_finder *finder, jthread thread, struct arena *scratch)
+/* RMI keeps the handler of a thread's connection in a thread-local variable.  */
+int calls_rmi_socket(struct look *look, struct socket_finder *finder, jthread thread, struct arena *scratch)
 {
 	JNIEnv *jni = look->jni;
 	struct thread_facts facts;
@@ -89,7 +89,7 @@ static void find_rmi_servers(struct look *look, struct end **ends)
 	struct arena scratch = ARENA(LIMIT_VALUE_BYTES);
 
 	for (struct wait *wait = look->items; wait < look->items + look->count; wait++) {
-		int fd = wait->is_virtual ? -1 : find_rmi_socket(look, &finder, wait->ref, &scratch);
+		int fd = wait->is_virtual ? -1 : calls_rmi_socket(look, &finder, wait->ref, &scratch);
 
 		arena_reset(&scratch);
 		if (fd >= 0) {

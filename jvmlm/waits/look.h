@@ -6,6 +6,7 @@
 
 #include "jvmlm/vm/system_call.h"
 #include "jvmlm/vm/thread.h"
+#include "jvmlm/waits/sockets.h"
 #include "protocol/base/problem.h"
 
 enum via {
@@ -62,6 +63,8 @@ void monitors_find_owners(struct look *look);
 /* calls.c */
 /* Sets `lock` and `via` for a thread whose system call is on a TCP socket. */
 void calls_read(struct look *look, struct wait *wait);
+/* The socket that a thread of RMI serves, or -1. */
+int calls_rmi_socket(struct look *look, struct socket_finder *finder, jthread thread, struct arena *scratch);
 /* Sets `serves` for RMI's handlers, and for the threads that hold the other ends of the wanted connections. */
 void calls_find_servers(struct look *look, struct value wanted);
 

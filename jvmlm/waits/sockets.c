@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <string.h>
@@ -181,6 +182,28 @@ const char *sockets_connection(int fd, bool as_server, struct arena *arena)
 		return NULL;
 	return is_loopback ? arena_printf(arena, "%s->%s (%08x)", client, server, network)
 	                   : arena_printf(arena, "%s->%s", client, server);
+}
+
+/* The request has acknowledged all that the server sent before it. */
+struct exchange sockets_exchange(int fd, bool as_server)
+{
+	struct arena arena = ARENA(LIMIT_VALUE_BYTES);
+	const char *connection = sockets_connection(fd, as_server, &arena);
+	struct exchange exchange = {0};
+	struct tcp_info info = {0};
+	socklen_t size = sizeof(info);
+
+	if (connection && getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+	    size > offsetof(struct tcp_info, tcpi_bytes_received)) {
+		const char *key = arena_printf(
+			&arena, "%llu %s", as_server ? info.tcpi_bytes_acked : info.tcpi_bytes_received, connection);
+
+		exchange = (struct exchange){text_mix(TEXT_MIX_START, key, strlen(key)),
+		                             (as_server ? info.tcpi_last_data_recv : info.tcpi_last_data_sent) *
+		                                     MILLISECOND};
+	}
+	arena_free(&arena);
+	return exchange;
 }
 
 static bool has_queued(int fd, unsigned long which)

@@ -19,6 +19,13 @@ size_t sockets_under(struct socket_finder *finder, jobject object, int *fds, siz
  * since another host may have the same ports. NULL for anything but a connected TCP socket.
  */
 const char *sockets_connection(int fd, bool as_server, struct arena *arena);
+/* A request on a connection that takes turns, as both ends see it until its answer begins. */
+struct exchange {
+	uint64_t id; /* of the connection, and of how much the server had sent on it; 0 if that is unknown */
+	int64_t age; /* since the request's last byte went or came */
+};
+
+struct exchange sockets_exchange(int fd, bool as_server);
 /* While either holds, the wait may be about to end. */
 bool sockets_has_input(int fd);
 bool sockets_has_output(int fd);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "jvmlm/events/cover.h"
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/heap/walk.h"
 #include "jvmlm/java/virtual.h"
@@ -133,23 +134,6 @@ static void add_methods(struct converter *converter, struct set *set, const stru
 	buffer_free(&name);
 }
 
-/* Listing a class's methods makes ids that the JVM never frees, so classes that cannot match are skipped. */
-static bool may_have_match(const char *class_name, const char *glob)
-{
-	const char *dot = strrchr(glob, '.');
-	size_t literal = strcspn(glob, "*?[\\");
-	size_t length = strlen(class_name);
-	char class_glob[LIMIT_GLOB_BYTES + 1];
-
-	if (strncmp(class_name, glob, literal < length ? literal : length) != 0 ||
-	    (literal > length && glob[length] != '.'))
-		return false;
-	if (!dot || strpbrk(dot, "*?]"))
-		return true;
-	*(char *)mempcpy(class_glob, glob, (size_t)(dot - glob)) = '\0';
-	return text_matches(class_glob, class_name);
-}
-
 static bool thread_matches(struct converter *converter, jthread thread, const char *glob)
 {
 	struct thread_facts facts;
@@ -168,7 +152,7 @@ static bool class_matches(const char *name, enum kind kind, const char *glob)
 		return true;
 	struct arena scratch = ARENA(LIMIT_VALUE_BYTES);
 	const char *java_name = classes_java_name(&scratch, name);
-	bool matches = kind == KIND_METHOD ? may_have_match(java_name, glob) : text_matches(glob, java_name);
+	bool matches = kind == KIND_METHOD ? cover_may_match(java_name, glob) : text_matches(glob, java_name);
 
 	arena_free(&scratch);
 	return matches;

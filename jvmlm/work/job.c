@@ -7,6 +7,7 @@
 #include "jvmlm/java/virtual.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
+#include "jvmlm/probes/probes.h"
 #include "jvmlm/work/handlers.h"
 #include "jvmlm/work/resolve.h"
 #include "protocol/version.h"
@@ -47,7 +48,9 @@ static enum status admit(struct job *job, const Wire__Call *message, struct prob
 		              job->call.service->name);
 		return STATUS_UNSUPPORTED;
 	}
-	job->pace = job->call.request ? PACE_QUICK : handlers_find(job->call.service)->pace;
+	job->pace = service_is(job->call.service, SERVICE_PROBES) ? PACE_SLOW
+	            : job->call.request                           ? PACE_QUICK
+	                                                          : handlers_find(job->call.service)->pace;
 	return job->call.request ? traps_add(message, problem) : STATUS_OK;
 }
 
@@ -88,10 +91,11 @@ static bool activate(struct invocation *invocation)
 	/* Its actions may suspend a virtual thread, and then the code that lists those could not be loaded. */
 	if (service_is(invocation->call->service, SERVICE_IN_THREAD))
 		virtual_list(invocation->jni, &invocation->arena, &ignored, &invocation->problem);
-	if (sources_apply(invocation->jni, invocation->call->service))
-		return resolve_any_exists(invocation);
-	answer_fail(invocation->answer, token_of_jvm(invocation->jvm), STATUS_UNSUPPORTED,
-	            "the JVM refused to report this event; it may be shutting down");
+	if (sources_apply(invocation->jni, invocation->call->service, &invocation->problem))
+		return service_is(invocation->call->service, SERVICE_PROBES) ? probes_place(invocation)
+		                                                             : resolve_any_exists(invocation);
+	traps_remove(invocation->call->request);
+	invocation_end_row(invocation, &(struct subject){token_of_jvm(invocation->jvm)}, STATUS_UNSUPPORTED);
 	return false;
 }
 
@@ -117,6 +121,18 @@ void job_run(struct job *job, JNIEnv *jni)
 	FRAME_SET(done, reached, reached);
 	outbox_finish(FRAME(DONE, done, &done), &job->cancelled, invocation.farewell);
 	invocation_close(&invocation);
+}
+
+bool job_run_early(struct job *job)
+{
+	Wire__Done done = WIRE__DONE__INIT;
+
+	if (!service_is(job->call.service, SERVICE_LOADS) || !probes_place_early(&job->call))
+		return false;
+	done.id = job->id;
+	FRAME_SET(done, reached, 1);
+	outbox_finish(FRAME(DONE, done, &done), &job->cancelled, NULL);
+	return true;
 }
 
 void job_free(struct job *job)

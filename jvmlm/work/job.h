@@ -24,6 +24,8 @@ bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **job)
 void job_run(struct job *job, JNIEnv *jni);
 void job_refuse(struct job *job, enum status status, const char *error);
 /* Gives up one reference. */
+/* Before the JVM is up. False if the job must wait for that. */
+bool job_run_early(struct job *job);
 void job_free(struct job *job);
 
 #endif

@@ -27,6 +27,7 @@ static struct worker {
 	bool on_patrol;
 	bool has_patrolled; /* since its last job, so that a storm of collections starves none */
 	atomic_int_least64_t thread_id;
+	_Atomic(JNIEnv *) jni;
 } workers[] = {{"omis-worker-1"}, {"omis-worker-2"}};
 
 /* For all below, and each worker's state and job. Never held across a call into the JVM. */
@@ -49,6 +50,11 @@ bool workers_include_caller(void)
 bool workers_include(int64_t thread_id)
 {
 	return workers[0].thread_id == thread_id || workers[1].thread_id == thread_id;
+}
+
+bool workers_own(const JNIEnv *jni)
+{
+	return workers[0].jni == jni || workers[1].jni == jni;
 }
 
 /*
@@ -121,7 +127,7 @@ static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
 	pthread_mutex_unlock(&lock);
 	if (!job) {
 		holds_apply(jni);
-		sources_apply(jni, NULL);
+		sources_apply(jni, NULL, NULL);
 	} else if (job->pace == PACE_ERRAND) {
 		errands_take(job, jni);
 	} else {
@@ -186,6 +192,7 @@ static void *run(void *data)
 	JNIEnv *jni = workers_join_jvm(self->name);
 	bool attached = jni != NULL;
 
+	self->jni = jni;
 	if (attached)
 		self->thread_id = thread_current_id(jni);
 	pthread_mutex_lock(&lock);
@@ -193,6 +200,7 @@ static void *run(void *data)
 	pthread_cond_broadcast(&started);
 	if (attached)
 		serve(self, jni);
+	self->jni = NULL;
 	self->state = WORKER_ABSENT;
 	pthread_mutex_unlock(&lock);
 	if (attached)
@@ -237,6 +245,25 @@ bool workers_start(void)
 	}
 	pthread_mutex_unlock(&lock);
 	return all;
+}
+
+void workers_serve_early(int64_t deadline)
+{
+	pthread_mutex_lock(&lock);
+	while (clock_steady() < deadline) {
+		struct job *job = queue;
+
+		if (!job || !job->published) {
+			workers_wait(&work, &lock, deadline);
+			continue;
+		}
+		/* It stays in the queue, where a worker finds it if it needs the JVM. */
+		if (!job_run_early(job))
+			break;
+		dequeue(job);
+		job_free(job);
+	}
+	pthread_mutex_unlock(&lock);
 }
 
 void workers_stop(void)

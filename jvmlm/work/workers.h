@@ -26,6 +26,8 @@ void workers_wait(pthread_cond_t *condition, pthread_mutex_t *held, int64_t dead
 /* Errands are included here, and not by id: tools see them, since they may hold the application's locks. */
 bool workers_include_caller(void);
 bool workers_include(int64_t thread_id);
+/* The same for a JNIEnv. It is quick enough for a probe. */
+bool workers_own(const JNIEnv *jni);
 
 /* For the I/O thread. A submitted call waits until it is published. False if memory is out. */
 bool workers_submit(const Wire__Call *call);
@@ -38,5 +40,8 @@ void workers_request_tidy(void);
 
 /* Has a worker look for the events that no callback can report. Any thread, in a collection too. */
 void workers_request_patrol(void);
+
+/* In the thread that will start the JVM. It serves what needs no JVM, until another call comes or the time is up. */
+void workers_serve_early(int64_t deadline);
 
 #endif

@@ -60,6 +60,10 @@ bool call_check_argument(const struct service *service, size_t index, const stru
 	                                  : value->type == VALUE_INT && (value->number == 0 || value->number > 100)))
 		return problem_set(problem, "the %s of %s must be a size such as 512MiB, or a share such as 90%%",
 		                   parameter->name, service->name);
+	if (parameter->use == USE_SIZE &&
+	    ((value->type != VALUE_SIZE && value->type != VALUE_INT) || value->number < 0))
+		return problem_set(problem, "the %s of %s must be a size such as 512KiB", parameter->name,
+		                   service->name);
 	if (parameter->use == USE_NAME && (value->length > LIMIT_NAME_BYTES || strlen(value->text) != value->length))
 		return problem_set(problem, "a name may have %d bytes at most, and no NUL", LIMIT_NAME_BYTES);
 	if (parameter->use == USE_INTERVAL && (value->number < LIMIT_TIMER_INTERVAL || value->number > LIMIT_DEADLINE))

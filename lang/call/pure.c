@@ -15,27 +15,31 @@ struct token pure_origin(const struct value *fields)
 	return (struct token){0};
 }
 
-static void run_printf(const struct call *call, struct token object, struct answer *answer)
+bool pure_cell(const struct call *call, struct arena *arena, struct value cell[2], struct problem *problem)
 {
 	struct value list = call_argument(call, 1);
 	struct buffer text = {0};
-	struct problem problem;
 
-	if (template_fill(call_argument(call, 0).text, &list, &text, &problem)) {
-		answer_text(answer, "text", buffer_string(&text));
-		answer_row(answer, object);
-	} else {
-		answer_fail(answer, object, STATUS_FAILED, "%s", problem.text);
-	}
+	cell[0] = value_string(call->service->columns->name);
+	cell[1] = call_argument(call, 0);
+	if (call->service->parameters->use != USE_FORMAT)
+		return true;
+	bool ok = template_fill(cell[1].text, &list, &text, problem);
+
+	cell[1] = value_string_repaired(arena, buffer_string(&text), strlen(buffer_string(&text)));
 	buffer_free(&text);
+	return ok;
 }
 
-void pure_run(const struct call *call, const struct value *fields, struct answer *answer)
+void pure_run(const struct call *call, struct token origin, struct answer *answer)
 {
-	if (strcmp(call->service->name, "printf") == 0) {
-		run_printf(call, pure_origin(fields), answer);
-		return;
+	struct problem problem;
+	struct value cell[2];
+
+	if (pure_cell(call, &answer->arena, cell, &problem)) {
+		answer_set(answer, cell[0].text, cell[1]);
+		answer_row(answer, origin);
+	} else {
+		answer_fail(answer, origin, STATUS_FAILED, "%s", problem.text);
 	}
-	answer_set(answer, "values", call_argument(call, 0));
-	answer_row(answer, pure_origin(fields));
 }

@@ -2,16 +2,12 @@
 
 #include <string.h>
 
-#include "lang/call/pure.h"
 #include "lang/catalogue/catalogue.h"
 #include "lang/eval/operator.h"
+#include "protocol/base/text.h"
+#include "protocol/limits.h"
 #include "protocol/version.h"
 #include "protocol/wire/frame.h"
-
-struct firing {
-	struct scope scope;
-	Wire__Event *event;
-};
 
 static void flatten(const struct expr *expr, struct arena *arena, Wire__Expression *out, struct encoder *constants)
 {
@@ -40,25 +36,39 @@ static Wire__Expression *pack_expression(const struct expr *expr, struct arena *
 	return encoder_finish(&constants, arena, &out->constants) && !arena->failed ? out : NULL;
 }
 
-static void note_reads(const struct expr *expr, struct arena *arena, Wire__Trap *trap)
+/* "arg1.owner.id" for $arg1.owner.id. NULL for any other expression. */
+static const char *path_of(const struct expr *expr, struct arena *arena)
 {
-	for (uint32_t i = 0; i < expr->count; i++)
-		note_reads(expr->operands[i], arena, trap);
-	if (expr->operation != OP_FIELD || arena->failed)
-		return;
-	for (size_t i = 0; i < trap->n_reads; i++)
-		if (strcmp(trap->reads[i], expr->value.text) == 0)
-			return;
-	char **reads = arena_grow(arena, trap->reads, trap->n_reads, sizeof(char *));
+	const char *start = expr->operation == OP_MEMBER ? path_of(expr->operands[0], arena) : NULL;
 
-	if (reads) {
-		reads[trap->n_reads++] = (char *)expr->value.text;
-		trap->reads = reads;
+	return expr->operation == OP_FIELD ? expr->value.text
+	       : start                     ? arena_printf(arena, "%s.%s", start, expr->value.text)
+	                                   : NULL;
+}
+
+static void note_reads(const struct expr *expr, struct arena *arena, struct reads *reads)
+{
+	const char *path = path_of(expr, arena);
+
+	for (uint32_t i = 0; !path && i < expr->count; i++)
+		note_reads(expr->operands[i], arena, reads);
+	if (!path || arena->failed)
+		return;
+	for (size_t i = 0; i < reads->count; i++)
+		if (strcmp(reads->paths[i], path) == 0)
+			return;
+	char **paths = arena_grow(arena, reads->paths, reads->count, sizeof(char *));
+
+	if (paths) {
+		paths[reads->count++] = (char *)path;
+		reads->paths = paths;
 	}
 }
 
-bool site_pack(const struct request *request, struct arena *arena, ProtobufCBinaryData *packed)
+bool site_pack(const struct request *request, struct site_limits limits, struct arena *arena,
+               ProtobufCBinaryData *packed)
 {
+	struct reads reads = {0};
 	Wire__Trap trap = WIRE__TRAP__INIT;
 	Wire__TrapAction *actions = arena_array(arena, request->call_count, sizeof(*actions));
 
@@ -68,7 +78,7 @@ bool site_pack(const struct request *request, struct arena *arena, ProtobufCBina
 	for (uint32_t i = 0; i < request->call_count; i++) {
 		const struct action *call = request->calls[i];
 
-		note_reads(call->arguments, arena, &trap);
+		note_reads(call->arguments, arena, &reads);
 		trap.forward |= !call->at_event;
 		if (!call->at_event)
 			continue;
@@ -81,16 +91,51 @@ bool site_pack(const struct request *request, struct arena *arena, ProtobufCBina
 		trap.actions[trap.n_actions++] = &actions[i];
 	}
 	if (request->where)
-		note_reads(request->where, arena, &trap);
+		note_reads(request->where, arena, &reads);
+	trap.reads = reads.paths;
+	trap.n_reads = reads.count;
+	FRAME_SET(trap, rate, limits.rate);
+	FRAME_SET(trap, budget, limits.budget);
 	return codec_pack_message(arena, &trap.base, packed) && !arena->failed;
 }
 
-bool site_reads(const struct site *site, const char *field)
+/* EVENT_FIELDS_MOST for one that this release does not know. */
+static uint32_t find_field(const struct service *event, const char *path)
 {
-	for (size_t i = 0; i < site->read_count; i++)
-		if (strcmp(site->reads[i], field) == 0)
-			return true;
-	return false;
+	const struct column *field;
+
+	for (uint32_t i = 0; (field = service_field(event, i)); i++) {
+		const char *rest = text_after(path, field->name);
+
+		if (rest && (!*rest || *rest == '.'))
+			return i;
+	}
+	return EVENT_FIELDS_MOST;
+}
+
+/* Gives each $field its slot, and returns them all. */
+static uint32_t place_fields(const struct service *event, struct expr *expr)
+{
+	uint32_t fields = 0;
+
+	if (expr->operation == OP_FIELD && (expr->lookup = find_field(event, expr->value.text)) == EVENT_FIELDS_MOST)
+		*expr = (struct expr){OP_CONSTANT};
+	for (uint32_t i = 0; i < expr->count; i++)
+		fields |= place_fields(event, expr->operands[i]);
+	return expr->operation == OP_FIELD ? FIELD_BIT(expr->lookup) : fields;
+}
+
+static bool may_read(const struct site *site, struct problem *problem)
+{
+	const struct column *field;
+
+	for (size_t i = 0; (field = service_field(site->call->service, i)); i++)
+		if (field->role > site->call->role && (site->used.fields & FIELD_BIT(i)))
+			return problem_set(
+				problem,
+				"$%s needs the %s role, and this tool has %s; connect with credentials for that",
+				field->name, role_name(field->role), role_name(site->call->role));
+	return true;
 }
 
 static bool is_well_formed(uint32_t operation, uint32_t count, const struct value *constant)
@@ -134,15 +179,53 @@ static struct expr *unpack_expression(const Wire__Expression *in, struct arena *
 	return depth == 1 ? stack[0] : NULL;
 }
 
-static bool may_run_at(const struct service *action, const struct service *event)
+/* The checker has seen to it that the name and the function are written out. */
+static bool read_aggregation(const struct service *event, struct site_action *action)
 {
-	return service_is(action, SERVICE_PURE) ||
-	       (service_is(action, SERVICE_AT_EVENT) && service_is(event, SERVICE_IN_THREAD));
+	struct expr *const *operands = action->arguments->operands;
+
+	if (action->arguments->count < 3 || operands[0]->operation != OP_CONSTANT ||
+	    operands[0]->value.type != VALUE_STRING || operands[1]->value.type != VALUE_STRING)
+		return false;
+	action->name = operands[0]->value.text;
+	action->function = tally_function_named(operands[1]->value.text);
+	action->key_fields = place_fields(event, operands[2]);
+	return action->function != TALLY_FUNCTIONS;
+}
+
+static enum status unpack_actions(const Wire__Trap *trap, struct arena *arena, struct site *site,
+                                  struct problem *problem)
+{
+	const struct service *event = site->call->service;
+	size_t lines = 0;
+	size_t others = 0;
+
+	for (size_t i = 0; i < trap->n_actions; i++) {
+		struct site_action *action = &site->actions[i];
+
+		*action = (struct site_action){catalogue_find(trap->actions[i]->service), trap->actions[i]->action,
+		                               unpack_expression(trap->actions[i]->arguments, arena)};
+		if (!action->service || !action->arguments || action->arguments->operation != OP_LIST ||
+		    !(service_is(action->service, SERVICE_PURE) || service_subject_at(action->service, event)))
+			return STATUS_UNSUPPORTED;
+		site->used.fields |= place_fields(event, action->arguments);
+		if (service_is(action->service, SERVICE_TALLIES) && !read_aggregation(event, action))
+			return STATUS_UNSUPPORTED;
+		if (!service_allows(action->service, site->call->role, problem))
+			return STATUS_DENIED;
+		site->needs_thread |= action->service->object == KIND_THREAD;
+		site->aggregates |= action->name != NULL;
+		others += !service_is(action->service, SERVICE_PURE);
+		lines += service_is(action->service, SERVICE_PURE) && !action->name;
+	}
+	site->has_one_line = lines == 1 && !others && !site->forward;
+	return STATUS_OK;
 }
 
 enum status site_unpack(const struct call *call, struct arena *arena, struct site *site, struct problem *problem)
 {
 	const Wire__Trap *trap = codec_unpack_message(arena, &wire__trap__descriptor, call->trap);
+	struct token request = token_of_request(call->request);
 
 	problem_write(problem, "the request uses what omis %s cannot run at the event; simplify it, or upgrade",
 	              OMIS_RELEASE);
@@ -150,119 +233,30 @@ enum status site_unpack(const struct call *call, struct arena *arena, struct sit
 		return STATUS_UNSUPPORTED;
 	*site = (struct site){
 		.call = call,
+		.request = value_token(token_format(arena, &request)),
 		.where = trap->where ? unpack_expression(trap->where, arena) : NULL,
 		.actions = arena_array(arena, trap->n_actions, sizeof(struct site_action)),
 		.action_count = trap->n_actions,
 		.forward = trap->forward,
-		.reads = trap->reads,
-		.read_count = trap->n_reads,
+		.used = {trap->reads, trap->n_reads},
+		.limits = {trap->rate      ? trap->rate
+	                   : trap->forward ? RATE_FORWARDED_DEFAULT
+	                                   : RATE_DEFAULT,
+	                   trap->budget ? trap->budget : BUDGET_DEFAULT},
 	};
 	if (!site->actions || (trap->where && !site->where))
 		return STATUS_UNSUPPORTED;
-	for (size_t i = 0; i < trap->n_actions; i++) {
-		struct site_action *action = &site->actions[i];
-
-		*action = (struct site_action){catalogue_find(trap->actions[i]->service), trap->actions[i]->action,
-		                               unpack_expression(trap->actions[i]->arguments, arena)};
-		if (!action->service || !may_run_at(action->service, call->service) || !action->arguments ||
-		    action->arguments->operation != OP_LIST)
-			return STATUS_UNSUPPORTED;
-		if (!service_allows(action->service, call->role, problem))
-			return STATUS_DENIED;
+	if (site->where) {
+		site->used.fields = site->tested.fields = place_fields(call->service, site->where);
+		note_reads(site->where, arena, &site->tested);
 	}
-	return STATUS_OK;
-}
+	for (size_t i = 0; i < trap->n_reads; i++)
+		site->used.fields |=
+			FIELD_BIT(find_field(call->service, trap->reads[i])) & ~FIELD_BIT(EVENT_FIELDS_MOST);
+	enum status status = unpack_actions(trap, arena, site, problem);
 
-static void keep_rows(void *data, Wire__Rows *batch)
-{
-	struct firing *firing = data;
-	struct arena *arena = firing->scope.arena;
-	Wire__Event *event = firing->event;
-	ProtobufCBinaryData packed;
-
-	if (arena->failed || !codec_pack_message(arena, &batch->base, &packed))
-		return;
-	event->rows = arena_grow(arena, event->rows, event->n_rows, sizeof(Wire__Rows *));
-	if (event->rows)
-		event->rows[event->n_rows++] = codec_unpack_message(arena, &wire__rows__descriptor, packed);
-}
-
-static void run_action(const struct site *site, const struct site_action *action, const struct occurrence *occurrence,
-                       struct firing *firing)
-{
-	struct call call = {.service = action->service,
-	                    .action = action->index,
-	                    .tool = site->call->tool,
-	                    .role = site->call->role};
-	struct problem problem;
-	struct answer answer;
-	struct sample sample;
-	bool ready = call_evaluate(&call, action->arguments, &firing->scope, &problem);
-
-	if (ready && service_is(call.service, SERVICE_TALLIES) &&
-	    (ready = sample_read(&call.arguments, &sample, &problem))) {
-		occurrence->tally(occurrence->data, &sample);
-		return;
-	}
-	answer_open(&answer, &call, keep_rows, firing);
-	if (!ready)
-		answer_fail(&answer, pure_origin(firing->scope.fields), STATUS_FAILED, "%s", problem.text);
-	else if (service_is(call.service, SERVICE_PURE))
-		pure_run(&call, firing->scope.fields, &answer);
-	else
-		occurrence->act(occurrence->data, &call, &answer);
-	answer_close(&answer);
-}
-
-static void report_predicate(const struct site *site, struct firing *firing, const struct problem *problem)
-{
-	struct answer answer;
-
-	answer_open(&answer, site->call, keep_rows, firing);
-	answer_fail(&answer, pure_origin(firing->scope.fields), STATUS_FAILED, "`where` failed: %s; mend the predicate",
-	            problem->text);
-	answer_close(&answer);
-}
-
-static struct value all_fields(const struct site *site, const struct occurrence *occurrence, struct arena *arena)
-{
-	struct token node = token_of_node(occurrence->node);
-	struct token request = token_of_request(site->call->request);
-	struct value fields = value_record(NULL, 0);
-
-	for (size_t i = 0; i < value_item_count(&occurrence->fields); i += 2)
-		value_add_field(arena, &fields, occurrence->fields.items[i].text, occurrence->fields.items[i + 1]);
-	value_add_field(arena, &fields, "time", value_number(VALUE_TIME, occurrence->time));
-	value_add_field(arena, &fields, "node", value_token(occurrence->node ? token_format(arena, &node) : NULL));
-	value_add_field(arena, &fields, "request", value_token(token_format(arena, &request)));
-	return fields;
-}
-
-enum site_outcome site_fire(const struct site *site, const struct occurrence *occurrence, struct arena *arena,
-                            Wire__Event *event)
-{
-	struct value fields = all_fields(site, occurrence, arena);
-	struct firing firing = {{.arena = arena, .fields = &fields}, event};
-	struct value verdict = value_bool(true);
-	struct problem problem;
-
-	wire__event__init(event);
-	event->request = site->call->request;
-	FRAME_SET(*event, time, occurrence->time);
-	if (arena->failed)
-		return SITE_LOST;
-	if (site->where && !eval(site->where, &firing.scope, &verdict, &problem)) {
-		report_predicate(site, &firing, &problem);
-		return arena->failed ? SITE_LOST : SITE_FIRED;
-	}
-	if (verdict.type != VALUE_BOOL || !verdict.number)
-		return SITE_IGNORED;
-	for (size_t i = 0; i < site->action_count; i++)
-		run_action(site, &site->actions[i], occurrence, &firing);
-	if (!site->forward && !event->n_rows && !arena->failed)
-		return SITE_TALLIED;
-	event->has_fields = site->forward;
-	if (site->forward && !codec_pack(arena, &fields, 1, &event->fields))
-		return SITE_LOST;
-	return arena->failed ? SITE_LOST : SITE_FIRED;
+	return status != STATUS_OK       ? status
+	       : arena->failed           ? STATUS_UNSUPPORTED
+	       : may_read(site, problem) ? STATUS_OK
+	                                 : STATUS_DENIED;
 }

@@ -27,6 +27,12 @@ bool target_has_step(const struct target *target, enum kind kind)
 	return false;
 }
 
+bool target_is_exact(const struct target *target)
+{
+	return kind_is_inside_jvm(target_kind(target)) &&
+	       (!target->step_count || !strpbrk(target->steps[target->step_count - 1].glob, "*?"));
+}
+
 bool target_names_jvm(const struct target *target)
 {
 	return target->token.kind == KIND_JVM || target_has_step(target, KIND_JVM);

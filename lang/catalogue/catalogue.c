@@ -14,6 +14,8 @@ const struct catalogue_section catalogue_sections[] = {
 	{"Threads", catalogue_threads},
 	{"Locks", catalogue_locks},
 	{"Classes and methods", catalogue_classes},
+	{"Probes and class exchange", catalogue_probes},
+	{"RMI", catalogue_rmi},
 	{"Objects", catalogue_objects},
 	{0},
 };

@@ -21,7 +21,8 @@ const struct service catalogue_classes[] = {
 			{"file", VALUE_STRING, "the source file's name", GROUP_BASIC},
 			{"modifiers", VALUE_STRING, "as Java writes them", GROUP_BASIC},
 			{"hash", VALUE_STRING,
-                         "of its members, code and constants, to compare replicas on one JDK; "
+                         "of its members, code and constants, to compare replicas on one JDK; a probe changes it while "
+                         "it is set; "
                          "null until it is linked, and for a lambda or other hidden class",
                          GROUP_DETAIL}),
 		.summary = "Describes loaded classes and interfaces.",
@@ -78,7 +79,10 @@ const struct service catalogue_classes[] = {
                                    {"class", VALUE_TOKEN, "the class that declares it", GROUP_BASIC, KIND_CLASS},
                                    {"modifiers", VALUE_STRING, "as Java writes them", GROUP_BASIC},
                                    {"lines", VALUE_LIST, "the source lines that have code; null without a line table",
-                                    GROUP_BASIC}),
+                                    GROUP_BASIC},
+                                   {"full_name", VALUE_STRING, "what methods() matches", GROUP_EXTRA},
+                                   {"obstacle", VALUE_STRING,
+                                    "why no probe can be put in it; null if none is known beforehand", GROUP_EXTRA}),
 		.summary = "Describes the methods of linked classes.",
 		.notes = "methods() matches the class's name, a dot, and the method's name.",
 		.example = ":method_get_info(methods(\"java.lang.Thread.sleep\"))",
@@ -88,7 +92,7 @@ const struct service catalogue_classes[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_AGENT,
 		.object = KIND_METHOD,
-		.flags = SERVICE_EXACT,
+		.flags = SERVICE_HEAVY | SERVICE_EXACT,
 		.parameters = PARAMETERS(TARGETS("methods"),
                                          {"object", .type = VALUE_ANY, .optional = true,
                                           .summary = "the token of `this`; null for a static method"},

@@ -65,6 +65,19 @@ const struct service catalogue_general[] = {
 		.example = ":tool_get_info()",
 	},
 	{
+		.name = "tool_set_limits",
+		.role = ROLE_CONTROL,
+		.parameters = PARAMETERS(
+			{"rate", .type = VALUE_INT, .optional = true, .least = 1, .most = INT32_MAX,
+                         .summary = "events that each JVM may send a second; further ones are dropped and counted"},
+			{"budget", USE_INTERVAL, VALUE_DURATION, .optional = true,
+                         .summary = "time that it may take of each JVM's threads a second, before it disables itself"}),
+		.summary = "Sets the limits of each conditional request that this tool makes from now on.",
+		.notes = "Null is the default: a budget of 300ms, and a rate of 1,000,000, or 2,000 where the daemon "
+			 "must run actions.",
+		.example = ":tool_set_limits(100, 50ms)",
+	},
+	{
 		.name = "csr_get_info",
 		.role = ROLE_OBSERVE,
 		.object = KIND_REQUEST,
@@ -74,7 +87,7 @@ const struct service catalogue_general[] = {
 			{"matched", VALUE_INT,
                          "how many JVMs, or nodes, it has come to cover since it was last enabled", GROUP_BASIC},
 			{"fired", VALUE_INT, "events that passed its predicate, dropped ones included", GROUP_BASIC},
-			{"dropped", VALUE_INT, "events lost to a full queue", GROUP_BASIC},
+			{"dropped", VALUE_INT, "events lost to a full queue, or past its rate", GROUP_BASIC},
 			{"text", VALUE_STRING, "the request as written", GROUP_BASIC}),
 		.summary = "Describes this tool's conditional requests.",
 		.example = ":csr_get_info([])",

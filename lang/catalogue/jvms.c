@@ -96,6 +96,7 @@ const struct service catalogue_jvms[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_NODE,
 		.object = KIND_NODE,
+		.flags = SERVICE_HEAVY,
 		.parameters = PARAMETERS(
 			TARGETS("nodes"),
 			{"argv", .type = VALUE_LIST,

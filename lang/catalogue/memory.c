@@ -94,6 +94,7 @@ const struct service catalogue_memory[] = {
 		.role = ROLE_CONTROL,
 		.place = PLACE_AGENT,
 		.object = KIND_JVM,
+		.flags = SERVICE_HEAVY,
 		.parameters = PARAMETERS(TARGETS("jvms")),
 		.columns = COLUMNS({"before", VALUE_SIZE, "heap in use before"},
                                    {"after", VALUE_SIZE, "heap in use after"},
@@ -109,6 +110,7 @@ const struct service catalogue_memory[] = {
 		.role = ROLE_CONTROL,
 		.place = PLACE_AGENT,
 		.object = KIND_JVM,
+		.flags = SERVICE_HEAVY,
 		.parameters =
 			PARAMETERS(TARGETS("jvms"), {"limit", .type = VALUE_INT, .optional = true, .most = INT32_MAX,
                                                      .summary = "the most classes to give; all if left out or 0"}),
@@ -125,7 +127,7 @@ const struct service catalogue_memory[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_AGENT,
 		.object = KIND_JVM,
-		.flags = SERVICE_NARROW,
+		.flags = SERVICE_HEAVY | SERVICE_NARROW,
 		.parameters = PARAMETERS(
 			TARGETS("jvms"),
 			{"directory", .type = VALUE_STRING, .optional = true,

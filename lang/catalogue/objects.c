@@ -8,6 +8,7 @@ const struct service catalogue_objects[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_AGENT,
 		.object = KIND_CLASS,
+		.flags = SERVICE_HEAVY,
 		.parameters = PARAMETERS(
 			TARGETS("classes"),
 			{"limit", .type = VALUE_INT, .optional = true, .most = LIMIT_INSTANCES,
@@ -74,6 +75,7 @@ const struct service catalogue_objects[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_AGENT,
 		.object = KIND_OBJECT,
+		.flags = SERVICE_HEAVY,
 		.parameters = PARAMETERS(TARGETS("objects")),
 		.columns = COLUMNS({"root", VALUE_STRING, "static, stack, thread, jni, class, monitor or jvm"},
                                    {"path", VALUE_LIST,

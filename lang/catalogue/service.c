@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Each kind of event has a prefix of this list. */
+/* In the order of enum common_field. */
 static const struct column common_fields[] = {
 	{"time", VALUE_TIME, "when it happened, by the clock of its node"},
 	{"node", VALUE_TOKEN, "where it happened; null in the NDU itself", .kind = KIND_NODE},
@@ -10,12 +10,6 @@ static const struct column common_fields[] = {
 	{"jvm", VALUE_TOKEN, "the JVM", .kind = KIND_JVM},
 	{"thread", VALUE_TOKEN, "the thread", .kind = KIND_THREAD},
 	{"stack", VALUE_LIST, "the thread's Java frames at the event"},
-};
-
-enum {
-	FIELDS_OF_NODE = 3,
-	FIELDS_OF_JVM = 4,
-	FIELDS_OF_THREAD = 6,
 };
 
 bool service_is(const struct service *service, enum service_flag flag)
@@ -56,13 +50,22 @@ int service_column_index(const struct service *service, const char *name)
 
 const struct column *service_field(const struct service *service, size_t index)
 {
-	size_t common = service_is(service, SERVICE_IN_THREAD) ? FIELDS_OF_THREAD
-	                : service->object <= KIND_NODE         ? FIELDS_OF_NODE
-	                                                       : FIELDS_OF_JVM;
+	size_t common = service_is(service, SERVICE_IN_THREAD) ? FIELD_OWN
+	                : service->object <= KIND_NODE         ? FIELD_JVM
+	                                                       : FIELD_THREAD;
 
 	if (index < common)
 		return &common_fields[index];
 	return index - common < service_column_count(service) ? &service->columns[index - common] : NULL;
+}
+
+const char *service_subject_at(const struct service *action, const struct service *event)
+{
+	if (!service_is(action, SERVICE_AT_EVENT))
+		return NULL;
+	if (action->object == KIND_CLASS)
+		return service_is(event, SERVICE_LOADS) ? "class" : NULL;
+	return service_is(event, SERVICE_IN_THREAD) ? "thread" : NULL;
 }
 
 void service_add_signature(struct buffer *out, const struct service *service)

@@ -19,7 +19,7 @@ enum service_flag {
 	SERVICE_EVENT = 1 << 0,
 	SERVICE_IN_THREAD = 1 << 1,      /* an event that fires in a Java thread */
 	SERVICE_PURE = 1 << 2,           /* needs only its arguments, so it runs wherever the event does */
-	SERVICE_AT_EVENT = 1 << 3,       /* on [$thread], runs in that thread before it goes on */
+	SERVICE_AT_EVENT = 1 << 3,       /* on the event's own thread or class, runs before that thread goes on */
 	SERVICE_NARROW = 1 << 4,         /* refuses [], and takes only JVMs and its own kind of object */
 	SERVICE_HOLDS = 1 << 5,          /* its effect ends with the tool */
 	SERVICE_NEVER_ATTACHES = 1 << 6, /* naming an unattached JVM does not attach it */
@@ -29,7 +29,11 @@ enum service_flag {
 	SERVICE_IMPLEMENTORS = 1 << 10,  /* an interface's token brings the classes that implement it */
 	SERVICE_TALLIES = 1 << 11,       /* it adds to an aggregation, and gives no row */
 	SERVICE_READS_TALLIES = 1 << 12, /* the agents are asked for their counts first */
-	SERVICE_LOCAL = 1 << 13,         /* an event of the tool's own daemon, be that an NDU or an NLM */
+	SERVICE_PROBES = 1 << 13,        /* an event for which methods are rewritten */
+	SERVICE_LOCAL = 1 << 14,         /* an event of the tool's own daemon, be that an NDU or an NLM */
+	SERVICE_LOADS = 1 << 15,         /* an event whose $class can still be exchanged */
+	SERVICE_HEAVY = 1 << 16,         /* it pauses a JVM for long, or starts one, and so may cause further events */
+	SERVICE_PAIRS = 1 << 17,         /* the root joins the two sides of each remote call */
 };
 
 enum parameter_use {
@@ -38,9 +42,22 @@ enum parameter_use {
 	USE_COLUMNS, /* only the last */
 	USE_GLOB,
 	USE_AMOUNT, /* a size, or a share up to 100% */
+	USE_SIZE,
 	USE_NAME,
 	USE_INTERVAL,
 	USE_FORMAT, /* for the list that follows it */
+};
+
+/* Each kind of event has the first few of these, and then its own. */
+enum common_field {
+	FIELD_TIME,
+	FIELD_NODE,
+	FIELD_REQUEST,
+	FIELD_JVM,
+	FIELD_THREAD,
+	FIELD_STACK,
+	FIELD_OWN,
+	EVENT_FIELDS_MOST = 31, /* a unit test holds the catalogue to it */
 };
 
 struct parameter {
@@ -66,6 +83,7 @@ struct column {
 	const char *summary;
 	enum column_group group; /* 0 in a service with no choice of columns */
 	enum kind kind;          /* of a token */
+	enum role role;          /* that a field needs beyond its event's */
 };
 
 struct service {
@@ -105,6 +123,9 @@ int service_column_index(const struct service *service, const char *name);
 
 /* An event's fields, its own after the common ones. NULL past the last. */
 const struct column *service_field(const struct service *service, size_t index);
+
+/* "thread" or "class": the $field on which the action runs at this event itself. NULL if there is none. */
+const char *service_subject_at(const struct service *action, const struct service *event);
 
 /* "thread_get_backtrace(threads, depth?, locks?)" */
 void service_add_signature(struct buffer *out, const struct service *service);

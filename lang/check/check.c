@@ -170,13 +170,15 @@ static bool can_run_at_event(const struct checker *checker, const struct action 
 {
 	if (!checker->event || call->lookup_count)
 		return false;
-	if (!service_is(call->service, SERVICE_AT_EVENT))
+	const char *subject = service_subject_at(call->service, checker->event);
+
+	if (!subject)
 		return service_is(call->service, SERVICE_PURE);
 	const struct expr *target = call->arguments->operands[0];
 
 	if (target->operation == OP_LIST && target->count == 1)
 		target = target->operands[0];
-	return target->operation == OP_FIELD && strcmp(target->value.text, "thread") == 0;
+	return target->operation == OP_FIELD && strcmp(target->value.text, subject) == 0;
 }
 
 static bool add_call(struct checker *checker, struct action *call)

@@ -1,6 +1,7 @@
 #include "lang/eval/eval.h"
 
 #include "lang/eval/operator.h"
+#include <string.h>
 
 static bool eval_list(const struct expr *expr, const struct scope *scope, struct value *result, struct problem *problem)
 {
@@ -40,6 +41,20 @@ static struct value field_or_null(const struct value *record, const struct expr 
 	return field ? *field : VALUE_OF_NULL;
 }
 
+static bool eval_path(const struct expr *expr, const struct scope *scope, struct value *result, struct problem *problem)
+{
+	if (expr->operation == OP_FIELD) {
+		*result = scope->slots ? scope->slots[expr->lookup] : field_or_null(scope->fields, expr);
+		return true;
+	}
+	if (expr->operation != OP_MEMBER)
+		return eval(expr, scope, result, problem);
+	if (!eval_path(expr->operands[0], scope, result, problem))
+		return false;
+	*result = field_or_null(result, expr);
+	return true;
+}
+
 bool eval(const struct expr *expr, const struct scope *scope, struct value *result, struct problem *problem)
 {
 	*result = VALUE_OF_NULL;
@@ -50,12 +65,11 @@ bool eval(const struct expr *expr, const struct scope *scope, struct value *resu
 	case OP_LIST:
 		return eval_list(expr, scope, result, problem);
 	case OP_FIELD:
-		*result = field_or_null(scope->fields, expr);
-		return true;
 	case OP_MEMBER:
-		if (!eval(expr->operands[0], scope, result, problem))
+		if (!eval_path(expr, scope, result, problem))
 			return false;
-		*result = field_or_null(result, expr);
+		if (result->type == VALUE_RECORD && result->length && strcmp(result->items->text, EVAL_WHOLE) == 0)
+			*result = result->items[1];
 		return true;
 	case OP_SELECTOR:
 	case OP_NAME:

@@ -214,9 +214,24 @@ static bool join(const struct value *left, const struct value *right, struct are
 bool operator_apply(enum operation operation, const struct value *left, const struct value *right, struct arena *arena,
                     struct value *result, struct problem *problem)
 {
+	/* Most predicates on hot methods are this. */
+	if (left->type == right->type && (left->type == VALUE_INT || left->type == VALUE_DURATION) &&
+	    operation >= OP_EQUAL && operation <= OP_AT_LEAST) {
+		bool is_equality = operation == OP_EQUAL || operation == OP_UNEQUAL;
+
+		*result = (struct value){VALUE_BOOL, .number = is_equality ? (left->number == right->number) ==
+		                                                                     (operation == OP_EQUAL)
+		                                                           : holds(operation, left, right)};
+		return true;
+	}
 	*result = VALUE_OF_NULL;
-	if (!operator_type(operation, left->type, right->type, &result->type, problem))
-		return false;
+	/* The application's values may be of any kind, so a kind that the checker could not know is simply not the one
+	 * sought. */
+	if (!operator_type(operation, left->type, right->type, &result->type, problem)) {
+		*result = value_bool(operation == OP_UNEQUAL);
+		return operation == OP_EQUAL || operation == OP_UNEQUAL ||
+		       (operation == OP_MATCH && right->type == VALUE_STRING);
+	}
 	if (operation == OP_EQUAL || operation == OP_UNEQUAL)
 		*result = value_bool(value_equal(left, right) == (operation == OP_EQUAL));
 	else if (operation == OP_AND || operation == OP_OR)

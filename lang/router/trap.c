@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lang/call/site.h"
+#include "lang/call/occurrence.h"
 #include "lang/router/fanout.h"
 #include "lang/router/sentry.h"
 #include "lang/router/split.h"
@@ -70,8 +70,8 @@ static void drop(struct trap *trap, uint64_t count)
 /* News of the request itself is never dropped, but a count of drops can wait. */
 static void pass_up(struct trap *trap, Wire__Event *event)
 {
-	if ((event->has_time || event->dropped) && trap->sink.is_congested(trap->sink.data))
-		drop(trap, event->dropped + (event->has_time != 0));
+	if ((event->has_time || event->dropped) && !event->spent && trap->sink.is_congested(trap->sink.data))
+		drop(trap, event->dropped + (event->has_time != 0) + event->n_later);
 	else
 		deliver(trap, event);
 }
@@ -104,30 +104,34 @@ static void destroy(struct trap *trap)
 	free(trap);
 }
 
-static void add_sample(void *table, const struct sample *sample)
+static void add_sample(const struct occurrence *occurrence, const struct site_action *action,
+                       const struct sample *sample)
 {
-	tally_add(table, sample);
+	(void)action;
+	tally_add(occurrence->data, sample);
 }
 
 /* Events of the daemons are few, so what they aggregate is sent at once. */
-static void fire(struct trap *trap, const struct occurrence *source)
+static void fire(struct trap *trap, uint64_t node, struct value fields)
 {
+	static const struct occurrence_hooks hooks = {add_sample};
 	struct tally_table table = TALLY_TABLE(LIMIT_SITE_TALLY_MEMORY);
-	struct occurrence occurrence = {source->time, source->node, source->fields, .data = &table,
-	                                .tally = add_sample};
 	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
+	struct token token = token_of_node(node);
+	struct occurrence occurrence = {
+		.node = value_token(node ? token_format(&arena, &token) : NULL), .fields = fields, &hooks, &table};
 	Wire__Tallies tallies = WIRE__TALLIES__INIT;
 	Wire__Event event;
-	enum site_outcome outcome = site_fire(&trap->site, &occurrence, &arena, &event);
+	enum occurrence_outcome outcome = occurrence_run(&occurrence, &trap->site, &arena, &event);
 
 	tallies.tool = trap->call.tool;
 	tallies.request = trap->request;
-	tallies.fired = outcome == SITE_TALLIED;
+	tallies.fired = outcome == OCCURRENCE_TALLIED;
 	if ((table.cells || tallies.fired) && tally_pack(&table, &arena, &tallies.cells))
 		router_pass_tallies(trap->router, &tallies);
-	if (outcome == SITE_FIRED)
+	if (outcome == OCCURRENCE_FIRED)
 		pass_up(trap, &event);
-	else if (outcome == SITE_LOST)
+	else if (outcome == OCCURRENCE_LOST)
 		drop(trap, 1);
 	tally_clear(&table);
 	arena_free(&arena);
@@ -148,12 +152,12 @@ static void on_beat(void *data)
 	struct trap *trap = data;
 
 	start_beat(trap);
-	fire(trap, &(struct occurrence){clock_wall(), trap->router->node, value_record(NULL, 0)});
+	fire(trap, trap->router->node, value_record(NULL, 0));
 }
 
 static void on_alarm(void *trap, uint64_t node, struct value fields)
 {
-	fire(trap, &(struct occurrence){clock_wall(), node, fields});
+	fire(trap, node, fields);
 }
 
 static enum status prepare(struct trap *trap, const Wire__Call *message, struct problem *problem)
@@ -166,7 +170,8 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 	                   service_is(trap->call.service, SERVICE_LOCAL);
 	bool surveys = trap->sink.is_root && service_is(trap->call.service, SERVICE_GRAPH);
 
-	if ((trap->fires_here || surveys) &&
+	/* The root does so too, so that a field which the role may not read is refused once. */
+	if ((trap->fires_here || trap->sink.is_root) &&
 	    (status = site_unpack(&trap->call, &trap->arena, &trap->site, problem)) != STATUS_OK)
 		return status;
 	problem_write(problem, "the daemon is out of memory; delete some conditional requests");
@@ -230,7 +235,7 @@ void traps_clear_of(struct router *router, const void *sink_data)
 }
 
 /* Listed first, because an action may clear any trap. */
-static void fire_chosen(struct router *router, const char *event, const struct occurrence *occurrence,
+static void fire_chosen(struct router *router, const char *event, uint64_t node, struct value fields,
                         bool (*is_chosen)(struct trap *trap, const void *data), const void *data)
 {
 	const struct service *service = catalogue_find(event);
@@ -244,7 +249,7 @@ static void fire_chosen(struct router *router, const char *event, const struct o
 		struct trap *trap = find(router, (uint64_t)requests.items[i].number);
 
 		if (trap)
-			fire(trap, occurrence);
+			fire(trap, node, fields);
 	}
 	arena_free(&arena);
 }
@@ -256,9 +261,7 @@ static bool covers_child(struct trap *trap, const void *child)
 
 void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields)
 {
-	fire_chosen(router, event,
-	            &(struct occurrence){clock_wall(), router->node ? router->node : child->token.number, fields},
-	            covers_child, child);
+	fire_chosen(router, event, router->node ? router->node : child->token.number, fields, covers_child, child);
 }
 
 struct raiser {
@@ -277,8 +280,7 @@ static bool hears(struct trap *trap, const void *data)
 
 void traps_raise(struct router *router, const char *name, enum role role, struct value fields)
 {
-	fire_chosen(router, "user_event_has_been_raised", &(struct occurrence){clock_wall(), router->node, fields},
-	            hears, &(struct raiser){name, role});
+	fire_chosen(router, "user_event_has_been_raised", router->node, fields, hears, &(struct raiser){name, role});
 }
 
 static void deliver_rows(void *trap, Wire__Rows *batch)
@@ -356,24 +358,28 @@ void traps_cover_child(struct router *router, struct child *child)
 			link_close(child->link, "out of memory");
 }
 
+static bool has_only_own_tokens(const struct value *value, uint64_t node, uint64_t request, uint64_t jvm)
+{
+	struct token token;
+
+	for (size_t i = 0; i < value_item_count(value); i++)
+		if (!has_only_own_tokens(&value->items[i], node, request, jvm))
+			return false;
+	if (value->type != VALUE_TOKEN || !token_parse(value->text, value->length, &token))
+		return true;
+	return token.kind == KIND_NODE      ? token.number == node
+	       : token.kind == KIND_REQUEST ? token.number == request
+	                                    : token.jvm == jvm;
+}
+
 /* Actions are aimed by an event's tokens, with the tool's role, so a JVM may name only what is its own. */
 static bool names_only_itself(const struct router *router, const struct child *jvm, const Wire__Event *event)
 {
 	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
 	struct value fields;
-	struct token token;
-	bool honest = codec_unpack_one(&arena, event->fields, VALUE_RECORD, &fields);
+	bool honest = codec_unpack_one(&arena, event->fields, VALUE_RECORD, &fields) &&
+	              has_only_own_tokens(&fields, router->node, event->request, jvm->token.jvm);
 
-	for (size_t i = 0; honest && i < value_item_count(&fields); i++) {
-		const struct value *field = &fields.items[i];
-
-		for (size_t k = 0; field->type == VALUE_LIST && k < field->length; k++)
-			honest &= field->items[k].type == VALUE_RECORD;
-		if (field->type == VALUE_TOKEN && token_parse(field->text, field->length, &token))
-			honest = token.kind == KIND_NODE      ? token.number == router->node
-			         : token.kind == KIND_REQUEST ? token.number == event->request
-			                                      : token.jvm == jvm->token.jvm;
-	}
 	arena_free(&arena);
 	return honest;
 }

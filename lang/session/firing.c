@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lang/session/watch.h"
 #include "protocol/base/containers.h"
 
 struct firing {
@@ -26,6 +27,7 @@ static void destroy(struct tool *tool, struct firing *firing)
 	submission_unuse(firing->run.submission);
 	DL_DELETE(tool->firings, firing);
 	tool->firing_count--;
+	watch_note_firing(tool, firing->heading.request, false);
 	free(firing);
 }
 
@@ -57,6 +59,8 @@ void firing_start(struct submission *submission, const struct request *request, 
 
 	first.rows = event->rows;
 	first.n_rows = event->n_rows;
+	first.later = event->later;
+	first.n_later = heading.more ? 0 : event->n_later;
 	link_send(tool->link, FRAME(EVENT, event, &first));
 	if (!heading.more)
 		return;
@@ -71,6 +75,7 @@ void firing_start(struct submission *submission, const struct request *request, 
 	submission_use(submission);
 	DL_APPEND(tool->firings, firing);
 	tool->firing_count++;
+	watch_note_firing(tool, heading.request, true);
 	if (codec_unpack_one(&firing->run.arena, event->fields, VALUE_RECORD, &firing->run.fields)) {
 		run_start(&firing->run);
 		return;

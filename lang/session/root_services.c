@@ -88,6 +88,13 @@ static void tool_get_info(const struct root_call *root)
 	answer_row(answer, (struct token){0});
 }
 
+static void tool_set_limits(const struct root_call *root)
+{
+	root->tool->limits = (struct site_limits){(uint64_t)call_argument(root->call, 0).number,
+	                                          call_argument(root->call, 1).number};
+	answer_row(root->answer, (struct token){0});
+}
+
 static const struct {
 	const char *service;
 	void (*run)(const struct root_call *root);
@@ -95,6 +102,7 @@ static const struct {
 	{"services", services},
 	{"version", version},
 	{"tool_get_info", tool_get_info},
+	{"tool_set_limits", tool_set_limits},
 	{"csr_get_info", csr_get_info},
 	{"csr_enable", csr_enable},
 	{"csr_disable", csr_disable},

@@ -8,6 +8,7 @@
 #include "lang/router/fanout.h"
 #include "lang/router/survey.h"
 #include "lang/session/ledger.h"
+#include "lang/session/pairs.h"
 #include "lang/session/root_services.h"
 #include "lang/session/submission.h"
 #include "lang/session/watch.h"
@@ -30,7 +31,9 @@ struct task {
 	uint32_t pending; /* parts and calls that it waits for */
 	struct value *lookups;
 	struct call call;
+	struct pairs pairs;
 	size_t unknown;   /* rows that said unknown_object */
+	bool is_refused;  /* a JVM can probe none of it */
 	uint64_t defined; /* the conditional request that it is making */
 };
 
@@ -60,13 +63,22 @@ static void finish(struct run *run, struct task *parent)
 		advance(parent);
 }
 
+static bool refuses_probes(const struct call *call, const Wire__Row *row)
+{
+	return service_is(call->service, SERVICE_PROBES) &&
+	       (row->status == STATUS_FAILED || row->status == STATUS_UNSUPPORTED) &&
+	       (*row->object == 'j' || (call->targets.count == 1 && target_is_exact(call->targets.items)));
+}
+
 static void pass_rows(void *data, uint64_t tag, Wire__Rows *batch)
 {
 	struct task *task = data;
 
 	(void)tag;
-	for (size_t i = 0; i < batch->n_rows; i++)
+	for (size_t i = 0; i < batch->n_rows; i++) {
 		task->unknown += batch->rows[i]->status == STATUS_UNKNOWN_OBJECT;
+		task->is_refused |= refuses_probes(&task->call, batch->rows[i]);
+	}
 	batch->action = task->action->index;
 	task->run->sink.rows(task->run->sink.data, batch);
 }
@@ -141,6 +153,13 @@ static void on_call_done(void *data, uint64_t tag, const struct tally *tally)
 	struct run *run = task->run;
 
 	(void)tag;
+	if (task->pairs.count) {
+		struct answer answer;
+
+		answer_open(&answer, &task->call, run->sink.rows, run->sink.data);
+		pairs_write(&task->pairs, &answer);
+		answer_close(&answer);
+	}
 	if (tally->request)
 		watch_add_matched(run->tool, tally->request, tally->reached);
 	else
@@ -267,6 +286,18 @@ static void start_survey(struct task *task)
 		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
 }
 
+static void on_pair_rows(void *data, uint64_t tag, Wire__Rows *batch)
+{
+	struct task *task = data;
+	struct answer answer;
+
+	(void)tag;
+	task->pairs.arena = &task->run->arena;
+	answer_open(&answer, &task->call, task->run->sink.rows, task->run->sink.data);
+	pairs_add(&task->pairs, batch, &answer);
+	answer_close(&answer);
+}
+
 static void serve_at_root(struct task *task)
 {
 	struct run *run = task->run;
@@ -277,7 +308,7 @@ static void serve_at_root(struct task *task)
 	if (service_is(task->call.service, SERVICE_EVENT))
 		task->defined = watch_define(&root, run->submission, run->request);
 	else if (service_is(task->call.service, SERVICE_PURE) && !service_is(task->call.service, SERVICE_TALLIES))
-		pure_run(&task->call, &run->fields, &answer);
+		pure_run(&task->call, pure_origin(&run->fields), &answer);
 	else
 		root_services_run(&root);
 	answer_close(&answer);
@@ -354,7 +385,7 @@ static void perform(struct task *task)
 	} else if (service_is(service, SERVICE_GRAPH)) {
 		start_survey(task);
 	} else {
-		send_prepared(task, pass_rows);
+		send_prepared(task, service_is(service, SERVICE_PAIRS) ? on_pair_rows : pass_rows);
 	}
 }
 
@@ -399,8 +430,9 @@ static void advance(struct task *task)
 		continue;
 	if (--task->pending)
 		return;
-	/* A token never comes to mean anything else, so a trap on unknown ones alone would wait for ever. */
-	if (task->defined && names_only_unknown_tokens(task))
+	/* A token never comes to mean anything else, so a trap on unknown ones alone would wait for ever. So would a
+	 * probe that was refused wherever it was tried. */
+	if (task->defined && (names_only_unknown_tokens(task) || (task->is_refused && !task->run->reached)))
 		watch_abandon(task->run->tool, task->defined);
 	else if (task->defined)
 		watch_confirm(task->run->tool, task->defined, task->run->sink.rows, task->run->sink.data);

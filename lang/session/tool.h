@@ -2,6 +2,7 @@
 #ifndef LANG_SESSION_TOOL_H
 #define LANG_SESSION_TOOL_H
 
+#include "lang/call/site.h"
 #include "lang/router/router.h"
 
 struct tool {
@@ -16,6 +17,7 @@ struct tool {
 	size_t running;
 	struct watch *watches;
 	size_t watch_count;
+	struct site_limits limits; /* for its later conditional requests */
 	struct firing *firings;
 	size_t firing_count;
 	uint64_t last_serial;

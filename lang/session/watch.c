@@ -4,8 +4,10 @@
 
 #include "lang/call/site.h"
 #include "lang/router/trap.h"
+#include "lang/session/echoes.h"
 #include "lang/session/firing.h"
 #include "lang/session/ledger.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 
 struct watch {
@@ -16,6 +18,7 @@ struct watch {
 	struct arena arena;
 	Wire__Call trap;
 	uint64_t matched, fired, dropped;
+	struct echoes echoes;
 };
 
 static struct router *router_of(const struct watch *watch)
@@ -58,8 +61,23 @@ static void report_drops(struct watch *watch, uint64_t count)
 
 	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, watch);
 	answer_add(&answer, token_of_request(watch->number), STATUS_DROPPED,
-	           "events came faster than they could be delivered; narrow the request with `where`, or read faster",
+	           "events came faster than they could be delivered, or than the request's rate allows; narrow it with "
+	           "`where`, aggregate, or read faster",
 	           value_record(cells, 1));
+	answer_close(&answer);
+}
+
+static void stop_runaway(struct watch *watch)
+{
+	struct answer answer;
+
+	trap_clear(router_of(watch), watch->number);
+	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, watch);
+	answer_fail(&answer, token_of_request(watch->number), STATUS_FAILED,
+	            "the request has disabled itself: %d events in a row came while its own heavy actions ran, so it "
+	            "probably "
+	            "triggers itself; narrow it with `where`, or end its actions with csr_disable([$request])",
+	            LIMIT_ECHOES);
 	answer_close(&answer);
 }
 
@@ -69,10 +87,14 @@ static void deliver(void *data, Wire__Event *event)
 
 	watch->matched += event->reached;
 	watch->dropped += event->dropped;
-	watch->fired += event->dropped + (event->has_time != 0);
+	watch->fired += event->dropped + (event->has_time != 0) + event->n_later;
+	if (event->spent)
+		trap_clear(router_of(watch), watch->number);
 	if (event->dropped)
 		report_drops(watch, event->dropped);
-	if (event->has_time || event->n_rows)
+	if (event->has_fields && echoes_have_run_away(&watch->echoes, watch->request, event))
+		stop_runaway(watch);
+	else if (event->has_time || event->n_rows)
 		firing_start(watch->submission, watch->request, event);
 }
 
@@ -90,6 +112,7 @@ static bool enable(const struct root_call *root, struct watch *watch)
 		answer_fail(root->answer, token_of_request(watch->number), status, "%s", problem.text);
 		return false;
 	}
+	echoes_forget(&watch->echoes);
 	watch->matched = service_is(watch->request->event->service, SERVICE_LOCAL);
 	if (!watch->matched)
 		run_set_trap(root->task, &watch->trap);
@@ -99,6 +122,7 @@ static bool enable(const struct root_call *root, struct watch *watch)
 static void destroy(struct tool *tool, struct watch *watch)
 {
 	trap_clear(tool->router, watch->number);
+	echoes_forget(&watch->echoes);
 	submission_unuse(watch->submission);
 	DL_DELETE(tool->watches, watch);
 	tool->watch_count--;
@@ -114,8 +138,8 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 	Wire__Call message;
 
 	call.request = watch->number;
-	if (!site_pack(watch->request, &watch->arena, &call.trap) || !call_pack(&call, &watch->arena, &message) ||
-	    !codec_pack_message(&watch->arena, &message.base, &packed))
+	if (!site_pack(watch->request, watch->submission->tool->limits, &watch->arena, &call.trap) ||
+	    !call_pack(&call, &watch->arena, &message) || !codec_pack_message(&watch->arena, &message.base, &packed))
 		return false;
 	const Wire__Call *copy = codec_unpack_message(&watch->arena, &wire__call__descriptor, packed);
 
@@ -288,4 +312,14 @@ void csr_disable(const struct root_call *root)
 void csr_delete(const struct root_call *root)
 {
 	for_each_target(root, discard);
+}
+
+void watch_note_firing(struct tool *tool, uint64_t number, bool begins)
+{
+	struct watch *watch = find(tool, number);
+
+	if (!watch)
+		return;
+	watch->echoes.running += begins ? 1 : (size_t)-1;
+	watch->echoes.ended_at = clock_steady();
 }

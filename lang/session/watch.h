@@ -11,6 +11,8 @@ void watch_confirm(struct tool *tool, uint64_t number, answer_sink *sink, void *
 /* Ends it with no row. */
 void watch_abandon(struct tool *tool, uint64_t number);
 void watch_add_matched(struct tool *tool, uint64_t number, uint64_t count);
+/* The daemon begins, or ends, the actions of one of its events. */
+void watch_note_firing(struct tool *tool, uint64_t number, bool begins);
 void watch_add_fired(struct tool *tool, uint64_t number, uint64_t count);
 /* Ends a script's conditional requests, and the actions that their events began. */
 void watches_end_of(struct submission *submission);

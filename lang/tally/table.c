@@ -29,10 +29,15 @@ bool sample_read(const struct value *arguments, struct sample *sample, struct pr
 	if (sample->function == TALLY_FUNCTIONS)
 		return problem_set(problem, "there is no function \"%.40s\"; use count, sum, min, max, avg or hist",
 		                   items[1].text);
+	return sample_check(sample, problem);
+}
+
+bool sample_check(const struct sample *sample, struct problem *problem)
+{
 	return sample->function == TALLY_COUNT || sample->value.type == VALUE_NULL ||
 	       value_type_is_numeric(sample->value.type) ||
-	       problem_set(problem, "%s() takes a number, not %s; use that as a key instead", items[1].text,
-	                   value_type_phrase(sample->value.type));
+	       problem_set(problem, "%s() takes a number, not %s; use that as a key instead",
+	                   tally_function_names[sample->function], value_type_phrase(sample->value.type));
 }
 
 /* Equal values give equal bytes, which the wire's encoding does not promise. */
@@ -95,16 +100,22 @@ static struct tally_cell *find_cell(struct tally_table *table, const struct samp
 	               : find_cell(table, &(struct sample){sample->name, sample->function});
 }
 
-void tally_add(struct tally_table *table, const struct sample *sample)
+void tally_add_to(struct tally_table *table, struct tally_cell *cell, struct value number)
+{
+	if (cell->function == TALLY_COUNT || number.type != VALUE_NULL)
+		summary_add(&cell->summary,
+		            cell->function == TALLY_COUNT || cell->key.type == VALUE_NULL ? VALUE_OF_NULL : number,
+		            cell->function == TALLY_HIST, &table->arena);
+}
+
+struct tally_cell *tally_add(struct tally_table *table, const struct sample *sample)
 {
 	struct tally_cell *cell =
 		sample->function == TALLY_COUNT || sample->value.type != VALUE_NULL ? find_cell(table, sample) : NULL;
 
 	if (cell)
-		summary_add(&cell->summary,
-		            sample->function == TALLY_COUNT || cell->key.type == VALUE_NULL ? VALUE_OF_NULL
-		                                                                            : sample->value,
-		            sample->function == TALLY_HIST, &table->arena);
+		tally_add_to(table, cell, sample->value);
+	return cell;
 }
 
 bool tally_pack(const struct tally_table *table, struct arena *arena, ProtobufCBinaryData *packed)

@@ -50,8 +50,12 @@ struct tally_table {
 /* Reads the arguments of agg_add. */
 bool sample_read(const struct value *arguments, struct sample *sample, struct problem *problem);
 
-/* A null value is unknown, and is left out. */
-void tally_add(struct tally_table *table, const struct sample *sample);
+/* Whether its function takes its value. */
+bool sample_check(const struct sample *sample, struct problem *problem);
+
+/* A null value is unknown, and is left out. Gives its cell, which lasts until the table is cleared, or NULL. */
+struct tally_cell *tally_add(struct tally_table *table, const struct sample *sample);
+void tally_add_to(struct tally_table *table, struct tally_cell *cell, struct value number);
 /* Into the arena. */
 bool tally_pack(const struct tally_table *table, struct arena *arena, ProtobufCBinaryData *packed);
 /* The bytes are untrusted. Only the names that `takes` accepts are merged. */

@@ -202,3 +202,10 @@ uint32_t text_hash(const char *text, size_t length)
 		hash = (hash ^ (unsigned char)text[i]) * 16777619U;
 	return hash;
 }
+
+uint64_t text_mix(uint64_t hash, const void *bytes, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001B3);
+	return hash;
+}

@@ -32,5 +32,8 @@ const char *text_after(const char *text, const char *prefix);
 /* The value of a hexadecimal digit, or -1. */
 int text_hex_digit(char digit);
 uint32_t text_hash(const char *text, size_t length);
+/* The same in 64 bits, and in steps. */
+#define TEXT_MIX_START UINT64_C(0xCBF29CE484222325)
+uint64_t text_mix(uint64_t hash, const void *bytes, size_t length);
 
 #endif

@@ -193,7 +193,7 @@ bool is_sanitized(void)
 	return preload && *preload;
 }
 
-static const char *const *java_environment(void)
+const char *const *java_environment(void)
 {
 	const char *preload = getenv("OMIS_TEST_PRELOAD");
 	const char *const *words = join_words(WORDS("env"), NULL);

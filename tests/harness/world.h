@@ -41,10 +41,15 @@ const char *jdk_tool(const char *name);
 bool is_sanitized(void);
 /* 8, 11, 17 and so on. */
 int jdk_version(void);
+/* The words that must come before a JVM's command. */
+const char *const *java_environment(void);
 /* The command of a JVM on a node, up to its main class. Words like NAME=VALUE among the options are its environment. */
 const char *const *java_command(const char *node, const char *name, const char *const *options);
 /* The option for the workloads, and these jars of Debian's. */
 const char *class_path_with(const char *const *jars);
+#define TOMCAT                                                                                                         \
+	WORDS("tomcat9-catalina", "tomcat9-coyote", "tomcat9-servlet-api", "tomcat9-api", "tomcat9-util",              \
+	      "tomcat9-util-scan", "tomcat9-juli", "tomcat9-jni", "tomcat9-jaspic-api", "tomcat9-annotations-api")
 const char *agent_option(const char *node);
 
 struct puppet *puppet_launch(const char *const *prefix, const char *node, const char *name, const char *const *options);

@@ -77,6 +77,10 @@ static void stir(struct omis *tool, struct puppet *puppet)
 	puppet_tell(puppet, "churn 1");
 	ask_ok(tool, ":user_event_raise(\"deploy\", [1])");
 	puppet_tell(puppet, "Trouble bump");
+	puppet_tell(puppet, "Zoo total 3");
+	puppet_tell(puppet, "Zoo total 2000000000");
+	puppet_tell(puppet, "Peer relay 1");
+	puppet_tell(puppet, "Probed allocate 4");
 	puppet_tell(puppet, "Zoo twin");
 	ask_ok(tool, ":class_get_static([c_Zoo_j_1], \"loose\")");
 	puppet_tell(puppet, "Zoo drop");
@@ -85,8 +89,16 @@ static void stir(struct omis *tool, struct puppet *puppet)
 	daemon_stop(nlm_start("b", NULL));
 }
 
+static bool is_impossible(const struct service *service)
+{
+	return jdk_version() == 8 && strcmp(service->name, "object_has_been_allocated") == 0;
+}
+
 static void send_example(struct omis *tool, struct walk *walk)
 {
+	walk->rows = is_impossible(walk->service);
+	if (walk->rows)
+		return;
 	REQUIRE(omis_send(tool, walk->service->example, strlen(walk->service->example), on_example, walk, NULL) ==
 	        OMIS_OK);
 	while (!walk->answered)
@@ -104,11 +116,21 @@ static struct puppet *start_subject(void)
 	for (const char *const *step = WORDS("deadlock ml", "Zoo stock", "Zoo till", "Logs install", "Trouble idle");
 	     *step; step++)
 		puppet_tell(puppet, *step);
+	/* It calls itself by RMI, and one call never returns. */
+	puppet_tell(puppet, format("Peer export %s", scratch("stub")));
+	puppet_tell(puppet, format("Peer link %s", scratch("stub")));
+	puppet_tell(puppet, "Peer hold");
+	puppet_tell(puppet, "Peer call");
+	EVENTUALLY(puppet_number(puppet, "Peer arrived") == 1);
 	return puppet;
 }
 
 static void bind_names(struct omis *tool)
 {
+	const struct omis_value *bytes =
+		omis_row_get(row_at(ask_ok(tool, ":class_get_bytes([c_Zoo$Order_j_1])"), 0), "bytes");
+
+	REQUIRE(omis_bind_bytes(tool, "patched", omis_value_text(bytes), omis_value_length(bytes)) == OMIS_OK);
 	REQUIRE(omis_bind(tool, "order",
 	                  omis_row_object(row_at(ask_ok(tool, ":class_get_instances([c_Zoo$Order_j_1])"), 0))) ==
 	        OMIS_OK);
@@ -200,7 +222,18 @@ static const char *arguments_for(const struct service *event)
 {
 	return strcmp(event->name, "memory_is_low") == 0       ? "[], 1%"
 	       : strcmp(event->name, "timer_has_expired") == 0 ? "50ms"
+	       : event->object == KIND_METHOD                  ? "methods(\"*Order.total\")"
 	                                                       : "";
+}
+
+/* What is null by its nature in these events. tests/system/probes.c and trace.c hold them to their values. */
+static bool may_be_null(const struct service *event, const struct column *field)
+{
+	if (field->kind == KIND_NODE)
+		return service_is(event, SERVICE_LOCAL);
+	if (fnmatch("rmi_*", event->name, 0) == 0)
+		return strstr(" parent caller callee thrown ", format(" %s ", field->name));
+	return fnmatch("arg[2-8]", field->name, 0) == 0;
 }
 
 static void on_fields(const struct omis_reply *reply, void *data)
@@ -214,8 +247,7 @@ static void on_fields(const struct omis_reply *reply, void *data)
 		return;
 	walk->fault = NULL;
 	for (size_t i = 0; (field = service_field(walk->service, i)); i++)
-		if ((omis_value_type(omis_value_item(values, i)) == OMIS_NULL &&
-		     !(field->kind == KIND_NODE && service_is(walk->service, SERVICE_LOCAL))) ||
+		if ((omis_value_type(omis_value_item(values, i)) == OMIS_NULL && !may_be_null(walk->service, field)) ||
 		    !has_type(omis_value_item(values, i), field))
 			walk->fault = field->name;
 	walk->rows += !walk->fault;
@@ -234,7 +266,7 @@ TEST(every_field_of_every_event_is_filled)
 	for (size_t i = 0; (service = catalogue_at(i)); i++) {
 		const char *fields = "$time";
 
-		if (!service_is(service, SERVICE_EVENT))
+		if (!service_is(service, SERVICE_EVENT) || is_impossible(service))
 			continue;
 		for (size_t k = 1; (field = service_field(service, k)); k++)
 			fields = format("%s, $%s", fields, field->name);

@@ -10,10 +10,6 @@
 #include "tests/harness/terminal.h"
 #include "tests/harness/tool.h"
 
-#define TOMCAT                                                                                                         \
-	WORDS("tomcat9-catalina", "tomcat9-coyote", "tomcat9-servlet-api", "tomcat9-api", "tomcat9-util",              \
-	      "tomcat9-util-scan", "tomcat9-juli", "tomcat9-jni", "tomcat9-jaspic-api", "tomcat9-annotations-api")
-
 static const char *last_word_of_line(const char *text, int line)
 {
 	while (line-- && strchr(text, '\n'))

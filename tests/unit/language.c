@@ -1,5 +1,5 @@
 /* The scanner, grammar, checker and evaluator, with no daemon. */
-#include "lang/call/site.h"
+#include "lang/call/occurrence.h"
 #include "lang/catalogue/catalogue.h"
 #include "lang/check/check.h"
 #include "lang/eval/template.h"
@@ -7,6 +7,7 @@
 #include "protocol/base/text.h"
 #include "protocol/data/format.h"
 #include "tests/harness/test.h"
+#include <stdio.h>
 
 static struct buffer shown;
 static struct script script;
@@ -24,9 +25,9 @@ static const char *diagnose(const char *text, size_t length, bool check)
 {
 	struct diagnostic diagnostic = {0};
 	/* What the catalogue's examples use. */
-	const struct value names[] = {value_string("dump"), value_string("/a.hprof"), value_string("order"),
-	                              value_token("o_1_j_1")};
-	struct value bound = value_record(names, 2);
+	const struct value names[] = {value_string("dump"),   value_string("/a.hprof"), value_string("order"),
+	                              value_token("o_1_j_1"), value_string("patched"),  value_text(VALUE_BYTES, "", 0)};
+	struct value bound = value_record(names, 3);
 
 	clean_up(NULL);
 	if (!parse_script(text, length, &script, &diagnostic) || (check && !check_script(&script, &bound, &diagnostic)))
@@ -335,32 +336,56 @@ TEST(a_packed_trap_fires_whole_or_not_at_all)
 {
 	struct call call = {.service = catalogue_find("gc_has_ended"), .role = ROLE_OBSERVE, .request = 4};
 	struct value fields[] = {value_string("pause"), value_number(VALUE_DURATION, 2 * SECOND)};
-	struct occurrence occurrence = {1, 1, value_record(fields, 1)};
+	struct occurrence occurrence = {1, value_token("n_1"), .fields = value_record(fields, 1),
+	                                &(struct occurrence_hooks){0}};
 	struct problem problem;
 	struct site site;
 	Wire__Event event;
-	int outcomes[SITE_LOST + 1] = {0};
+	int outcomes[OCCURRENCE_LOST + 1] = {0};
 
 	assert_string_equal(
 		complaint(
 			"gc_has_ended() where $pause > 1s: print([$request]) print([$pause * 2]); jvm_run_gc([$node])"),
 		"");
-	REQUIRE(site_pack(script.requests, &script.arena, &call.trap) &&
+	REQUIRE(site_pack(script.requests, (struct site_limits){0}, &script.arena, &call.trap) &&
 	        site_unpack(&call, &script.arena, &site, &problem) == STATUS_OK);
 	for (size_t allowance = 0; allowance < 20000; allowance += 100) {
 		struct arena arena = ARENA(allowance);
-		enum site_outcome outcome = site_fire(&site, &occurrence, &arena, &event);
+		enum occurrence_outcome outcome = occurrence_run(&occurrence, &site, &arena, &event);
 
-		assert_true(outcome != SITE_FIRED ||
+		assert_true(outcome != OCCURRENCE_FIRED ||
 		            (event.n_rows == 2 && event.rows[1]->rows[0]->status == STATUS_OK && event.has_fields));
 		outcomes[outcome]++;
 		arena_free(&arena);
 	}
-	assert_true(outcomes[SITE_FIRED] && outcomes[SITE_LOST] && !outcomes[SITE_IGNORED]);
+	assert_true(outcomes[OCCURRENCE_FIRED] && outcomes[OCCURRENCE_LOST] && !outcomes[OCCURRENCE_IGNORED]);
 	fields[1].number = SECOND;
-	assert_int_equal(site_fire(&site, &occurrence, &script.arena, &event), SITE_IGNORED);
+	assert_int_equal(occurrence_run(&occurrence, &site, &script.arena, &event), OCCURRENCE_IGNORED);
 	call.trap.len /= 2;
 	assert_int_equal(site_unpack(&call, &script.arena, &site, &problem), STATUS_UNSUPPORTED);
+}
+
+TEST(a_field_of_the_application_needs_the_modify_role)
+{
+	struct call call = {.service = catalogue_find("method_has_exited"), .role = ROLE_CONTROL, .request = 4};
+	const struct service *service;
+	struct problem problem;
+	struct site site;
+
+	for (const char *const *use = (const char *[]){"where $arg1.id > 1: print([])", ": @a[$this] = count()",
+	                                               ": print([]); jvm_run_gc([$jvm]) print($args)",
+	                                               ": print([$return])", ": print([$thrown, $stack])", NULL};
+	     *use; use++) {
+		char text[200];
+
+		snprintf(text, sizeof(text), "method_has_exited([]) %s", *use);
+		assert_string_equal(complaint(text), "");
+		REQUIRE(site_pack(script.requests, (struct site_limits){0}, &script.arena, &call.trap));
+		assert_int_equal(site_unpack(&call, &script.arena, &site, &problem),
+		                 use[1] ? STATUS_DENIED : STATUS_OK);
+	}
+	for (size_t i = 0; (service = catalogue_at(i)); i++)
+		assert_true(!service_is(service, SERVICE_EVENT) || !service_field(service, EVENT_FIELDS_MOST));
 }
 
 int main(void)
@@ -376,6 +401,7 @@ int main(void)
 		cmocka_unit_test_teardown(limits_are_met_with_a_short_message, clean_up),
 		cmocka_unit_test_teardown(mangled_examples_pass_or_get_a_safe_diagnostic, clean_up),
 		cmocka_unit_test_teardown(a_packed_trap_fires_whole_or_not_at_all, clean_up),
+		cmocka_unit_test_teardown(a_field_of_the_application_needs_the_modify_role, clean_up),
 	};
 
 	return RUN_TESTS(tests);

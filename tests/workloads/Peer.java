@@ -27,6 +27,15 @@ public final class Peer {
     /** What each exports. */
     public interface Service extends Remote {
         void serve(boolean locked) throws RemoteException;
+
+        /** Calls back until the count is 0, and throws if it was negative. */
+        default int relay(int count) throws RemoteException {
+            LockSupport.parkNanos(5_000_000);
+            if (count < 0) {
+                throw new IllegalArgumentException("negative");
+            }
+            return count == 0 ? 0 : 1 + other.relay(count - 1);
+        }
     }
 
     private interface Step {
@@ -52,6 +61,12 @@ public final class Peer {
         case "call":
             NEXT.put(() -> other.serve(true));
             break;
+        case "relay":
+            try {
+                return other.relay(Integer.parseInt(words[1]));
+            } catch (IllegalArgumentException e) {
+                return "refused";
+            }
         case "dial":
             NEXT.put(() -> dial(Integer.parseInt(words[1])));
             break;

@@ -40,17 +40,33 @@ public final class Webshop {
         }
     }
 
-    public static Object obey(String[] words) throws LifecycleException {
+    public static Object obey(String[] words) throws LifecycleException, InterruptedException {
         if (words[0].equals("start")) {
             start(words[1]);
         }
         for (int i = words[0].equals("visit") ? Integer.parseInt(words[1]) : 0; i > 0; i--) {
             fetch("/");
         }
+        if (words[0].equals("crowd")) {
+            crowd(Integer.parseInt(words[1]));
+        }
         if (words[0].equals("order")) {
             Puppet.daemon("customer", () -> fetch("/order"));
         }
         return port;
+    }
+
+    /** Four customers at once, each with that many visits. */
+    private static void crowd(int visits) throws InterruptedException {
+        Thread[] customers = new Thread[4];
+        java.util.Arrays.setAll(customers, i -> Puppet.daemon("customer-" + i, () -> {
+            for (int left = visits; left > 0; left--) {
+                fetch("/");
+            }
+        }));
+        for (Thread customer : customers) {
+            customer.join();
+        }
     }
 
     private static void fetch(String path) {

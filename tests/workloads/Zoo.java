@@ -124,6 +124,12 @@ public final class Zoo {
             break;
         case "items":
             return ORDERS.get("ann").items + " " + ORDERS.get("ann").unit;
+        case "total":
+            try {
+                return ORDERS.get("ann").total(Integer.parseInt(words[1]));
+            } catch (ArithmeticException e) {
+                return "too much";
+            }
         case "twin":
             loose = Puppet.twin();
             break;

@@ -47,6 +47,17 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_DIRECTORY, "directory", required_argument),
 	LONG_FLAG(FLAG_KEEP, "keep", no_argument),
 	LONG_FLAG(FLAG_INTERVAL, "interval", required_argument),
+	LONG_FLAG(FLAG_LIST, "list", no_argument),
+	LONG_FLAG(FLAG_SLOW, "slow", required_argument),
+	LONG_FLAG(FLAG_FAILING, "failing", no_argument),
+	LONG_FLAG(FLAG_WHERE, "where", required_argument),
+	LONG_FLAG(FLAG_HIST, "hist", no_argument),
+	LONG_FLAG(FLAG_CALLERS, "callers", no_argument),
+	LONG_FLAG(FLAG_STACKS, "stacks", no_argument),
+	LONG_FLAG(FLAG_CALLEES, "callees", no_argument),
+	LONG_FLAG(FLAG_RMI, "rmi", no_argument),
+	LONG_FLAG(FLAG_BUDGET, "budget", required_argument),
+	LONG_FLAG(FLAG_HOME, "home", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -152,11 +163,12 @@ void cli_open(struct cli *cli, int argc, char **argv)
 	*cli = (struct cli){.omis = omis_new(), .arena = ARENA(LIMIT_REPLY_MEMORY)};
 	if (!cli->omis)
 		cli_exit(EXIT_SOME_FAILED, "out of memory");
-	for (int code; (code = getopt_long(argc, argv, ":f:o:hy", long_flags, NULL)) != -1;) {
+	for (int code; (code = getopt_long(argc, argv, ":f:o:hyl", long_flags, NULL)) != -1;) {
 		int flag = code == 'f'   ? FLAG_FILE
 		           : code == 'o' ? FLAG_OUTPUT
 		           : code == 'h' ? FLAG_HELP
 		           : code == 'y' ? FLAG_YES
+		           : code == 'l' ? FLAG_LIST
 		                         : code - CODE_FIRST;
 
 		if (flag < 0)

@@ -57,6 +57,33 @@ const struct command commands[] = {
                  FLAG_BIT(FLAG_DUMP) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP) |
                  FLAG_BIT(FLAG_PARALLEL),
          job_heap},
+	{"trace", "PATTERN [JVM]... | --rmi [JVM]...", "show the calls of methods, their times, callers or callees",
+         "  omis trace Cart.total 'cart*'     a class may lack its package, and a method its class\n"
+         "  omis trace 'com.shop.*.get*' --hist --for 30s\n\n"
+         "With no other flag, it shows each call with its arguments and result, up to 1,000 a second from each JVM.\n\n"
+         "  --slow DURATION    only calls that take longer\n"
+         "  --failing          only calls that throw\n"
+         "  --where CONDITION  only calls for which it holds, such as '$arg1.items > 100'\n"
+         "  --hist             a histogram of their times, for each JVM\n"
+         "  --callers          who calls them\n"
+         "  --stacks           the same, with whole stacks\n"
+         "  --callees          their time by the methods that they call\n"
+         "  -l, --list         list the methods that can be probed, and set nothing\n"
+         "  --rmi              RMI calls, as trees across JVMs; takes --slow and --failing\n"
+         "  --for DURATION, --count N  when to end, besides Ctrl-C\n"
+         "  --budget DURATION  of each second, the time that it may take of a JVM (300ms)\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_LIST) | FLAG_BIT(FLAG_SLOW) | FLAG_BIT(FLAG_FAILING) | FLAG_BIT(FLAG_WHERE) |
+                 FLAG_BIT(FLAG_HIST) | FLAG_BIT(FLAG_CALLERS) | FLAG_BIT(FLAG_STACKS) | FLAG_BIT(FLAG_CALLEES) |
+                 FLAG_BIT(FLAG_RMI) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT),
+         job_trace},
+	{"run", "[REQUEST... | -f SCRIPT [ARG]...] -- java ...",
+         "start a JVM here, with requests in place before its first class",
+         "The name `target` is bound to the new JVM. omis ends with it, and has its exit code unless that is 0.\n\n"
+         "  --home DIR       the NLM's, if it is not the private one or the system's\n"
+         "  --bind, --for, --count  as for requests\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_FILE) |
+                 FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_HOME),
+         job_run},
 	{"cmd", "COMMAND [JVM]...", "run a jcmd command in one JVM after another",
          "  omis cmd 'VM.flags -all' 'cart*'\n"
          "  omis cmd 'cart*' VM.native_memory summary    as with jcmd, the JVMs may come first\n"

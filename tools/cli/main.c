@@ -49,7 +49,8 @@ int main(int argc, char **argv)
 	if (command && command->run == job_cmd)
 		argc = cmd_join_options(argc, argv, &words);
 	cli_open(&cli, argc, argv);
-	const char *first = cli.word_count && !cli.flags[FLAG_FILE] ? cli.words[0] : NULL;
+	const char *first =
+		cli.word_count && (!cli.flags[FLAG_FILE] || (command && command->run == job_run)) ? cli.words[0] : NULL;
 
 	command = first ? commands_find(first) : NULL;
 	if (cli.flags[FLAG_VERSION]) {

@@ -11,12 +11,15 @@
 #include "tools/cli/output/rows.h"
 #include "tools/cli/wait.h"
 
+#define TICK (100 * MILLISECOND)
+
 enum {
 	ARGUMENTS_MOST = 9
 };
 
 struct progress {
 	struct cli *cli;
+	const struct follower *follower;
 	const char *file;
 	int64_t events_left; /* 0: no limit */
 	bool answered;
@@ -90,7 +93,10 @@ static void on_reply(const struct omis_reply *reply, void *data)
 
 	if (progress->enough && omis_reply_kind(reply) != OMIS_REPLY_ANSWER)
 		return;
-	rows_print(cli, reply);
+	if (progress->follower->show)
+		progress->follower->show(cli, reply, progress->follower->data);
+	else
+		rows_print(cli, reply);
 	note_rows(progress, reply);
 	progress->answered |= omis_reply_is_last_answer(reply);
 	progress->enough |= is_event && progress->events_left && --progress->events_left == 0;
@@ -123,63 +129,87 @@ static void drain(struct cli *cli, const struct progress *progress)
 		wait_once(cli, -1, 0);
 }
 
-static void print_aggregations(struct cli *cli)
+static void print_aggregations(struct cli *cli, const struct follower *follower)
 {
 	struct omis_reply *reply;
 
 	cli_must(cli, omis_request(cli->omis, ":agg_get()", &reply));
-	rows_print(cli, reply);
+	if (follower->sum_up)
+		follower->sum_up(cli, reply, follower->data);
+	else
+		rows_print(cli, reply);
 	omis_reply_free(reply);
 }
 
-static void follow(struct cli *cli, struct buffer *text, struct progress *progress, int64_t duration)
+static void await_end(struct cli *cli, const struct progress *progress, int64_t duration)
 {
-	int64_t deadline = 0;
+	const struct follower *follower = progress->follower;
+	bool interrupted = false;
+
+	while (!progress->answered && !progress->ended && !(interrupted = wait_take_signal()))
+		wait_once(cli, -1, 0);
+	if (interrupted)
+		cli_exit(EXIT_SOME_FAILED, "interrupted before every request was answered");
+	if (progress->answered && follower->begin)
+		follower->begin(cli, follower->data);
+	int64_t end = duration ? clock_steady() + duration : INT64_MAX;
+
+	while (!progress->ended && !progress->enough && clock_steady() < end && !wait_take_signal() &&
+	       !(follower->tick && follower->tick(cli, follower->data))) {
+		int64_t deadline = follower->tick && clock_steady() + TICK < end ? clock_steady() + TICK : end;
+
+		wait_once(cli, -1, deadline == INT64_MAX ? 0 : deadline);
+	}
+}
+
+void script_follow(struct cli *cli, struct buffer *text, const struct follower *follower)
+{
+	struct progress progress = {cli, follower, cli->flags[FLAG_FILE], cli_number(cli, FLAG_COUNT, INT64_MAX)};
+	int64_t duration = cli_duration(cli, FLAG_FOR);
 	uint64_t id;
 
-	wait_catch_signals();
-	cli_must(cli, omis_send(cli->omis, buffer_string(text), text->length, on_reply, progress, &id));
-	while (!progress->ended && !(progress->enough && progress->answered) && !wait_take_signal()) {
-		if (progress->answered && duration && !deadline)
-			deadline = clock_steady() + duration;
-		if (deadline && clock_steady() >= deadline)
-			break;
-		wait_once(cli, -1, deadline);
+	if (cli->flags[FLAG_EXPLAIN]) {
+		rows_print_text(buffer_string(text));
+		return;
 	}
-	if (!progress->answered && !progress->ended)
-		cli_exit(EXIT_SOME_FAILED, "interrupted before every request was answered");
-	if (progress->unmatched.length && !progress->ended)
-		report_unmatched(cli, buffer_string(&progress->unmatched));
-	if (!progress->enough && !progress->ended)
-		drain(cli, progress);
-	if (progress->suspends)
+	cli_connect(cli);
+	wait_catch_signals();
+	cli_must(cli, omis_send(cli->omis, buffer_string(text), text->length, on_reply, &progress, &id));
+	await_end(cli, &progress, duration);
+	if (progress.unmatched.length && !progress.ended)
+		report_unmatched(cli, buffer_string(&progress.unmatched));
+	if (!progress.enough && !progress.ended)
+		drain(cli, &progress);
+	if (progress.suspends)
 		cli_note("the threads run again now, since a suspension ends with its tool; the shell keeps one");
 	omis_cancel(cli->omis, id);
-	if (progress->has_watched && cli->status < EXIT_USAGE)
-		print_aggregations(cli);
+	if (progress.has_watched && cli->status < EXIT_USAGE)
+		print_aggregations(cli, follower);
+	buffer_free(&progress.unmatched);
+}
+
+void script_read(struct cli *cli, struct buffer *text)
+{
+	if (cli->flags[FLAG_FILE])
+		read_script(cli, cli->flags[FLAG_FILE], text);
+	for (int i = 0; !cli->flags[FLAG_FILE] && i < cli->word_count; i++)
+		add_word(text, cli->words[i]);
 }
 
 void script_run(struct cli *cli)
 {
-	struct progress progress = {cli, cli->flags[FLAG_FILE], cli_number(cli, FLAG_COUNT, INT64_MAX)};
-	int64_t duration = cli_duration(cli, FLAG_FOR);
 	struct buffer text = {0};
 
-	if (progress.file || !cli->word_count)
-		read_script(cli, progress.file ? progress.file : "-", &text);
-	for (int i = 0; !progress.file && i < cli->word_count; i++)
-		add_word(&text, cli->words[i]);
+	if (!cli->flags[FLAG_FILE] && !cli->word_count)
+		read_script(cli, "-", &text);
+	script_read(cli, &text);
 	if (strspn(buffer_string(&text), " \t\r\n") == text.length)
 		cli_note("the script is empty; `omis help` shows how to give requests");
-	if (cli->flags[FLAG_EXPLAIN]) {
-		rows_print_text(buffer_string(&text));
-	} else {
+	if (cli->flags[FLAG_CHECK] && !cli->flags[FLAG_EXPLAIN]) {
 		cli_connect(cli);
-		if (cli->flags[FLAG_CHECK])
-			cli_must(cli, omis_check(cli->omis, buffer_string(&text), text.length));
-		else
-			follow(cli, &text, &progress, duration);
+		cli_must(cli, omis_check(cli->omis, buffer_string(&text), text.length));
+	} else {
+		script_follow(cli, &text, &(struct follower){0});
 	}
-	buffer_free(&progress.unmatched);
 	buffer_free(&text);
 }

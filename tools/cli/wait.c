@@ -6,12 +6,13 @@
 #include "protocol/base/clock.h"
 #include "protocol/limits.h"
 
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t caught, is_terminated;
 static sigset_t open_mask;
 
 static void on_signal(int number)
 {
 	caught = number;
+	is_terminated |= number == SIGTERM;
 }
 
 void wait_catch_signals(void)
@@ -33,6 +34,14 @@ int wait_take_signal(void)
 
 	caught = 0;
 	return number;
+}
+
+bool wait_take_termination(void)
+{
+	bool was = is_terminated;
+
+	is_terminated = false;
+	return was;
 }
 
 void wait_discard_interrupt(void)

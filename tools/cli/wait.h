@@ -8,6 +8,8 @@
 void wait_catch_signals(void);
 /* The signal that came since the last call, or 0. */
 int wait_take_signal(void);
+/* Whether one of them was SIGTERM, since the last call of this. */
+bool wait_take_termination(void);
 
 /* For a Ctrl-C that was meant for a child process. */
 void wait_discard_interrupt(void);

@@ -1,6 +1,7 @@
 /* Scripts in flight: sending them, gathering their replies, and calling back in the right order. */
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
+#include "protocol/wire/codec.h"
 #include "tools/libomis/client.h"
 #include "tools/libomis/reply.h"
 
@@ -198,6 +199,44 @@ static void take_event(struct omis *omis, struct pending *pending, const Wire__E
 	deliver_early(omis, pending);
 }
 
+/* An event that must wait for its request's answer needs memory of its own. */
+static void keep_line(struct omis *omis, struct pending *pending, const Wire__Event *burst, int64_t time,
+                      const struct value *cells)
+{
+	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
+	Wire__Rows batch = **burst->rows;
+	Wire__Event event = *burst;
+
+	event.time = time;
+	event.rows = &(Wire__Rows *){&batch};
+	if (!codec_pack(&arena, cells, 1, &batch.cells))
+		batch.cells = (ProtobufCBinaryData){0};
+	take_event(omis, pending, &event);
+	arena_free(&arena);
+}
+
+/* Its events differ only in their time and their cells, so one reply serves them in turn. */
+static void take_burst(struct omis *omis, struct pending *pending, const Wire__Event *event)
+{
+	struct omis_reply *reply = begin_event(pending, event);
+	struct value lines;
+
+	if (reply)
+		DL_DELETE(pending->partial, reply);
+	bool readable = reply && reply_add_burst(reply, event, &lines);
+
+	if (fits(omis, pending, reply) && !readable)
+		take_event(omis, pending, event);
+	for (size_t i = 0; readable && i < lines.length && !pending->over; i++) {
+		reply_show_line(reply, i ? event->later[i - 1] : 0, &lines.items[i]);
+		if (pending->early || reply->position >= pending->position)
+			keep_line(omis, pending, event, reply->time, &lines.items[i]);
+		else
+			call_back(omis, pending, reply);
+	}
+	omis_reply_free(reply);
+}
+
 static void take_progress(const struct omis *omis, const Wire__Progress *progress)
 {
 	struct token token;
@@ -219,7 +258,7 @@ static bool take_message(struct omis *omis, const Wire__Message *message, struct
 	else if (message->body_case == WIRE__MESSAGE__BODY_DONE && (pending = find(omis, message->done->id)))
 		take_done(omis, pending, message->done);
 	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT && (pending = find(omis, message->event->id)))
-		take_event(omis, pending, message->event);
+		(message->event->n_later ? take_burst : take_event)(omis, pending, message->event);
 	else if (message->body_case == WIRE__MESSAGE__BODY_REJECTED && (pending = find(omis, message->rejected->id)))
 		end(omis, pending,
 		    client_fail(omis, message->rejected->incomplete ? OMIS_ERROR_INCOMPLETE : OMIS_ERROR_REJECTED, "%s",

@@ -82,6 +82,25 @@ void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t posit
 	}
 }
 
+bool reply_add_burst(struct omis_reply *reply, const Wire__Event *burst, struct value *lines)
+{
+	const Wire__Rows *batch = burst->n_rows == 1 ? *burst->rows : NULL;
+
+	if (!batch || batch->n_rows != 1 || !codec_unpack(&reply->arena, batch->cells, lines) ||
+	    lines->length != burst->n_later + 1 || !(reply->rows = arena_take(&reply->arena, sizeof(*reply->rows))))
+		return false;
+	*reply->rows = (struct omis_row){reply, 0, batch->action, 0, keep(&reply->arena, batch->service)};
+	reply->count = 1;
+	read_row(&reply->arena, *batch->rows, lines->items, reply->rows);
+	return !reply->arena.failed;
+}
+
+void reply_show_line(struct omis_reply *reply, int64_t later, const struct value *cells)
+{
+	reply->time = (int64_t)((uint64_t)reply->time + (uint64_t)later);
+	reply->rows->columns = cells->type == VALUE_RECORD ? *cells : value_record(NULL, 0);
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct omis_row *a = left;

@@ -29,4 +29,9 @@ struct omis_reply *reply_new(enum omis_reply_kind kind);
 void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t position);
 void reply_sort(struct omis_reply *reply);
 
+/* Gives an empty reply the burst's one row, and `lines` the cells of each event. False if it is damaged. */
+bool reply_add_burst(struct omis_reply *reply, const Wire__Event *burst, struct value *lines);
+/* Moves such a reply on to the next event. */
+void reply_show_line(struct omis_reply *reply, int64_t later, const struct value *cells);
+
 #endif

@@ -69,6 +69,8 @@ void job_cmd(struct cli *cli);
 /* Before the flags are read: joins jcmd's options, such as -all, to the word before them. Gives the new count. */
 int cmd_join_options(int argc, char **argv, struct arena *arena);
 void job_doctor(struct cli *cli);
+void job_trace(struct cli *cli);
+void job_run(struct cli *cli);
 /* The other modes of those. */
 void threads_show_hot(struct cli *cli, const char *threads, int64_t depth);
 void heap_show_holders(struct turns *turns);

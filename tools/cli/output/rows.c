@@ -71,14 +71,20 @@ static const struct omis_row *next_ok(const struct group *group, size_t *index)
 	return *index < group->end ? omis_reply_row(group->reply, (*index)++) : NULL;
 }
 
-static void print_time(const struct omis_row *row)
+void rows_print_clock(int64_t time)
 {
-	time_t seconds = omis_row_time(row) / SECOND;
+	time_t seconds = time / SECOND;
 	struct tm local;
 
-	if (omis_row_request(row) && localtime_r(&seconds, &local))
+	if (localtime_r(&seconds, &local))
 		printf("%02d:%02d:%02d.%03d  ", local.tm_hour, local.tm_min, local.tm_sec,
-		       (int)(omis_row_time(row) % SECOND / MILLISECOND));
+		       (int)(time % SECOND / MILLISECOND));
+}
+
+static void print_time(const struct omis_row *row)
+{
+	if (omis_row_request(row))
+		rows_print_clock(omis_row_time(row));
 }
 
 static void print_values(struct arena *arena, const struct omis_row *row)

@@ -10,6 +10,8 @@ void rows_print(struct cli *cli, const struct omis_reply *reply);
 
 /* "j_9: unknown_object: ..." */
 void rows_print_failure(FILE *out, const struct omis_row *row);
+/* The time of day, and two spaces. */
+void rows_print_clock(int64_t time);
 void rows_note_left_out(uint64_t count);
 /* Safe but for its line breaks, and ended with one. */
 void rows_print_text(const char *text);

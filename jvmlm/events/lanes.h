@@ -1,0 +1,61 @@
+/*
+ * How a probe that needs no JNI gets by with one uncontended lock. A thread takes the lane of its CPU. That guards the
+ * list of hooked traps, which changes only under all lanes, and each trap's counts for that lane. A lane is never held
+ * across a call into the JVM. It comes after the lock of the traps, and before the tallies' and the outbox's.
+ */
+#ifndef JVMLM_EVENTS_LANES_H
+#define JVMLM_EVENTS_LANES_H
+
+#include "jvmlm/events/trap.h"
+
+enum {
+	LANES = 16,
+	LANE_MEMOS = 16,
+	CACHE_LINE = 64,
+};
+
+/* One trap's part of a lane. */
+struct lane_share {
+	uint64_t fired;
+	int64_t spent;
+	uint32_t hits;
+	struct tally_table table; /* only for keys that are the same at every call of a method */
+	struct lane_memo {
+		uint64_t key;
+		struct tally_cell *cell;
+	} memos[LANE_MEMOS];
+	char apart[CACHE_LINE];
+};
+
+/* What a trap of probes has beyond others. */
+struct hooked {
+	struct hooked *next;
+	struct trap *trap;
+	uint32_t wants;                      /* of each method that it covers; 0 if the agent chooses the methods */
+	uint32_t steady_fields;              /* those that are the same at every call of a method */
+	uint8_t meanings[EVENT_FIELDS_MOST]; /* of each field */
+	struct lane_share shares[LANES];
+	atomic_uchar verdicts[LIMIT_PROBE_SITES];
+};
+
+struct lane {
+	_Alignas(CACHE_LINE) atomic_bool is_taken;
+	unsigned number;
+	struct hooked *first;
+	struct arena scratch; /* left empty */
+};
+
+struct lane *lanes_enter(void);
+
+static inline void lanes_leave(struct lane *lane)
+{
+	atomic_store_explicit(&lane->is_taken, false, memory_order_release);
+}
+
+/* One caller at a time. After the removal, no thread is using it through a lane. */
+void lanes_add(struct hooked *hooked);
+void lanes_remove(struct hooked *hooked);
+/* Moves what the lanes have counted and spent to the trap itself. */
+void lanes_collect(struct hooked *hooked);
+
+#endif

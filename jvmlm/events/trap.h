@@ -1,0 +1,54 @@
+/* One conditional request in this JVM. */
+#ifndef JVMLM_EVENTS_TRAP_H
+#define JVMLM_EVENTS_TRAP_H
+
+#include <stdatomic.h>
+
+#include "jvmlm/events/tallies.h"
+#include "lang/call/occurrence.h"
+
+struct trap {
+	struct trap *prev, *next;
+	struct arena arena;
+	struct call call;
+	struct site site;
+	struct value node, jvm; /* tokens */
+	atomic_uint references; /* the list's, and one for each thread that is firing it */
+	atomic_bool removed;
+	bool is_early;   /* it was set before the JVM was up */
+	uint64_t memory; /* for its source's `admits` */
+	struct tallies tallies;
+	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
+
+	atomic_uint_least64_t dropped;
+	/* Since the last second began: */
+	atomic_uint_least64_t sent;
+	atomic_int_least64_t spent;
+	atomic_bool is_costly; /* its last event took long */
+	unsigned seconds_over;
+};
+
+/* None of these enters the JVM, or waits. */
+
+void trap_drop(struct trap *trap, uint64_t count);
+/* Whether any trap has dropped an event since the last call. */
+bool trap_take_drop_news(void);
+
+/* An occurrence of this trap, now. */
+static inline struct occurrence trap_occurrence(const struct trap *trap, const struct occurrence_hooks *hooks,
+                                                void *data)
+{
+	return (struct occurrence){
+		0,         trap->node,
+		trap->jvm, .hooks = hooks,
+		data,      atomic_load_explicit(&trap->sent, memory_order_relaxed) >= trap->site.limits.rate};
+}
+
+/* For its hooks. */
+void trap_send_line(struct trap *trap, const struct site_action *action, int64_t time, const struct value *cells);
+/* Queues or counts what an occurrence has left. False if it was dropped. */
+bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event *event);
+/* A row about the request itself. With `is_last`, the request is disabled everywhere. */
+void trap_notify(const struct trap *trap, struct token object, enum status status, const char *error, bool is_last);
+
+#endif

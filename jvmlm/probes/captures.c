@@ -1,0 +1,166 @@
+#include "jvmlm/probes/captures.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "jvmlm/link/connection.h"
+#include "jvmlm/probes/callees.h"
+#include "jvmlm/probes/paths.h"
+#include "jvmlm/vm/classes.h"
+#include "jvmlm/vm/frames.h"
+
+/* The first nine are the rewriter's captures. */
+enum meaning {
+	MEANS_THIS,
+	MEANS_LAST_ARGUMENT = HOOK_ARGUMENTS,
+	MEANS_ARGUMENTS,
+	MEANS_RETURN,
+	MEANS_THROWN,
+	MEANS_CALLER,
+	MEANS_ELAPSED,
+	MEANS_METHOD,
+	MEANS_NAME,
+	MEANS_CALLEE,
+	MEANS_SIGNATURE,
+	MEANS_NOTHING,
+};
+
+enum {
+	CALLER_DEPTH = 2 /* under the hook and the method */
+};
+
+static const char *const names[] = {"this",   "arg1",    "arg2",   "arg3", "arg4",   "arg5",
+                                    "arg6",   "arg7",    "arg8",   "args", "return", "thrown",
+                                    "caller", "elapsed", "method", "name", "callee", "signature"};
+
+void captures_plan(struct hooked *hooked)
+{
+	const struct service *event = hooked->trap->call.service;
+	const struct column *field;
+
+	if (event->object != KIND_METHOD)
+		return;
+	hooked->wants = strcmp(event->name, "method_has_exited") == 0   ? WANT_EXIT
+	                : strcmp(event->name, "method_has_called") == 0 ? WANT_CALLS
+	                                                                : WANT_ENTRY;
+	hooked->steady_fields = FIELD_BIT(FIELD_NODE) | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_JVM);
+	for (unsigned i = FIELD_OWN; (field = service_field(event, i)); i++) {
+		uint8_t meaning = 0;
+
+		while (meaning < MEANS_NOTHING && strcmp(names[meaning], field->name) != 0)
+			meaning++;
+		hooked->meanings[i] = meaning;
+		hooked->steady_fields |= meaning >= MEANS_METHOD ? FIELD_BIT(i) : 0;
+		if (meaning <= MEANS_ARGUMENTS && (hooked->trap->site.used.fields & FIELD_BIT(i)))
+			hooked->wants |= meaning == MEANS_ARGUMENTS ? WANT_ARGUMENTS : WANT_CAPTURE(meaning);
+	}
+}
+
+static bool is_reference(char type)
+{
+	return type == 'L' || type == '[';
+}
+
+static uint32_t own_of(uint32_t fields)
+{
+	return fields & ~(FIELD_BIT(FIELD_OWN) - 1);
+}
+
+uint32_t captures_costly(const struct hooked *hooked, const struct probe_site *site, bool has_thrown)
+{
+	uint32_t costly = FIELD_BIT(FIELD_THREAD) | FIELD_BIT(FIELD_STACK);
+
+	for (uint32_t fields = own_of(hooked->trap->site.used.fields); fields; fields &= fields - 1) {
+		enum meaning meaning = hooked->meanings[__builtin_ctz(fields)];
+
+		if (meaning <= MEANS_LAST_ARGUMENT ? is_reference(site->types[meaning])
+		    : meaning == MEANS_RETURN      ? has_thrown || is_reference(site->result)
+		    : meaning == MEANS_THROWN      ? has_thrown
+		                                   : meaning == MEANS_ARGUMENTS || meaning == MEANS_CALLER)
+			costly |= FIELD_BIT(__builtin_ctz(fields));
+	}
+	return costly;
+}
+
+static jvalue value_of(char type, jobject object, jlong bits)
+{
+	return is_reference(type) ? (jvalue){.l = object} : (jvalue){.j = bits};
+}
+
+static jvalue captured(const struct hit *hit, unsigned number)
+{
+	return value_of(hit->site->types[number], hit->objects[number], number ? hit->arguments[number - 1] : 0);
+}
+
+/* "com.shop.Cart.total:42" */
+static struct value name_caller(JNIEnv *jni, struct arena *arena)
+{
+	struct frame_cache cache = {jni, arena};
+	jvmtiFrameInfo info;
+	jint count = 0;
+
+	if ((*vm.jvmti)->GetStackTrace(vm.jvmti, NULL, CALLER_DEPTH, 1, &info, &count) != JVMTI_ERROR_NONE || !count)
+		return VALUE_OF_NULL;
+	struct value frames = frames_describe(&cache, &info, 1, arena);
+	const struct value *frame = value_item_count(&frames) ? frames.items : NULL;
+	const struct value *line = value_field(frame, "line");
+
+	frames_forget(&cache);
+	if (!line || !value_field(frame, "class")->text || !value_field(frame, "method")->text)
+		return VALUE_OF_NULL;
+	return value_string(arena_printf(arena, line->type == VALUE_INT ? "%s.%s:%" PRId64 : "%s.%s",
+	                                 value_field(frame, "class")->text, value_field(frame, "method")->text,
+	                                 line->number));
+}
+
+__attribute__((noinline)) static struct value read_slowly(const struct hit *hit, enum meaning meaning,
+                                                          const struct reads *reads, struct arena *arena)
+{
+	struct snapshot snapshot = {hit->jni, connection_jvm(), arena, .in_event = true};
+	char result = (char)(hit->kind == HOOK_THROW ? 'L' : hit->site->result);
+	struct value list = value_list(NULL, 0);
+
+	if (meaning == MEANS_RETURN)
+		return paths_read(&snapshot, reads, names[meaning], result, value_of(result, hit->result, hit->bits));
+	if (meaning == MEANS_THROWN)
+		return hit->kind == HOOK_THROW && hit->result
+		               ? value_string(classes_name_of_object(hit->jni, hit->result, arena))
+		               : VALUE_OF_NULL;
+	if (meaning == MEANS_CALLER)
+		return name_caller(hit->jni, arena);
+	if (meaning <= MEANS_LAST_ARGUMENT)
+		return hit->objects && hit->site->types[meaning]
+		               ? paths_read(&snapshot, reads, names[meaning], hit->site->types[meaning],
+		                            captured(hit, meaning))
+		               : VALUE_OF_NULL;
+	for (unsigned i = 1; hit->objects && i <= HOOK_ARGUMENTS && hit->site->types[i]; i++)
+		value_append(arena, &list, snapshot_take(&snapshot, hit->site->types[i], captured(hit, i)));
+	return list;
+}
+
+void captures_load(const struct hit *hit, const struct hooked *hooked, const struct reads *reads, struct arena *arena,
+                   struct value *slots)
+{
+	const struct probe_site *site = hit->site;
+
+	for (uint32_t fields = own_of(reads->fields); fields; fields &= fields - 1) {
+		struct value *slot = &slots[__builtin_ctz(fields)];
+		enum meaning meaning = hooked->meanings[__builtin_ctz(fields)];
+
+		if (meaning == MEANS_ELAPSED)
+			*slot = (struct value){VALUE_DURATION, .number = hit->elapsed};
+		else if (meaning && meaning <= MEANS_LAST_ARGUMENT && hit->arguments &&
+		         (site->types[meaning] == 'I' || site->types[meaning] == 'J'))
+			*slot = (struct value){VALUE_INT, .number = hit->arguments[meaning - 1]};
+		else if (meaning == MEANS_METHOD)
+			*slot = *site->token;
+		else if (meaning == MEANS_NAME)
+			*slot = site->java_name;
+		else if (meaning == MEANS_SIGNATURE)
+			*slot = value_string(site->descriptor);
+		else if (meaning == MEANS_CALLEE)
+			*slot = callees_name(hit->bits);
+		else if (meaning != MEANS_NOTHING)
+			*slot = read_slowly(hit, meaning, reads, arena);
+	}
+}

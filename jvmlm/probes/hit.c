@@ -1,0 +1,199 @@
+#include "jvmlm/probes/hit.h"
+
+#include "jvmlm/events/happening.h"
+#include "jvmlm/probes/captures.h"
+#include "jvmlm/vm/holds.h"
+#include "jvmlm/vm/thread.h"
+#include "jvmlm/vm/ticks.h"
+#include "jvmlm/work/workers.h"
+
+#define HOOK_TIME 25 /* roughly what the calls of the hook cost the method */
+
+enum {
+	TIMED_SHARE = 32 /* one quick hit in so many is timed for the budget */
+};
+
+/* How a trap is fired at a site. */
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_NEVER,
+	VERDICT_QUICK,  /* all in a lane */
+	VERDICT_TESTED, /* its predicate is tried in a lane first */
+	VERDICT_SLOW,
+};
+
+static const struct {
+	enum want want;
+	const char *event;
+} kinds[HOOK_KINDS] = {{WANT_ENTRY, "method_has_been_entered"},
+                       {WANT_EXIT, "method_has_exited"},
+                       {WANT_EXIT, "method_has_exited"},
+                       {WANT_CALLS, "method_has_called"}};
+
+struct quick {
+	const struct hit *hit;
+	const struct hooked *hooked;
+	struct lane_share *share;
+};
+
+static enum verdict judge(const struct hooked *hooked, struct probe_site *site, bool has_thrown)
+{
+	const struct site *trap = &hooked->trap->site;
+	uint32_t costly = captures_costly(hooked, site, has_thrown);
+
+	return !(trap->used.fields & costly) && !trap->needs_thread ? VERDICT_QUICK
+	       : trap->where && !(trap->tested.fields & costly)     ? VERDICT_TESTED
+	                                                            : VERDICT_SLOW;
+}
+
+/* A call that began before the trap was set may run code that does not capture all that it reads. */
+static enum verdict verdict_of(struct hooked *hooked, const struct hit *hit)
+{
+	struct probe_site *site = hit->site;
+
+	if (!(hooked->wants & kinds[hit->kind].want))
+		return VERDICT_NEVER;
+	enum verdict verdict = atomic_load_explicit(&hooked->verdicts[site->id], memory_order_acquire);
+
+	if (verdict == VERDICT_UNKNOWN) {
+		bool serves = !(hooked->wants & ~site->wants) && sites_cover(site, &hooked->trap->call) &&
+		              sites_name_token(site, hooked->trap->jvm);
+
+		hooked->verdicts[site->id] = verdict = serves ? judge(hooked, site, false) : VERDICT_NEVER;
+	}
+	return verdict != VERDICT_NEVER && hit->kind == HOOK_THROW ? judge(hooked, site, true) : verdict;
+}
+
+static bool has_steady_key(const struct quick *quick, const struct site_action *action)
+{
+	return !(action->key_fields & ~quick->hooked->steady_fields);
+}
+
+static struct lane_memo *find_memo(const struct quick *quick, const struct site_action *action, uint64_t *key)
+{
+	uint64_t callee = quick->hit->kind == HOOK_CALLED ? (uint16_t)quick->hit->bits : 0;
+
+	*key = (uint64_t)action->index << 48 | callee << 32 | quick->hit->site->id;
+	return &quick->share->memos[(action->index + callee + 3 * quick->hit->site->id) % LANE_MEMOS];
+}
+
+static bool tally_again(const struct occurrence *occurrence, const struct site_action *action, struct value number)
+{
+	const struct quick *quick = occurrence->data;
+	uint64_t key;
+	const struct lane_memo *memo = find_memo(quick, action, &key);
+
+	if (memo->key != key || !memo->cell)
+		return false;
+	tally_add_to(&quick->share->table, memo->cell, number);
+	return true;
+}
+
+static void tally(const struct occurrence *occurrence, const struct site_action *action, const struct sample *sample)
+{
+	const struct quick *quick = occurrence->data;
+	uint64_t key;
+	struct lane_memo *memo = find_memo(quick, action, &key);
+
+	if (has_steady_key(quick, action))
+		*memo = (struct lane_memo){key, tally_add(&quick->share->table, sample)};
+	else
+		tallies_add(&quick->hooked->trap->tallies, sample);
+}
+
+static void load_quickly(const struct occurrence *occurrence, const struct reads *reads, struct arena *arena,
+                         struct value *slots)
+{
+	const struct quick *quick = occurrence->data;
+
+	captures_load(quick->hit, quick->hooked, reads, arena, slots);
+}
+
+static void send_line(const struct occurrence *occurrence, const struct site_action *action, int64_t time,
+                      const struct value *cells)
+{
+	trap_send_line(((const struct quick *)occurrence->data)->hooked->trap, action, time, cells);
+}
+
+/* False if the trap must be fired outside the lane. */
+static bool fire_quickly(const struct hit *hit, struct hooked *hooked, enum verdict verdict, struct lane *lane)
+{
+	static const struct occurrence_hooks hooks = {tally, tally_again, load_quickly, .send_line = send_line};
+	struct trap *trap = hooked->trap;
+	struct lane_share *share = &hooked->shares[lane->number];
+	struct occurrence occurrence = trap_occurrence(trap, &hooks, &(struct quick){hit, hooked, share});
+	int64_t start = ++share->hits % TIMED_SHARE ? 0 : ticks_now();
+	bool is_done = true;
+	Wire__Event event;
+
+	if (verdict == VERDICT_TESTED) {
+		is_done = occurrence_is_ignored(&occurrence, &trap->site, &lane->scratch);
+	} else {
+		enum occurrence_outcome outcome = occurrence_run(&occurrence, &trap->site, &lane->scratch, &event);
+
+		if (outcome == OCCURRENCE_TALLIED)
+			share->fired++;
+		else if (outcome != OCCURRENCE_IGNORED)
+			trap_settle(trap, outcome, &event);
+	}
+	if (lane->scratch.used || lane->scratch.failed)
+		arena_reset(&lane->scratch);
+	if (start) {
+		/* Any longer, and the thread had lost its CPU. */
+		int64_t spent = ticks_since(start);
+
+		share->spent += TIMED_SHARE *
+		                (HOOK_TIME + (spent < MILLISECOND / TIMED_SHARE ? spent : MILLISECOND / TIMED_SHARE));
+	}
+	return is_done;
+}
+
+static bool admits(const struct happening *happening, struct trap *trap)
+{
+	return verdict_of(trap->hooked, happening->data) >= VERDICT_TESTED;
+}
+
+static void load(const struct happening *happening, const struct trap *trap, const struct reads *reads,
+                 struct arena *arena, struct value *slots)
+{
+	captures_load(happening->data, trap->hooked, reads, arena, slots);
+}
+
+__attribute__((noinline)) static void fire_slowly(const struct hit *hit, bool needs_thread)
+{
+	struct happening happening = HAPPENING(kinds[hit->kind].event);
+	struct event_thread thread = {hit->jni, .name = "", .has_frames = true};
+
+	if (!vm_push_frame(hit->jni))
+		return;
+	if (needs_thread && (*vm.jvmti)->GetCurrentThread(vm.jvmti, &thread.ref) == JVMTI_ERROR_NONE && thread.ref) {
+		thread.id = thread_id(hit->jni, thread.ref);
+		happening.thread = &thread;
+	}
+	happening.admits = admits;
+	happening.load = load;
+	happening.data = hit;
+	happening_fire(&happening);
+	vm_pop_frame(hit->jni);
+	if (happening.thread && !workers_include_caller())
+		holds_wait(thread.id);
+}
+
+void hit_fire(const struct hit *hit)
+{
+	struct lane *lane = lanes_enter();
+	uint32_t slow_fields = 0;
+	bool is_slow = false;
+
+	for (struct hooked *hooked = lane->first; hooked; hooked = hooked->next) {
+		enum verdict verdict = verdict_of(hooked, hit);
+
+		if (verdict == VERDICT_NEVER || (verdict != VERDICT_SLOW && fire_quickly(hit, hooked, verdict, lane)))
+			continue;
+		is_slow = true;
+		slow_fields |= hooked->trap->site.used.fields;
+	}
+	lanes_leave(lane);
+	if (is_slow)
+		fire_slowly(hit, slow_fields & (FIELD_BIT(FIELD_THREAD) | FIELD_BIT(FIELD_STACK)));
+}

@@ -1,0 +1,114 @@
+#include "jvmlm/probes/hook.h"
+
+#include <string.h>
+
+#include "jvmlm/probes/duties.h"
+#include "jvmlm/vm/ticks.h"
+#include "jvmlm/work/workers.h"
+
+static jclass hook, class_class;
+static jstring hook_name;
+static jmethodID for_name;
+
+__attribute__((noinline)) static void do_duty(const struct hit *hit)
+{
+	if (hit->kind != HOOK_CALLED && hit->objects && vm_push_frame(hit->jni)) {
+		hit->site->duty->take(hit);
+		vm_pop_frame(hit->jni);
+	}
+}
+
+/* At an entry it gives the time, with its own left out. */
+static inline jlong take_hit(struct hit *hit, jint code, jlong start)
+{
+	hit->kind = (uint32_t)code % HOOK_KINDS;
+	hit->elapsed = hit->kind == HOOK_ENTRY ? 0 : ticks_since(start);
+	hit->site = sites_at((uint32_t)code / HOOK_KINDS);
+	if (!hit->site || workers_own(hit->jni))
+		return start;
+	hit_fire(hit);
+	if (hit->site->wants & WANT_DUTY)
+		do_duty(hit);
+	return hit->kind == HOOK_ENTRY && (hit->site->wants & WANT_EXIT) ? ticks_now() : 0;
+}
+
+static jlong JNICALL fire(JNIEnv *jni, jclass class, jobject result, jlong result_bits, jint code, jlong start)
+{
+	(void)class;
+	return take_hit(&(struct hit){jni, .result = result, .bits = result_bits}, code, start);
+}
+
+// NOLINTNEXTLINE(readability-function-size): HOOK_FIRE_WITH has this many
+static jlong JNICALL fire_with(JNIEnv *jni, jclass class, jobject result, jlong result_bits, jint code, jlong start,
+                               jobject self, jobject o1, jobject o2, jobject o3, jobject o4, jobject o5, jobject o6,
+                               jobject o7, jobject o8, jlong b1, jlong b2, jlong b3, jlong b4, jlong b5, jlong b6,
+                               jlong b7, jlong b8)
+{
+	const jobject objects[] = {self, o1, o2, o3, o4, o5, o6, o7, o8};
+	const jlong bits[] = {b1, b2, b3, b4, b5, b6, b7, b8};
+
+	(void)class;
+	return take_hit(
+		&(struct hit){jni, .result = result, .bits = result_bits, .objects = objects, .arguments = bits}, code,
+		start);
+}
+
+static jlong JNICALL bits_of(JNIEnv *jni, jclass class, jdouble real)
+{
+	(void)jni, (void)class;
+	return (jvalue){.d = real}.j;
+}
+
+static jlong JNICALL now(JNIEnv *jni, jclass class)
+{
+	(void)jni, (void)class;
+	return ticks_now();
+}
+
+/* The natives are bound now, since a lookup at the first call would run Java code that may itself be probed. */
+bool hook_define(JNIEnv *jni, struct problem *problem)
+{
+	static const JNINativeMethod natives[] = {{"fire", HOOK_FIRE, (void *)fire},
+	                                          {"fireWith", HOOK_FIRE_WITH, (void *)fire_with},
+	                                          {"bits", HOOK_BITS, (void *)bits_of},
+	                                          {"now", HOOK_NOW, (void *)now}};
+	struct buffer bytes = {0};
+
+	if (for_name)
+		return true;
+	ticks_calibrate();
+	rewrite_make_hook(&bytes);
+	jclass class = hook || bytes.failed ? NULL
+	                                    : (*jni)->DefineClass(jni, HOOK_CLASS, NULL, (const jbyte *)bytes.data,
+	                                                          (jsize)bytes.length);
+
+	buffer_free(&bytes);
+	if (!vm_failed(jni) && class)
+		hook = (*jni)->NewGlobalRef(jni, class);
+	bool ok =
+		hook && (*jni)->RegisterNatives(jni, hook, natives, COUNT_OF(natives)) == JNI_OK && !vm_failed(jni) &&
+		(*jni)->GetStaticMethodID(jni, hook, "bits", HOOK_BITS) &&
+		(hook_name = (*jni)->NewStringUTF(jni, "java.omis.Hook")) &&
+		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
+		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
+		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",
+	                                              "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;"));
+
+	vm_failed(jni);
+	return ok ||
+	       problem_set(problem,
+	                   "the JVM refused the class that probes call; another copy of the agent may have defined it");
+}
+
+bool hook_is_visible(JNIEnv *jni, jobject loader)
+{
+	static _Thread_local bool is_asking;
+
+	if (!loader || is_asking)
+		return !loader;
+	is_asking = true;
+	jclass found = (*jni)->CallStaticObjectMethod(jni, class_class, for_name, hook_name, JNI_FALSE, loader);
+
+	is_asking = false;
+	return !vm_failed(jni) && (*jni)->IsSameObject(jni, found, hook);
+}

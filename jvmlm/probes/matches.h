@@ -1,0 +1,19 @@
+/* The loaded classes that have methods for a new trap. Workers only. */
+#ifndef JVMLM_PROBES_MATCHES_H
+#define JVMLM_PROBES_MATCHES_H
+
+#include "jvmlm/events/cover.h"
+#include "jvmlm/work/invocation.h"
+
+/* All is in the invocation's arena and local frame. */
+struct matches {
+	jclass *classes;
+	struct class_facts *facts;
+	size_t count, methods;
+	/* The first class whose matching methods can have no probe, by their nature. */
+	const char *passed_over, *why_passed_over;
+};
+
+jvmtiError matches_find(struct invocation *invocation, struct matches *matches);
+
+#endif

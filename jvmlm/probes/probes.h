@@ -1,0 +1,16 @@
+/* Keeps the JVM's classes in line with the traps that need probes. Workers only. */
+#ifndef JVMLM_PROBES_PROBES_H
+#define JVMLM_PROBES_PROBES_H
+
+#include "jvmlm/work/invocation.h"
+
+/* For a new trap. It writes a row for each refusal, and says whether the trap has anything to watch. */
+bool probes_place(struct invocation *invocation);
+/* For a trap that needs only to see classes load, before the JVM is up. */
+bool probes_place_early(const struct call *trap);
+/* Takes out what no trap wants any longer. */
+void probes_tidy(JNIEnv *jni);
+/* Whether that has work left. */
+bool probes_need_patrol(void);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * Has the JVM hand its classes to the transformer. Each time it starts from the original bytes, with other agents'
+ * changes and none of ours, so that to remove a probe or an exchange is just to do it again.
+ */
+#ifndef JVMLM_PROBES_RETRANSFORM_H
+#define JVMLM_PROBES_RETRANSFORM_H
+
+#include "jvmlm/vm/vm.h"
+#include "protocol/base/problem.h"
+
+/* Around all that follows. It is held across calls into the JVM, and comes after the lock of the sources. */
+void retransform_lock(void);
+bool retransform_try_lock(void);
+void retransform_unlock(void);
+
+/* From now on, each class passes the transformer as it loads. Before the JVM is up, that costs it class data sharing.
+ */
+bool retransform_open(struct problem *problem);
+/* Ends that, unless a trap or an exchanged class needs it. */
+void retransform_rest(void);
+bool retransform_is_open(void);
+
+/* In one pause. If the JVM refuses one class, it changes none. */
+jvmtiError retransform_classes(const jclass *classes, size_t count);
+/* What the JVM means by an error of that, or NULL. */
+const char *retransform_explain(jvmtiError error);
+
+#endif

@@ -1,0 +1,163 @@
+#include "jvmlm/probes/sites.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "jvmlm/events/traps.h"
+#include "jvmlm/probes/duties.h"
+#include "protocol/base/text.h"
+
+/* For the table and its memory. The array is read with no lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena memory = {.limit = LIMIT_AGENT_CALL_MEMORY};
+static struct probe_site *table;
+static _Atomic(struct probe_site *) by_id[LIMIT_PROBE_SITES];
+
+struct probe_site sites_describe(const struct class_facts *class, const char *name, const char *descriptor,
+                                 struct arena *arena)
+{
+	struct value valid = value_string_repaired(arena, name, strlen(name));
+	const char *own = valid.text ? valid.text : "";
+	const char *at = descriptor;
+	struct probe_site site = {.types = {'L'},
+	                          .duty = duties_find(class, name, descriptor),
+	                          .class = *class,
+	                          .descriptor = descriptor,
+	                          .token_name = arena_printf(arena, "%s/%s/%08x", class->name, own,
+	                                                     text_hash(descriptor, strlen(descriptor))),
+	                          .java_name = value_string(arena_printf(arena, "%s.%s", class->java_name, own))};
+
+	for (unsigned number = 1; (site.result = rewrite_next_type(&at)); number++)
+		if (number <= HOOK_ARGUMENTS)
+			site.types[number] = site.result;
+	site.result = (char)(*at == ')' ? at[1] : 'V');
+	return site;
+}
+
+bool sites_cover(const struct probe_site *site, const struct call *trap)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	bool any = false;
+
+	if (trap->service->object != KIND_METHOD)
+		return site->duty && duty_serves(site->duty, trap->service);
+	for (size_t i = 0; !any && i < trap->targets.count; i++, arena_reset(&arena))
+		any = cover_method(&trap->targets.items[i], &site->class, site->token_name, site->java_name.text,
+		                   &arena);
+	arena_free(&arena);
+	return any;
+}
+
+bool sites_cover_class(const struct class_facts *class, const struct call *trap)
+{
+	return trap->service->object == KIND_METHOD ? cover_any_class(&trap->targets, class)
+	                                            : duties_need_class(class, trap->service);
+}
+
+struct question {
+	const struct class_facts *class;
+	const struct probe_site *site; /* NULL for the class */
+	uint32_t answer;
+};
+
+static void ask(struct trap *trap, void *data)
+{
+	struct question *question = data;
+	const struct hooked *hooked = trap->hooked;
+
+	if (hooked && !question->site)
+		question->answer = question->answer || sites_cover_class(question->class, &trap->call);
+	else if (hooked && sites_cover(question->site, &trap->call))
+		question->answer |= hooked->wants ? hooked->wants : WANT_DUTY | question->site->duty->wants;
+}
+
+uint32_t sites_wanted_now(const struct probe_site *site)
+{
+	struct question question = {&site->class, site};
+
+	traps_each(NULL, ask, &question);
+	return question.answer;
+}
+
+bool sites_want_class(const struct class_facts *class)
+{
+	struct question question = {class};
+
+	traps_each(NULL, ask, &question);
+	return question.answer;
+}
+
+static struct probe_site *add(const struct probe_site *description, const char *key)
+{
+	struct probe_site *site = HASH_COUNT(table) < LIMIT_PROBE_SITES ? arena_alloc(&memory, sizeof(*site)) : NULL;
+
+	if (!site)
+		return NULL;
+	memcpy(site, description, sizeof(*site));
+	site->id = HASH_COUNT(table);
+	site->class.name = arena_string(&memory, site->class.name);
+	site->class.java_name = arena_string(&memory, site->class.java_name);
+	site->descriptor = arena_string(&memory, site->descriptor);
+	site->token_name = arena_string(&memory, site->token_name);
+	site->java_name = value_string(arena_string(&memory, site->java_name.text));
+	key = arena_string(&memory, key);
+	if (memory.failed)
+		return NULL;
+	HASH_ADD_KEYPTR(hh, table, key, strlen(key), site);
+	return HASH_ADDED(site) ? by_id[site->id] = site : NULL;
+}
+
+struct probe_site *sites_intern(const struct probe_site *description)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	const char *key = arena_printf(&arena, "%" PRId64 " %x %s%s", description->class.loader, description->wants,
+	                               description->token_name, description->descriptor);
+	struct probe_site *site;
+
+	pthread_mutex_lock(&lock);
+	HASH_FIND_STR(table, key, site);
+	site = site || !*key ? site : add(description, key);
+	pthread_mutex_unlock(&lock);
+	arena_free(&arena);
+	return site;
+}
+
+struct probe_site *sites_at(uint32_t id)
+{
+	return id < LIMIT_PROBE_SITES ? by_id[id] : NULL;
+}
+
+bool sites_name_token(struct probe_site *site, struct value jvm)
+{
+	const struct value *old = site->token;
+	struct token token;
+
+	if (old && strcmp(strrchr(old->text, 'j'), jvm.text) == 0)
+		return true;
+	token_parse(jvm.text, jvm.length, &token);
+	pthread_mutex_lock(&lock);
+	struct value *value = arena_take(&memory, sizeof(*value));
+
+	token = token_of_name(&memory, KIND_METHOD, token.jvm, site->token_name);
+	const char *text = token_format(&memory, &token);
+	bool named = value && !memory.failed;
+
+	if (named) {
+		*value = value_token(text);
+		site->token = value;
+	}
+	pthread_mutex_unlock(&lock);
+	return named;
+}
+
+void sites_unplace(const struct class_facts *class)
+{
+	struct probe_site *site;
+
+	for (uint32_t id = 0; (site = sites_at(id)); id++)
+		if (site->is_placed && site->class.loader == class->loader &&
+		    strcmp(site->class.name, class->name) == 0)
+			site->is_placed = false;
+}

@@ -1,0 +1,60 @@
+/*
+ * The probed methods. Rewritten code names its site by number, and a call that is under way keeps its old code. So a
+ * site never changes and is never freed, and probing a method in another way makes another. Nothing here enters the
+ * JVM.
+ */
+#ifndef JVMLM_PROBES_SITES_H
+#define JVMLM_PROBES_SITES_H
+
+#include "jvmlm/events/cover.h"
+#include "jvmlm/events/lanes.h"
+#include "jvmlm/rewrite/rewrite.h"
+
+/* 0 is `this`. */
+#define WANT_CAPTURE(number) (UINT32_C(1) << (number))
+
+enum want {
+	WANT_CAPTURES = WANT_CAPTURE(HOOK_ARGUMENTS + 1) - 1,
+	WANT_ARGUMENTS = WANT_CAPTURES - WANT_CAPTURE(0),
+	WANT_ENTRY = 1 << 16,
+	WANT_EXIT = 1 << 17,
+	WANT_CALLS = 1 << 18,
+	WANT_DUTY = 1 << 19,
+};
+
+struct probe_site {
+	uint32_t id;
+	uint32_t wants;
+	char types[HOOK_ARGUMENTS + 1]; /* the first letter of each; 0 past the last */
+	char result;
+	const struct duty *duty; /* NULL for most */
+	struct class_facts class;
+	const char *descriptor;
+	const char *token_name; /* unescaped */
+	struct value java_name;
+	_Atomic(const struct value *) token;
+	atomic_bool is_placed; /* in the class as the JVM has it now */
+	UT_hash_handle hh;
+};
+
+/* All but its id and what is wanted of it. */
+struct probe_site sites_describe(const struct class_facts *class, const char *name, const char *descriptor,
+                                 struct arena *arena);
+
+/* Whether a trap's event needs this method, or may need some of this class. */
+bool sites_cover(const struct probe_site *site, const struct call *trap);
+bool sites_cover_class(const struct class_facts *class, const struct call *trap);
+/* The same for all the hooked traps. */
+uint32_t sites_wanted_now(const struct probe_site *site);
+bool sites_want_class(const struct class_facts *class);
+
+/* The lasting site for a description. NULL past LIMIT_PROBE_SITES. */
+struct probe_site *sites_intern(const struct probe_site *description);
+/* NULL past the last. */
+struct probe_site *sites_at(uint32_t id);
+/* Sets its token, for the JVM's present one. False if memory is out. */
+bool sites_name_token(struct probe_site *site, struct value jvm);
+/* The class is losing its probes. */
+void sites_unplace(const struct class_facts *class);
+
+#endif

@@ -1,0 +1,144 @@
+/* omis trace, the tracking of RMI calls, and the manual's one-liners. */
+#include "protocol/base/text.h"
+#include "tests/harness/tool.h"
+
+static struct process *start_trace(size_t requests, const char *const *words)
+{
+	struct process *command = process_start(omis_command(join_words(WORDS("trace"), words)));
+
+	EVENTUALLY(count_in(process_errors(command), "omis: r_") + count_in(process_output(command), "csr_define") ==
+	           requests);
+	return command;
+}
+
+static const char *finish(struct process *command)
+{
+	process_signal(command, SIGINT);
+	assert_int_equal(process_wait(command), 0);
+	return process_output(command);
+}
+
+TEST(trace_shows_calls_times_callers_and_callees)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Probed sell ann 1 1");
+	struct process *commands[] = {
+		start_trace(1, WORDS("Cart.total", "cart")),
+		start_trace(1, WORDS("total", "--failing")),
+		start_trace(1, WORDS("Probed.descend", "--slow", "7ms", "--where", "$arg1 > 2", "--json")),
+		start_trace(1, WORDS("Probed$Cart.t*", "--hist")),
+		start_trace(1, WORDS("tax", "--callers")),
+		start_trace(1, WORDS("tax", "--stacks")),
+		start_trace(2, WORDS("descend", "--callees")),
+	};
+
+	puppet_tell(puppet, "Probed sell ann 2 50");
+	puppet_tell(puppet, "Probed sell \033[2J 2 -1");
+	puppet_tell(puppet, "Probed descend 3");
+	ask_ok(tool, ":jvm_get_counts([])");
+	assert_matches(finish(commands[0]),
+	               "??:??:??.???  t_*_j_1 *s  Probed$Cart.total(50) = 110\n*  Probed$Cart.total(-1) threw "
+	               "Probed$Refusal: \"no price for \\\\*[[]2J\"\n");
+	assert_int_equal(count_in(finish(commands[1]), "Probed$Cart.total("), 1);
+	assert_matches(finish(commands[2]), "*\"Probed.descend\",\"(I)I\",*,null,[[]3],3]*");
+	assert_matches(finish(commands[3]), "*@time[[]Probed$Cart.total, j_1]  count 2, mean*#\n*");
+	assert_matches(finish(commands[4]), "Probed$Cart.tax  1 call, *100%      1  *  Probed$Cart.total:[0-9]*");
+	assert_matches(finish(commands[5]),
+	               "*count 1\n    at Probed$Cart.tax(Probed.java:*)\n    at Probed$Cart.total(*");
+	assert_matches(finish(commands[6]),
+	               "Probed.descend  4 calls, *  3  *  Probed.descend\n*LockSupport.parkNanos\n*(its own code*");
+
+	check_outcome(OMIS("trace", "-l", "Cart"), 0,
+	              "1  Probed$Cart.<init>(String, int): void\n     1  Probed$Cart.tax(int): int\n", "");
+	check_outcome(OMIS("trace", "-l", "java.lang.Runtime.*Memory"), 0, "", "3 that cannot be probed are left out");
+	check_outcome(OMIS("trace", "-l", "Basket"), 1, "", "no loaded method matches");
+	check_outcome(OMIS("trace", "Basket.add", "--for", "10ms"), 1, "", "never matched anything");
+	check_outcome(OMIS("trace", "tax", "--where", "$arg9 > 1"), 2, "", "has no field $arg9");
+	check_outcome(OMIS("trace", "tax", "--hist", "--callers"), 2, "", "choose one");
+	check_outcome(OMIS("trace", "a.B.c", "--hist", "--explain"), 0,
+	              "method_has_exited(methods(\"a.B.c\")): @time[$name, $jvm] = hist($elapsed)", "");
+}
+
+static void start_peers(struct puppet **peers)
+{
+	cluster_start();
+	nlm_start("b", NULL);
+	for (int i = 0; i < 2; i++)
+		peers[i] = puppet_start(i ? "b" : "a", "peer", NULL);
+	for (int i = 0; i < 2; i++) {
+		puppet_tell(peers[i], format("Peer export %s", scratch(format("stub%d", i))));
+		puppet_tell(peers[1 - i], format("Peer link %s", scratch(format("stub%d", i))));
+	}
+}
+
+TEST(an_rmi_call_has_one_id_on_both_sides)
+{
+	struct puppet *peers[2];
+
+	start_peers(peers);
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	/* So that the connections are older than the probes. */
+	puppet_tell(peers[0], "Peer relay 1");
+	attach(tool, peers[0]);
+	attach(tool, peers[1]);
+	struct watch *watch = watch_start(
+		tool,
+		"rmi_call_has_started([]): @ids[$call] = count() @from[$jvm, $method, $parent != null] = count()\n"
+		"rmi_call_has_arrived([]): @ids[$call] = count() print([$call, $callee])\n"
+		"rmi_call_has_been_served([]): @ids[$call] = count()\n"
+		"rmi_call_has_returned([]): @ids[$call] = count() @least = min($elapsed)");
+
+	for (int i = 0; i < 5; i++)
+		assert_int_equal(puppet_number(peers[0], "Peer relay 3"), 3);
+	EVENTUALLY(count_in(rows_text(ask_ok(tool, ":agg_get(@ids)")), "value=4,") == 20);
+	assert_int_equal(omis_reply_count(ask_ok(tool, ":agg_get(@ids)")), 20);
+	row_with(ask_ok(tool, ":agg_get(@from)"),
+	         format("key=[%s, Peer$Service.relay, true], value=10,", token_of(tool, peers[1])));
+	REQUIRE(cell_number(ask_ok(tool, ":agg_get(@least)"), 0, "value") > MILLISECOND);
+
+	assert_int_equal(omis_reply_count(ask(tool, ":rmi_get_calls([])")), 0);
+	for (int i = 0; i < 2; i++)
+		puppet_tell(peers[i], "Peer hold");
+	puppet_tell(peers[0], "Peer call");
+	const struct omis_reply *calls;
+
+	EVENTUALLY(fnmatch("*method=Peer.handle, caller=t_*, callee=t_*",
+	                   rows_text(calls = ask(tool, ":rmi_get_calls([])")), 0) == 0);
+	assert_int_equal(omis_reply_count(calls), 1);
+	watch_await(watch, format("[%s, %s]", cell(calls, 0, "call"), cell(calls, 0, "callee")));
+	assert_row(ask(tool, ":thread_get_info([%s], [\"name\"])", cell(calls, 0, "caller")), 0, OK, "name=caller");
+}
+
+TEST(trace_shows_nested_rmi_calls_as_a_tree)
+{
+	struct puppet *peers[2];
+
+	start_peers(peers);
+	struct process *all = start_trace(2, WORDS("--rmi", "--yes", "peer", "--count", "1"));
+	struct process *failing = start_trace(2, WORDS("--rmi", "--failing", "--count", "1"));
+
+	puppet_tell(peers[0], "Peer relay 2");
+	assert_int_equal(process_wait(all), 0);
+	assert_matches(process_output(all), "*TOTAL  NETWORK  HANDLER  CALL\n"
+	                                    "??:??:??.??? *ms *s *ms  Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
+	                                    " *ms *s *ms    Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
+	                                    " *ms *s *ms      Peer$Service.relay  t_*_j_? -> t_*_j_?\n");
+	assert_string_equal(puppet_tell(peers[1], "Peer relay -1"), "refused");
+	assert_int_equal(process_wait(failing), 0);
+	assert_contains(process_output(failing), "  threw java.lang.IllegalArgumentException\n");
+	assert_int_equal(count_in(process_output(failing), "relay"), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(trace_shows_calls_times_callers_and_callees),
+		WORLD_TEST(an_rmi_call_has_one_id_on_both_sides),
+		WORLD_TEST(trace_shows_nested_rmi_calls_as_a_tree),
+	};
+
+	return RUN_TESTS(tests);
+}

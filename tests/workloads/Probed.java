@@ -1,0 +1,332 @@
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ref.WeakReference;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+
+/** Methods of many shapes to probe, and class loaders of many kinds. */
+public final class Probed {
+    private static final List<Object> KEPT = new ArrayList<>();
+    private static volatile WeakReference<Cart> lastCart;
+    private static volatile Object garbage;
+
+    private Probed() {}
+
+    static final class Cart {
+        final Map<String, String> tags = Collections.singletonMap("zone", "eu");
+        final String owner;
+        final int items;
+
+        Cart(String owner, int items) {
+            this.owner = owner;
+            this.items = items;
+        }
+
+        long total(int each) {
+            if (each < 0) {
+                throw new Refusal("no price for " + owner);
+            }
+            each *= items;
+            return each + tax(each);
+        }
+
+        private static int tax(int amount) {
+            return amount / 10;
+        }
+    }
+
+    static final class Refusal extends IllegalArgumentException {
+        private static final long serialVersionUID = 1;
+
+        Refusal(String message) {
+            super(message);
+        }
+    }
+
+    static class Base {
+        final int value;
+
+        Base(int value) {
+            this.value = value;
+        }
+    }
+
+    /** Never used, so that the test can see whether it was loaded. */
+    static final class Absent {}
+
+    static final class Shapes extends Base {
+        Shapes() {
+            this(new Base(2).value > 1 ? 7 : 8);
+        }
+
+        Shapes(int divisor) {
+            super(70 / divisor);
+            if (divisor == 70) {
+                throw new Refusal("late");
+            }
+        }
+
+        static int choose(int key) {
+            switch (key) {
+            case 0:
+                return 10;
+            case 1:
+            case 2:
+                key++;
+                break;
+            default:
+            }
+            switch (key) {
+            case 3:
+                return 30;
+            case 1000:
+                return 40;
+            default:
+                return -key;
+            }
+        }
+
+        static double mix(long whole, double real, float small, char letter, boolean truth, byte tiny, short brief,
+                          String text, int ninth) {
+            double sum = 0;
+            for (long i = 0; i < whole; i++) {
+                try {
+                    sum += real / (int)i + small;
+                    sum += ninth / (int)i;
+                } catch (ArithmeticException e) {
+                    sum = letter;
+                } finally {
+                    sum += truth ? tiny : brief;
+                }
+            }
+            return sum + text.length();
+        }
+
+        static synchronized Object merge(boolean never) {
+            Object either = never ? new Absent() : "present";
+            synchronized (Shapes.class) {
+                return either;
+            }
+        }
+
+        static String all() {
+            StringBuilder out = new StringBuilder().append(new Shapes().value);
+            for (int divisor : new int[] {0, 70}) {
+                try {
+                    out.append(new Shapes(divisor));
+                } catch (RuntimeException e) {
+                    out.append(e.getClass().getSimpleName()).append(e.getStackTrace()[0].getLineNumber());
+                }
+            }
+            for (int key : new int[] {0, 1, 2, 1000, 5}) {
+                out.append(choose(key));
+            }
+            return out.append(mix(3, 1.5, 0.25f, 'x', true, (byte)-1, (short)2, "text", 9))
+                    .append(merge(false))
+                    .toString();
+        }
+    }
+
+    /** For loaders to define. */
+    public static final class Plugin implements Runnable {
+        @Override
+        public void run() {}
+
+        @Override
+        public String toString() {
+            return "original";
+        }
+    }
+
+    /** Gives its classes only what begins with one of the prefixes, and does not say which class it defines. */
+    static final class Narrow extends ClassLoader {
+        private final String[] prefixes;
+
+        Narrow(String... prefixes) {
+            super(null);
+            this.prefixes = prefixes;
+        }
+
+        Class<?> define(byte[] bytes) {
+            return defineClass(null, bytes, 0, bytes.length);
+        }
+
+        @Override
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            for (String prefix : prefixes) {
+                if (name.startsWith(prefix)) {
+                    return super.loadClass(name, resolve);
+                }
+            }
+            throw new ClassNotFoundException(name);
+        }
+    }
+
+    public static Object obey(String[] words) throws Exception {
+        switch (words[0]) {
+        case "shapes":
+            return Shapes.all();
+        case "sell":
+            return sell(new Cart(words[1], Integer.parseInt(words[2])), Integer.parseInt(words[3]));
+        case "descend":
+            return descend(Integer.parseInt(words[1]));
+        case "overflow":
+            return overflow();
+        case "virtual":
+            return virtual(Integer.parseInt(words[1]));
+        case "count":
+            return count(Integer.parseInt(words[1]), Integer.parseInt(words[2]));
+        case "spin":
+            Puppet.daemon("spinner", Probed::spin);
+            return "done";
+        case "forgotten":
+            return isForgotten();
+        case "lookup":
+            return lookup();
+        case "allocate":
+            return allocate(Integer.parseInt(words[1]));
+        case "plugin":
+            return plugin(new Narrow(words[1].split(",")));
+        case "plugins":
+            return KEPT;
+        case "define":
+            KEPT.add(new Narrow("java.").define(Files.readAllBytes(Paths.get(words[1]))));
+            return "done";
+        case "call":
+            return ((Class<?>)KEPT.get(Integer.parseInt(words[1]))).getMethod("run").invoke(null);
+        case "export":
+            return Files.write(Paths.get(words[2]), read(words[1]));
+        case "date":
+            return Class.forName("java.sql.Date").getMethod("valueOf", String.class).invoke(null, "2001-02-03");
+        case "load":
+            System.load(words[1]);
+            return "done";
+        default:
+            return new Thread().getName();
+        }
+    }
+
+    private static Object sell(Cart cart, int each) {
+        try {
+            return cart.total(each);
+        } catch (Refusal e) {
+            return "refused";
+        }
+    }
+
+    private static int descend(int depth) {
+        long end = System.nanoTime() + 2_000_000;
+        while (System.nanoTime() < end) {
+            LockSupport.parkNanos(end - System.nanoTime());
+        }
+        return depth == 0 ? 0 : 1 + descend(depth - 1);
+    }
+
+    private static int plunge(String text) {
+        return plunge(text) + 1;
+    }
+
+    private static String overflow() {
+        try {
+            return "returned " + plunge("deep");
+        } catch (StackOverflowError expected) {
+            return "overflowed";
+        }
+    }
+
+    private static int virtual(int count) throws Exception {
+        List<Thread> threads = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            int depth = i % 2 * 9;
+            threads.add((Thread)Thread.class.getMethod("startVirtualThread", Runnable.class)
+                                .invoke(null, (Runnable)() -> descend(depth)));
+        }
+        for (Thread thread : threads) {
+            thread.join();
+        }
+        return count;
+    }
+
+    private static int step(int number) {
+        return number * 31;
+    }
+
+    /** Gives the nanoseconds that it took. */
+    private static long count(int threads, int steps) throws InterruptedException {
+        List<Thread> all = new ArrayList<>();
+        long start = System.nanoTime();
+        for (int i = 0; i < threads; i++) {
+            all.add(Puppet.daemon("counter-" + i, () -> garbage = steps(steps)));
+        }
+        for (Thread thread : all) {
+            thread.join();
+        }
+        return System.nanoTime() - start;
+    }
+
+    private static int steps(int steps) {
+        int sum = 0;
+        for (int number = 0; number < steps; number++) {
+            sum += step(number);
+        }
+        return sum;
+    }
+
+    private static void spin() {
+        for (int i = 0;; i++) {
+            Cart cart = new Cart("spinner", i % 100);
+            if (i % 1000 == 0 && lastCart == null) {
+                lastCart = new WeakReference<>(cart);
+            }
+            garbage = cart.total(1);
+        }
+    }
+
+    /** Whether a cart that was sold from now on can be collected. */
+    private static boolean isForgotten() {
+        for (lastCart = null; lastCart == null;) {
+            Thread.yield();
+        }
+        for (int i = 0; i < 20 && lastCart.get() != null; i++) {
+            System.gc();
+        }
+        return lastCart.get() == null;
+    }
+
+    private static int lookup() {
+        Map<String, String> map = new HashMap<>();
+        map.put("needle", "found");
+        return map.get("needle").length();
+    }
+
+    private static int allocate(int megabytes) {
+        for (int i = 0; i < megabytes * 1024; i++) {
+            garbage = new long[126];
+        }
+        return megabytes;
+    }
+
+    private static String plugin(Narrow loader) throws IOException, ReflectiveOperationException {
+        Runnable plugin = (Runnable)loader.define(read("Probed$Plugin")).getConstructor().newInstance();
+        KEPT.add(plugin);
+        plugin.run();
+        return plugin + " " + plugin.getClass().getDeclaredFields().length;
+    }
+
+    private static byte[] read(String name) throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        try (InputStream in = ClassLoader.getSystemResourceAsStream(name + ".class")) {
+            for (int each; (each = in.read()) >= 0;) {
+                out.write(each);
+            }
+        }
+        return out.toByteArray();
+    }
+}

@@ -1,0 +1,111 @@
+/* The tables of callers and of callees. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/output/rows.h"
+#include "tools/cli/output/table.h"
+#include "tools/cli/trace/trace.h"
+
+struct sum {
+	const char *method, *other; /* `other` is NULL for the method's own total */
+	int64_t time, calls;
+};
+
+struct sums {
+	struct sum *items;
+	size_t count;
+};
+
+static int compare_sums(const void *left, const void *right)
+{
+	const struct sum *a = left;
+	const struct sum *b = right;
+	int order = strcmp(a->method, b->method);
+
+	order = order ? order : !b->other - !a->other;
+	return order ? order : (a->time < b->time) - (a->time > b->time);
+}
+
+/* By method, and the longest first. Empty if there is nothing left to show. */
+static struct sums read_sums(struct cli *cli, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+	struct sums sums = {0};
+
+	if (!job_report(cli, reply, "agg_get"))
+		return sums;
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
+		const struct omis_value *key = omis_row_get(row, "key");
+
+		if (omis_row_status(row) != OMIS_STATUS_OK)
+			continue;
+		sums.items = cli_grow(&cli->arena, sums.items, sums.count, sizeof(struct sum));
+		sums.items[sums.count++] = (struct sum){
+			value_safe_text(&cli->arena, omis_value_item(key, 0)),
+			omis_value_length(key) > 1 ? value_safe_text(&cli->arena, omis_value_item(key, 1)) : NULL,
+			omis_value_int(omis_row_get(row, "value")), omis_value_int(omis_row_get(row, "count"))};
+	}
+	if (sums.count)
+		qsort(sums.items, sums.count, sizeof(struct sum), compare_sums);
+	else
+		cli_note("there was no such call");
+	return sums;
+}
+
+static void add_line(struct table *table, const struct sum *sum, int64_t whole)
+{
+	table_add_figure(table, amount_text(table->arena, VALUE_DURATION, sum->time));
+	table_add_figure(table, share_text(table->arena, whole > 0 ? (double)sum->time / (double)whole : -1));
+	table_add_figure(table, amount_text(table->arena, VALUE_INT, sum->calls));
+	table_add_figure(table,
+	                 amount_text(table->arena, VALUE_DURATION, sum->calls > 0 ? sum->time / sum->calls : -1));
+	table_add_text(table, sum->other);
+}
+
+/* Gives where the next method's sums begin. */
+static size_t print_method(struct cli *cli, const struct sums *sums, size_t first, const char *heading)
+{
+	const struct sum *own = sums->items[first].other ? NULL : &sums->items[first];
+	struct sum total = {0};
+	struct table table;
+	size_t end = first + (own != NULL);
+
+	for (; end < sums->count && strcmp(sums->items[end].method, sums->items[first].method) == 0; end++) {
+		total.time += sums->items[end].time;
+		total.calls += sums->items[end].calls;
+	}
+	const struct sum *whole = own ? own : &total;
+
+	printf("%s%s%s%s  %s call%s, %s\n", first ? "\n" : "", style(STYLE_BOLD), sums->items[first].method,
+	       style(STYLE_PLAIN), amount_text(&cli->arena, VALUE_INT, whole->calls), plural((size_t)whole->calls),
+	       amount_text(&cli->arena, VALUE_DURATION, whole->time));
+	table_open_with(&table, &cli->arena, (const char *const[]){"time", "share", "calls", "each", heading, NULL});
+	for (size_t i = first + (own != NULL); i < end; i++)
+		add_line(&table, &sums->items[i], whole->time);
+	if (own && own->time > total.time)
+		add_line(&table,
+		         &(struct sum){NULL, "(its own code, calls that threw, and the probes)", own->time - total.time,
+		                       -1},
+		         own->time);
+	table_print(&table);
+	return end;
+}
+
+void trace_show_callers(struct cli *cli, const struct omis_reply *reply, void *data)
+{
+	struct sums sums = read_sums(cli, reply);
+
+	(void)data;
+	for (size_t i = 0; i < sums.count;)
+		i = print_method(cli, &sums, i, "caller");
+}
+
+void trace_show_callees(struct cli *cli, const struct omis_reply *reply, void *data)
+{
+	struct sums sums = read_sums(cli, reply);
+
+	(void)data;
+	for (size_t i = 0; i < sums.count;)
+		i = print_method(cli, &sums, i, "callee");
+}
