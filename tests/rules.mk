@@ -4,12 +4,13 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
 WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so)
+DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
 
 test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS)
 	@:
-bench-files: all $(BUILD)/tests/bench $(WORKLOADS)
+bench-files: all $(BUILD)/tests/bench $(WORKLOADS) $(DEBUGGER)
 	@:
 
 $(HARNESS): $(call objects_in,tests/harness)
@@ -36,6 +37,10 @@ WORKLOAD_FLAGS := -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_J
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call javac,$(WORKLOAD_FLAGS))
 
+# JDI is no part of the Java 8 platform, and the last --release counts.
+$(DEBUGGER): tests/bench/Debugger.java
+	$(call javac,--release 11)
+
 $(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o $(HARNESS) $(REWRITER) $(PROTOCOL)
 	$(call link,-shared)
 
@@ -51,7 +56,7 @@ $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(call step,TIDY,clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }; touch $@)
 
 # javac's own lint is part of building the workloads.
-lint: $(TIDIED) $(BUILD)/obj/reference demo-files $(WORKLOADS)
+lint: $(TIDIED) $(BUILD)/obj/reference demo-files $(WORKLOADS) $(DEBUGGER)
 	$(Q)clang-format --dry-run --Werror $(FORMATTED)
 	$(Q)shellcheck .ci/run $(shell find $(FOLDERS) -name '*.sh')
 	$(Q)tests/layers.sh

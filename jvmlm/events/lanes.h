@@ -34,6 +34,14 @@ struct hooked {
 	uint32_t wants;                      /* of each method that it covers; 0 if the agent chooses the methods */
 	uint32_t steady_fields;              /* those that are the same at every call of a method */
 	uint8_t meanings[EVENT_FIELDS_MOST]; /* of each field */
+					     /* The commonest requests, which are served with no evaluator: */
+	struct {
+		uint8_t argument; /* 0 is the elapsed time */
+		bool is_outside;
+		int64_t least, most; /* its predicate holds within these, or else outside */
+	} range;
+	bool has_range;
+	bool only_times; /* its actions only count, or aggregate the elapsed time, by steady keys */
 	struct lane_share shares[LANES];
 	atomic_uchar verdicts[LIMIT_PROBE_SITES];
 };

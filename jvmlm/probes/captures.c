@@ -33,6 +33,44 @@ static const char *const names[] = {"this",   "arg1",    "arg2",   "arg3", "arg4
                                     "arg6",   "arg7",    "arg8",   "args", "return", "thrown",
                                     "caller", "elapsed", "method", "name", "callee", "signature"};
 
+static enum meaning meaning_of(const struct hooked *hooked, const struct expr *expr)
+{
+	return expr->operation == OP_FIELD && expr->lookup >= FIELD_OWN ? hooked->meanings[expr->lookup]
+	                                                                : MEANS_NOTHING;
+}
+
+/* For `$elapsed > 5ms`, `$arg1 == 7` and the like. */
+static void plan_range(struct hooked *hooked, const struct expr *where)
+{
+	enum operation operation = where ? where->operation : OP_CONSTANT;
+
+	if (operation < OP_EQUAL || operation > OP_AT_LEAST || where->operands[1]->operation != OP_CONSTANT)
+		return;
+	enum meaning meaning = meaning_of(hooked, where->operands[0]);
+	struct value bound = where->operands[1]->value;
+
+	hooked->has_range = meaning == MEANS_ELAPSED
+	                            ? bound.type == VALUE_DURATION
+	                            : meaning && meaning <= MEANS_LAST_ARGUMENT && bound.type == VALUE_INT;
+	hooked->range.argument = (uint8_t)(meaning == MEANS_ELAPSED ? 0 : meaning);
+	hooked->range.is_outside = operation == OP_UNEQUAL || operation == OP_LESS || operation == OP_GREATER;
+	hooked->range.least = operation == OP_AT_MOST || operation == OP_GREATER ? INT64_MIN : bound.number;
+	hooked->range.most = operation == OP_AT_LEAST || operation == OP_LESS ? INT64_MAX : bound.number;
+}
+
+static bool only_times(const struct hooked *hooked, const struct site *trap)
+{
+	bool only = !trap->forward;
+
+	for (const struct site_action *action = trap->actions; only && action < trap->actions + trap->action_count;
+	     action++)
+		only = action->name && !(action->key_fields & ~hooked->steady_fields) &&
+		       (action->arguments->count > 3
+		                ? meaning_of(hooked, action->arguments->operands[3]) == MEANS_ELAPSED
+		                : action->function == TALLY_COUNT);
+	return only;
+}
+
 void captures_plan(struct hooked *hooked)
 {
 	const struct service *event = hooked->trap->call.service;
@@ -54,6 +92,8 @@ void captures_plan(struct hooked *hooked)
 		if (meaning <= MEANS_ARGUMENTS && (hooked->trap->site.used.fields & FIELD_BIT(i)))
 			hooked->wants |= meaning == MEANS_ARGUMENTS ? WANT_ARGUMENTS : WANT_CAPTURE(meaning);
 	}
+	plan_range(hooked, hooked->trap->site.where);
+	hooked->only_times = only_times(hooked, &hooked->trap->site);
 }
 
 static bool is_reference(char type)

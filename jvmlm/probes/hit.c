@@ -7,7 +7,7 @@
 #include "jvmlm/vm/ticks.h"
 #include "jvmlm/work/workers.h"
 
-#define HOOK_TIME 25 /* roughly what the calls of the hook cost the method */
+#define HOOK_TIME 40 /* roughly what the calls of the hook, and a shortcut, cost the method */
 
 enum {
 	TIMED_SHARE = 32 /* one quick hit in so many is timed for the budget */
@@ -47,21 +47,22 @@ static enum verdict judge(const struct hooked *hooked, struct probe_site *site, 
 }
 
 /* A call that began before the trap was set may run code that does not capture all that it reads. */
-static enum verdict verdict_of(struct hooked *hooked, const struct hit *hit)
+static enum verdict find_verdict(struct hooked *hooked, struct probe_site *site)
 {
-	struct probe_site *site = hit->site;
+	bool serves = !(hooked->wants & ~site->wants) && sites_cover(site, &hooked->trap->call) &&
+	              sites_name_token(site, hooked->trap->jvm);
 
+	return hooked->verdicts[site->id] = serves ? judge(hooked, site, false) : VERDICT_NEVER;
+}
+
+static inline enum verdict verdict_of(struct hooked *hooked, const struct hit *hit)
+{
 	if (!(hooked->wants & kinds[hit->kind].want))
 		return VERDICT_NEVER;
-	enum verdict verdict = atomic_load_explicit(&hooked->verdicts[site->id], memory_order_acquire);
+	enum verdict verdict = atomic_load_explicit(&hooked->verdicts[hit->site->id], memory_order_acquire);
 
-	if (verdict == VERDICT_UNKNOWN) {
-		bool serves = !(hooked->wants & ~site->wants) && sites_cover(site, &hooked->trap->call) &&
-		              sites_name_token(site, hooked->trap->jvm);
-
-		hooked->verdicts[site->id] = verdict = serves ? judge(hooked, site, false) : VERDICT_NEVER;
-	}
-	return verdict != VERDICT_NEVER && hit->kind == HOOK_THROW ? judge(hooked, site, true) : verdict;
+	verdict = verdict ? verdict : find_verdict(hooked, hit->site);
+	return verdict != VERDICT_NEVER && hit->kind == HOOK_THROW ? judge(hooked, hit->site, true) : verdict;
 }
 
 static bool has_steady_key(const struct quick *quick, const struct site_action *action)
@@ -69,7 +70,7 @@ static bool has_steady_key(const struct quick *quick, const struct site_action *
 	return !(action->key_fields & ~quick->hooked->steady_fields);
 }
 
-static struct lane_memo *find_memo(const struct quick *quick, const struct site_action *action, uint64_t *key)
+static inline struct lane_memo *find_memo(const struct quick *quick, const struct site_action *action, uint64_t *key)
 {
 	uint64_t callee = quick->hit->kind == HOOK_CALLED ? (uint16_t)quick->hit->bits : 0;
 
@@ -115,8 +116,42 @@ static void send_line(const struct occurrence *occurrence, const struct site_act
 	trap_send_line(((const struct quick *)occurrence->data)->hooked->trap, action, time, cells);
 }
 
+/* False if it takes the evaluator. */
+static inline bool take_shortcut(const struct quick *quick)
+{
+	const struct hooked *hooked = quick->hooked;
+	const struct site *trap = &hooked->trap->site;
+	const struct hit *hit = quick->hit;
+	unsigned argument = hooked->range.argument;
+	struct tally_cell *cells[LANE_MEMOS];
+	uint64_t key;
+
+	if (trap->where) {
+		if (!hooked->has_range || (argument && !(hit->arguments && (hit->site->types[argument] == 'I' ||
+		                                                            hit->site->types[argument] == 'J'))))
+			return false;
+		int64_t number = argument ? hit->arguments[argument - 1] : hit->elapsed;
+
+		if ((number >= hooked->range.least && number <= hooked->range.most) == hooked->range.is_outside)
+			return true;
+	}
+	if (!hooked->only_times || trap->action_count > LANE_MEMOS)
+		return false;
+	for (size_t i = 0; i < trap->action_count; i++) {
+		const struct lane_memo *memo = find_memo(quick, &trap->actions[i], &key);
+
+		if (memo->key != key || !(cells[i] = memo->cell))
+			return false;
+	}
+	for (size_t i = 0; i < trap->action_count; i++)
+		tally_add_to(&quick->share->table, cells[i], (struct value){VALUE_DURATION, .number = hit->elapsed});
+	quick->share->fired++;
+	return true;
+}
+
 /* False if the trap must be fired outside the lane. */
-static bool fire_quickly(const struct hit *hit, struct hooked *hooked, enum verdict verdict, struct lane *lane)
+__attribute__((noinline)) static bool fire_quickly(const struct hit *hit, struct hooked *hooked, enum verdict verdict,
+                                                   struct lane *lane)
 {
 	static const struct occurrence_hooks hooks = {tally, tally_again, load_quickly, .send_line = send_line};
 	struct trap *trap = hooked->trap;
@@ -142,8 +177,7 @@ static bool fire_quickly(const struct hit *hit, struct hooked *hooked, enum verd
 		/* Any longer, and the thread had lost its CPU. */
 		int64_t spent = ticks_since(start);
 
-		share->spent += TIMED_SHARE *
-		                (HOOK_TIME + (spent < MILLISECOND / TIMED_SHARE ? spent : MILLISECOND / TIMED_SHARE));
+		share->spent += spent < MILLISECOND / TIMED_SHARE ? TIMED_SHARE * spent : MILLISECOND;
 	}
 	return is_done;
 }
@@ -187,8 +221,13 @@ void hit_fire(const struct hit *hit)
 
 	for (struct hooked *hooked = lane->first; hooked; hooked = hooked->next) {
 		enum verdict verdict = verdict_of(hooked, hit);
+		struct lane_share *share = &hooked->shares[lane->number];
 
-		if (verdict == VERDICT_NEVER || (verdict != VERDICT_SLOW && fire_quickly(hit, hooked, verdict, lane)))
+		if (verdict == VERDICT_NEVER)
+			continue;
+		share->spent += HOOK_TIME;
+		if (take_shortcut(&(struct quick){hit, hooked, share}) ||
+		    (verdict != VERDICT_SLOW && fire_quickly(hit, hooked, verdict, lane)))
 			continue;
 		is_slow = true;
 		slow_fields |= hooked->trap->site.used.fields;

@@ -57,6 +57,7 @@ static void add_to_bucket(struct summary *summary, int32_t index, int64_t count,
 		summary->buckets = buckets;
 	}
 	summary->buckets[low].count += count;
+	summary->hints[(uint32_t)index % SUMMARY_HINTS] = (uint16_t)low;
 }
 
 static bool is_below(const struct value *a, const struct value *b)
@@ -84,14 +85,29 @@ static void add_totals(struct summary *summary, struct value sum, struct value l
 		                          value_as_real(&summary->sum) + value_as_real(&sum));
 }
 
+/* A probe adds one at each call, so the usual case makes no call and no search. */
 void summary_add(struct summary *summary, struct value value, bool with_buckets, struct arena *arena)
 {
+	bool is_whole = value_type_is_whole(value.type);
+	int64_t sum;
+
 	summary->count++;
 	if (value.type == VALUE_NULL)
 		return;
-	add_totals(summary, value, value, value);
-	if (with_buckets)
-		add_to_bucket(summary, index_of(value_as_real(&value)), 1, arena);
+	if (is_whole && summary->sum.type == value.type && value.number >= summary->least.number &&
+	    value.number <= summary->most.number && !__builtin_add_overflow(summary->sum.number, value.number, &sum))
+		summary->sum.number = sum;
+	else
+		add_totals(summary, value, value, value);
+	if (!with_buckets)
+		return;
+	int32_t index = index_of(is_whole ? (double)value.number : value.real);
+	uint32_t hint = summary->hints[(uint32_t)index % SUMMARY_HINTS];
+
+	if (hint < summary->bucket_count && summary->buckets[hint].index == index)
+		summary->buckets[hint].count++;
+	else
+		add_to_bucket(summary, index, 1, arena);
 }
 
 struct value summary_export(const struct summary *summary, struct arena *arena)

@@ -11,12 +11,17 @@ struct bucket {
 	int64_t count;
 };
 
+enum {
+	SUMMARY_HINTS = 32
+};
+
 /* Starts zeroed. */
 struct summary {
 	int64_t count;
 	struct value sum, least, most; /* null until there is a number. A sum that overflows becomes a real */
 	struct bucket *buckets;        /* in order, and only those in use */
 	uint32_t bucket_count;
+	uint16_t hints[SUMMARY_HINTS]; /* by the end of an index: where that bucket was last found */
 };
 
 /* The value is numeric, or null for a count. Failure shows in the arena. */

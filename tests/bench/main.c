@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/harness/tool.h"
+#include "tests/bench/bench.h"
 
 enum {
 	JVMS = 16,
@@ -107,7 +107,7 @@ static int compare_doubles(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double quantile(double *samples, size_t count, double share)
+double quantile(double *samples, size_t count, double share)
 {
 	qsort(samples, count, sizeof(double), compare_doubles);
 	return samples[(size_t)(share * (double)(count - 1))];
@@ -357,19 +357,28 @@ static bool measure_footprint(void)
 	return met;
 }
 
-int main(void)
+static const struct {
+	const char *name;
+	bool (*measure)(void);
+} parts[] = {{"speed", measure_speed},
+             {"pauses", measure_pauses},
+             {"footprint", measure_footprint},
+             {"events", measure_events},
+             {"timing", measure_timed_probe}};
+
+int main(int argc, char **argv)
 {
+	bool met = true;
+
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	setenv("OMIS_TEST_UNCHECKED", "1", 1);
 	world_open(NULL);
 	cluster_start();
 	nlm_start("b", NULL);
 	setenv("OMIS_CONNECT", ndu_address(), 1);
-	printf("JDK %d, %ld cores, an NDU and two NLMs; medians of %d runs\n", jdk_version(),
-	       sysconf(_SC_NPROCESSORS_ONLN), ROUNDS);
-	bool met = measure_speed();
-
-	met &= measure_pauses();
-	met &= measure_footprint();
+	printf("JDK %d, %ld cores, an NDU and two NLMs\n", jdk_version(), sysconf(_SC_NPROCESSORS_ONLN));
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		for (int k = 1; k < argc; k++)
+			met &= strcmp(argv[k], parts[i].name) != 0 || parts[i].measure();
 	return world_close(NULL) == 0 && met ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -3,13 +3,18 @@
 #include <string.h>
 
 #include "lang/catalogue/catalogue.h"
+#include "protocol/base/file.h"
 #include "tests/harness/tool.h"
 
 /* It leaves out what would end the JVM or its link, or needs an object of its own. */
 static void ask_everything(struct omis *tool, struct puppet *puppet)
 {
 	const struct service *service;
+	struct buffer order = {0};
 
+	REQUIRE(file_read(built("tests/workloads/Zoo$Order.class"), &order, MIB) &&
+	        omis_bind_bytes(tool, "patched", order.data, order.length) == OMIS_OK);
+	buffer_free(&order);
 	for (size_t i = 0; (service = catalogue_at(i)); i++) {
 		if (service->place != PLACE_AGENT ||
 		    strstr(" jvm_detach object_set_field jvm_dump_heap ", format(" %s ", service->name)))

@@ -103,6 +103,26 @@ TEST(tools_share_a_method_and_the_last_to_leave_restores_it)
 	EVENTUALLY(strcmp(hash_of(tool, "Probed"), plain) == 0);
 }
 
+TEST(each_comparison_counts_the_same_with_and_without_its_shortcut)
+{
+	static const char *const signs[] = {"==", "!=", "<", "<=", ">", ">="};
+	static const int64_t counts[] = {1, 99, 30, 31, 69, 70};
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		watch_start(tool,
+		            format("method_has_exited(methods(\"Probed.step\")) where $arg1 %s 30: @a%zu[$name] = "
+		                   "count() @b%zu = max($elapsed)\n"
+		                   "method_has_exited(methods(\"Probed.step\")) where $arg1 + 0 %s 30: @c%zu = count()",
+		                   signs[i], i, i, signs[i], i));
+	puppet_tell(puppet, "Probed count 1 100");
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		for (const char *name = "abc"; *name; name++)
+			assert_int_equal(cell_number(ask_ok(tool, ":agg_get(@%c%zu)", *name, i), 0, "count"),
+			                 counts[i]);
+}
+
 TEST(a_probe_holds_its_thread_and_gives_the_stack_at_the_event)
 {
 	struct omis *tool;
@@ -291,6 +311,7 @@ int main(void)
 		WORLD_TEST(a_probe_reads_arguments_results_and_exceptions),
 		WORLD_TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads),
 		WORLD_TEST(tools_share_a_method_and_the_last_to_leave_restores_it),
+		WORLD_TEST(each_comparison_counts_the_same_with_and_without_its_shortcut),
 		WORLD_TEST(a_probe_holds_its_thread_and_gives_the_stack_at_the_event),
 		WORLD_TEST(lines_arrive_whole_and_in_order_up_to_the_rate),
 		WORLD_TEST(a_request_that_costs_too_much_or_triggers_itself_is_disabled),

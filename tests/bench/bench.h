@@ -1,0 +1,14 @@
+/* What the benchmarks share. Each says whether its targets were met. */
+#ifndef TESTS_BENCH_BENCH_H
+#define TESTS_BENCH_BENCH_H
+
+#include "tests/harness/tool.h"
+
+/* It sorts the samples. */
+double quantile(double *samples, size_t count, double share);
+
+/* probes.c. The first needs JDK 25, whose method timing is its peer. */
+bool measure_timed_probe(void);
+bool measure_events(void);
+
+#endif
