@@ -1,5 +1,4 @@
 /* omis trace, the tracking of RMI calls, and the manual's one-liners. */
-#include "protocol/base/text.h"
 #include "tests/harness/tool.h"
 
 static struct process *start_trace(size_t requests, const char *const *words)
@@ -132,12 +131,67 @@ TEST(trace_shows_nested_rmi_calls_as_a_tree)
 	assert_int_equal(count_in(process_output(failing), "relay"), 1);
 }
 
+static size_t count_requests(const char *line)
+{
+	return strstr(line, "omis trace") ? 1U + (strstr(line, "--callees") || strstr(line, "--rmi"))
+	                                  : 1 + count_in(line, "' '");
+}
+
+static void do_everything(struct puppet **peers)
+{
+	for (const char *const *step =
+	             WORDS("Probed sell ann 2000 5", "Probed sell ann 1 -1", "Trouble bump", "churn 1", "Peer relay 1",
+	                   "objects 2000000", "fill", "gc", format("Probed export Probed %s", scratch("copy")));
+	     *step; step++)
+		puppet_tell(peers[0], *step);
+}
+
+TEST(each_one_liner_of_the_manual_finds_what_it_is_for)
+{
+	const char *page = read_file("docs/one-liners.md");
+	struct process *commands[32];
+	const char *lines[COUNT_OF(commands)];
+	struct puppet *peers[2];
+	size_t count = 0;
+
+	start_peers(peers);
+	puppet_start("b", "gateway", NULL);
+	check_outcome(OMIS("attach", "--all"), 0, "attached", "");
+	for (const char *at = page; (at = strstr(at, "\nomis ")); at++) {
+		const char *line = format("%.*s", (int)strcspn(at + 1, "\n"), at + 1);
+
+		if (jdk_version() == 8 && strstr(line, "allocated"))
+			continue;
+		REQUIRE(count < COUNT_OF(commands));
+		commands[count] =
+			process_start(WORDS(format("OMIS_CONNECT=%s", ndu_address()), format("PATH=%s", built("bin")),
+		                            "/bin/sh", "-c", format("exec %s", lines[count] = line)));
+		EVENTUALLY(count_in(process_errors(commands[count]), "omis: r_") >= count_requests(line));
+		count++;
+	}
+	REQUIRE(count >= 20);
+	do_everything(peers);
+	for (size_t i = 0; i < count; i++)
+		if (strstr(lines[i], "jvm_get_histogram") || strstr(lines[i], "gateway"))
+			EVENTUALLY(*process_output(commands[i]));
+	puppet_stop(peers[0]);
+	for (size_t i = 0; i < count; i++) {
+		if (strstr(lines[i], "Runtime.exit") || strstr(lines[i], "--rmi"))
+			EVENTUALLY(*process_output(commands[i]));
+		if (process_is_running(commands[i]))
+			process_signal(commands[i], SIGINT);
+		if (process_wait(commands[i]) != 0 || !*process_output(commands[i]))
+			FAIL("%s\n%.2000s%.2000s", lines[i], process_output(commands[i]), process_errors(commands[i]));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(trace_shows_calls_times_callers_and_callees),
 		WORLD_TEST(an_rmi_call_has_one_id_on_both_sides),
 		WORLD_TEST(trace_shows_nested_rmi_calls_as_a_tree),
+		WORLD_TEST(each_one_liner_of_the_manual_finds_what_it_is_for),
 	};
 
 	return RUN_TESTS(tests);

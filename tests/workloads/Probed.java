@@ -33,6 +33,9 @@ public final class Probed {
             if (each < 0) {
                 throw new Refusal("no price for " + owner);
             }
+            if (items > 1000) {
+                descend(2);
+            }
             each *= items;
             return each + tax(each);
         }

@@ -5,6 +5,10 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/output/table.h"
 
+enum {
+	SUMMARY_COLUMN = 33
+};
+
 static const char usage[] = "omis asks many JVMs one question, and gives one answer.\n\n"
 			    "  omis                           the request shell\n"
 			    "  omis 'REQUEST'...              e.g. omis ':jvm_get_memory(jvms(\"cart*\"))'\n"
@@ -32,7 +36,8 @@ static const char language[] =
 	"  :jvm_run_gc([j_1, j_2])\n"
 	"  :thread_get_backtrace(threads(\"worker-*\", jvms(\"cart*\")), 10)\n"
 	"  gc_has_ended([]) where $pause > 200ms: print([$jvm, $pause])\n"
-	"  gc_has_ended([]): @pauses[$jvm] = hist($pause)       also count, sum, min, max, avg\n\n"
+	"  gc_has_ended([]): @pauses[$jvm] = hist($pause)       also count, sum, min, max, avg\n"
+	"  method_has_exited(methods(\"*Cart.total\")) where $this.items > 100: print([$arg1, $elapsed])\n\n"
 	"Tokens     n_1  j_13  t_27_j_13  c_java/lang/String_j_13  r_4;  [] is every attached JVM\n"
 	"Selectors  nodes(GLOB)  jvms(GLOB)  jvms(\"pid=4711\")  jvms(\"zone=eu\")  threads(GLOB)\n"
 	"           classes(GLOB)  methods(GLOB), each with an optional place to look\n"
@@ -45,7 +50,11 @@ static void show_overview(void)
 	for (const struct command *command = commands; command->name; command++) {
 		int width = printf("  omis %s %s", command->name, command->arguments);
 
-		printf("%*s%s\n", 33 - width, "", command->summary);
+		/* A long one has its summary below it. */
+		if (width >= SUMMARY_COLUMN)
+			putchar('\n');
+		printf("%*s%s\n", width < SUMMARY_COLUMN ? SUMMARY_COLUMN - width : SUMMARY_COLUMN, "",
+		       command->summary);
 	}
 	printf("\n%s\n%s", jvm_words, flags);
 }

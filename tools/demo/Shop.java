@@ -1,6 +1,8 @@
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Random;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
@@ -8,10 +10,42 @@ import java.util.concurrent.locks.LockSupport;
 public final class Shop {
     private static final int WORKERS = 4;
     private static final int CARTS_KEPT = 200;
+    private static final String[] OWNERS = {"web", "mobile", "kiosk"};
 
     private static final class Ledger {}
 
     private static final class Stock {}
+
+    private static final class Refusal extends IllegalArgumentException {
+        private static final long serialVersionUID = 1;
+
+        Refusal(String message) {
+            super(message);
+        }
+    }
+
+    /** Large ones are slow. */
+    private static final class Cart {
+        final String owner;
+        final int items;
+
+        Cart(String owner, int items) {
+            this.owner = owner;
+            this.items = items;
+        }
+
+        long total(int each) {
+            if (each < 0) {
+                throw new Refusal("no price for " + owner);
+            }
+            return (long)each * items - discount();
+        }
+
+        private int discount() {
+            pause(items > 100 ? 8 : 0);
+            return items / 10;
+        }
+    }
 
     private Shop() {}
 
@@ -44,9 +78,19 @@ public final class Shop {
         }
     }
 
+    private static long sell(Random random) {
+        try {
+            return new Cart(OWNERS[random.nextInt(OWNERS.length)], 1 + random.nextInt(105))
+                    .total(random.nextInt(50) - 1);
+        } catch (Refusal swallowed) {
+            return 0;
+        }
+    }
+
     private static void serve() {
         Deque<byte[]> carts = new ArrayDeque<>();
         for (;;) {
+            sell(ThreadLocalRandom.current());
             carts.add(new byte[16 * 1024]);
             if (carts.size() > CARTS_KEPT) {
                 carts.remove();

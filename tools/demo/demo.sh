@@ -81,6 +81,7 @@ show "Identical stacks are folded across JVMs." threads --name 'worker-*' 'cart*
 show "Why is the gateway stuck?" deadlocks gateway
 # shellcheck disable=SC2016 # these are the request's fields
 show "One trap in all of them." --count 3 'thread_has_started([]): print([$jvm, $name])'
+show "One probe on every replica, with no restart." trace Cart.total 'cart*' --slow 5ms --count 3
 
 if [ -t 0 ] && [ -t 1 ]; then
 	printf '\n# Your turn. Tab completes, and Ctrl-D ends the demo.\n'
