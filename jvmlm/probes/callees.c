@@ -28,7 +28,10 @@ static struct callee *add(struct value name)
 		return NULL;
 	*callee = (struct callee){.number = HASH_COUNT(table) + 1, name};
 	HASH_ADD_KEYPTR(hh, table, name.text, name.length, callee);
-	return HASH_ADDED(callee) ? by_number[callee->number] = callee : NULL;
+	if (!HASH_ADDED(callee))
+		return NULL;
+	by_number[callee->number] = callee;
+	return callee;
 }
 
 uint32_t callees_number(const char *class_name, const char *name)

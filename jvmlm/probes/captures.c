@@ -129,7 +129,8 @@ static jvalue value_of(char type, jobject object, jlong bits)
 
 static jvalue captured(const struct hit *hit, unsigned number)
 {
-	return value_of(hit->site->types[number], hit->objects[number], number ? hit->arguments[number - 1] : 0);
+	return value_of(hit->site->types[number], hit->objects[number],
+	                number && hit->arguments ? hit->arguments[number - 1] : 0);
 }
 
 /* "com.shop.Cart.total:42" */

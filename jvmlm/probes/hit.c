@@ -52,7 +52,10 @@ static enum verdict find_verdict(struct hooked *hooked, struct probe_site *site)
 	bool serves = !(hooked->wants & ~site->wants) && sites_cover(site, &hooked->trap->call) &&
 	              sites_name_token(site, hooked->trap->jvm);
 
-	return hooked->verdicts[site->id] = serves ? judge(hooked, site, false) : VERDICT_NEVER;
+	enum verdict verdict = serves ? judge(hooked, site, false) : VERDICT_NEVER;
+
+	hooked->verdicts[site->id] = (unsigned char)verdict;
+	return verdict;
 }
 
 static inline enum verdict verdict_of(struct hooked *hooked, const struct hit *hit)

@@ -106,7 +106,10 @@ static struct probe_site *add(const struct probe_site *description, const char *
 	if (memory.failed)
 		return NULL;
 	HASH_ADD_KEYPTR(hh, table, key, strlen(key), site);
-	return HASH_ADDED(site) ? by_id[site->id] = site : NULL;
+	if (!HASH_ADDED(site))
+		return NULL;
+	by_id[site->id] = site;
+	return site;
 }
 
 struct probe_site *sites_intern(const struct probe_site *description)

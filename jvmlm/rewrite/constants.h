@@ -41,7 +41,7 @@ const char *constants_member_name(const struct constants *pool, uint32_t index);
 
 /* Each gives the index. A text or a class is added only once. */
 uint32_t constants_add_text(struct constants *pool, const char *text);
-uint32_t constants_add_class(struct constants *pool, const char *name, size_t length);
+uint32_t constants_add_class(struct constants *pool, const char *text, size_t length);
 uint32_t constants_add_integer(struct constants *pool, uint32_t number);
 uint32_t constants_add_method(struct constants *pool, const char *class_name, const char *name, const char *descriptor);
 void constants_free(struct constants *pool);

@@ -172,6 +172,7 @@ static bool pack_fields(struct firing *firing, ProtobufCBinaryData *packed)
 	const struct column *field;
 
 	for (unsigned i = 0; (field = service_field(firing->site->call->service, i)); i++)
+		// NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the slots that are used have been loaded
 		value_add_field(firing->scope.arena, &record, field->name,
 		                firing->site->used.fields & FIELD_BIT(i) ? firing->slots[i] : plain_field(firing, i));
 	return codec_pack(firing->scope.arena, &record, 1, packed);

@@ -77,6 +77,7 @@ enum column_group {
 };
 
 /* A column of a reply, or a $field of an event. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): declarations give the first four in this order
 struct column {
 	const char *name; /* NULL ends a list */
 	enum value_type type;

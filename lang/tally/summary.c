@@ -27,7 +27,7 @@ static int32_t index_of(double number)
 /* The end of the bucket that is nearer to zero. */
 static double edge_of(int32_t index)
 {
-	uint64_t bits = (uint64_t)(index < 0 ? -index : index) << INDEX_SHIFT;
+	uint64_t bits = (uint64_t)(uint16_t)(index < 0 ? -index : index) << INDEX_SHIFT;
 	double size;
 
 	memcpy(&size, &bits, sizeof(size));

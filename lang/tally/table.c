@@ -51,7 +51,7 @@ static void spell(struct buffer *out, const struct value *value)
 	buffer_add(out, &value->length, sizeof(value->length));
 	if (value_type_is_text(value->type))
 		buffer_add(out, value->text, value->length);
-	for (size_t i = 0; i < value_item_count(value); i++)
+	for (size_t i = 0; value->items && i < value_item_count(value); i++)
 		spell(out, &value->items[i]);
 }
 

@@ -187,7 +187,7 @@ TEST(the_commonest_methods_do_not_recurse_and_everything_is_refused)
 	check_outcome(OMIS("method_has_exited([]): print([])"), 1, "methods match", "");
 	assert_matches(OMIS("trace", "*").out,
 	               "j_1: failed: [1-9]*[0-9] methods match, and one request may probe 2000; narrow*");
-	watch = watch_start(
+	watch_start(
 		tool,
 		EVERY_PROBE(
 			"[methods(\"java.util.concurrent.ForkJoinPool.*\"), "

@@ -85,9 +85,12 @@ static void keep_text(char *place, size_t size, const struct omis_value *value)
 static void adopt(struct call *parent, struct call *call)
 {
 	/* The ids come from JVMs, and could make a ring. */
-	for (const struct call *above = parent; above; above = above->parent)
-		if (above == call)
-			return;
+	const struct call *above = parent;
+
+	while (above != call && above->parent)
+		above = above->parent;
+	if (above == call)
+		return;
 	call->parent = parent;
 	DL_APPEND(parent->children, call);
 }
@@ -118,12 +121,15 @@ static void take(struct forest *forest, const struct omis_row *row)
 /* The next in the tree, parents first. It needs no recursion, however deep the calls are nested. */
 static struct call *next_in(const struct call *root, struct call *call, int *depth)
 {
-	*depth += call->children != NULL;
-	if (call->children)
-		return call->children;
-	for (; call != root && !call->next; call = call->parent)
-		--*depth;
-	return call == root ? NULL : call->next;
+	struct call *below = call->children;
+
+	*depth += below != NULL;
+	while (!below && call && call != root) {
+		below = call->next;
+		call = call->parent;
+		*depth -= !below;
+	}
+	return below;
 }
 
 static int64_t time_of(const struct call *call, enum side side)
