@@ -97,6 +97,7 @@
 #define RATE_FORWARDED_DEFAULT 2000        /* the same, where each makes the daemon run actions */
 #define BUDGET_DEFAULT (300 * MILLISECOND) /* of the application's threads' time, each second */
 #define BUDGET_SECONDS 3                   /* in a row over it, so that a burst passes */
+#define COMPLAINT_INTERVAL (10 * SECOND)   /* between rows that say that its expressions failed */
 #define LIMIT_ECHOES 16 /* events in a row that come while the request's own heavy actions run, or just after */
 #define ECHO_TIME (250 * MILLISECOND)
 

@@ -33,7 +33,7 @@ $(BUILD)/tests/bench: $(call objects_in,tests/bench) $(SYSTEM_LIBRARIES)
 # Debian's jars name other jars and annotations that need not be installed.
 WORKLOAD_JARS := $(foreach jar,tomcat9-catalina tomcat9-coyote tomcat9-servlet-api tomcat9-api tomcat9-util tomcat9-juli \
 	slf4j-api log4j-api,/usr/share/java/$(jar).jar)
-WORKLOAD_FLAGS := -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_JARS))
+WORKLOAD_FLAGS := -parameters -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_JARS))
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call javac,$(WORKLOAD_FLAGS))
 

@@ -5,6 +5,7 @@
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
+#include "protocol/data/typename.h"
 
 #define EVENT "object_has_been_allocated"
 
@@ -70,8 +71,9 @@ static void report(struct happening *happening, const struct thread_facts *facts
 
 	(void)facts;
 	name = name ? name : "";
-	allocation->facts = (struct class_facts){name, classes_java_name(&happening->arena, name),
-	                                         classes_loader_number(happening->thread->jni, allocation->class)};
+	allocation->facts = (struct class_facts){
+		name, typename_for_people(&happening->arena, classes_java_name(&happening->arena, name)),
+		classes_loader_number(happening->thread->jni, allocation->class)};
 	happening->admits = admits;
 	happening->load = load;
 	happening->data = allocation;

@@ -34,7 +34,8 @@ bool cover_class(const struct target *target, const struct class_facts *class, s
 	    !text_starts_with(token_unescaped_name(arena, token), arena_printf(arena, "%s/", class->name)))
 		return false;
 	for (uint32_t i = 0; i < target->step_count; i++)
-		if ((target->steps[i].kind == KIND_CLASS && !text_matches(target->steps[i].glob, class->java_name)) ||
+		if ((target->steps[i].kind == KIND_CLASS && !text_matches(target->steps[i].glob, class->java_name) &&
+		     !(*class->name == '[' && text_matches(target->steps[i].glob, class->name))) ||
 		    (target->steps[i].kind == KIND_METHOD && !cover_may_match(class->java_name, target->steps[i].glob)))
 			return false;
 	return true;

@@ -2,9 +2,11 @@
 
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/work/workers.h"
+#include "protocol/base/clock.h"
 
 void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, gate_source *source, void *data)
 {
+	int64_t began = clock_steady();
 	jthrowable pending = (*jni)->ExceptionOccurred(jni);
 
 	(*jni)->ExceptionClear(jni);
@@ -18,6 +20,7 @@ void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, 
 			has_frames};
 
 		happening.thread = &own;
+		happening.began = began;
 		source(&happening, &facts, data);
 		vm_pop_frame(jni);
 		if (!workers_include_caller())

@@ -99,6 +99,11 @@ static void send_line(const struct occurrence *occurrence, const struct site_act
 	trap_send_line(((struct actor *)occurrence->data)->trap, action, time, cells);
 }
 
+static bool may_complain(const struct occurrence *occurrence)
+{
+	return trap_may_complain(((struct actor *)occurrence->data)->trap);
+}
+
 static struct value stack_of(struct happening *happening)
 {
 	const struct event_thread *thread = happening->thread;
@@ -142,13 +147,25 @@ static void charge(struct trap *trap, bool by_thread, int64_t start)
 	trap->spent += SOURCE_TIME + (by_thread || spent < MILLISECOND ? spent : MILLISECOND);
 }
 
+static void charge_source(struct trap *trap, struct happening *happening)
+{
+	if (!happening->began)
+		return;
+	if (!happening->cost)
+		happening->cost = clock_steady() - happening->began;
+	trap->spent += SOURCE_TIME + (happening->cost < COSTLY_TIME ? happening->cost : COSTLY_TIME);
+}
+
 static void fire(struct trap *trap, void *data)
 {
-	static const struct occurrence_hooks hooks = {tally, .load = load, act, send_line};
+	static const struct occurrence_hooks hooks = {tally, .load = load, act, may_complain, send_line};
 	struct happening *happening = data;
+	bool takes = covers(trap, happening->thread) &&
+	             (trap->hooked || !service_is(trap->call.service, SERVICE_PROBES)) &&
+	             (!happening->admits || happening->admits(happening, trap));
 
-	if (!covers(trap, happening->thread) || (!trap->hooked && service_is(trap->call.service, SERVICE_PROBES)) ||
-	    (happening->admits && !happening->admits(happening, trap)))
+	charge_source(trap, happening);
+	if (!takes)
 		return;
 	struct occurrence occurrence = trap_occurrence(trap, &hooks, &(struct actor){trap, happening});
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);

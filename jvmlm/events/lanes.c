@@ -2,6 +2,11 @@
 
 #include <sched.h>
 #include <string.h>
+#include <time.h>
+
+enum {
+	YIELDS_MOST = 8
+};
 
 static struct lane lanes[LANES];
 static struct hooked *first;
@@ -9,6 +14,15 @@ static struct hooked *first;
 static bool try_lane(struct lane *lane)
 {
 	return !atomic_exchange_explicit(&lane->is_taken, true, memory_order_acquire);
+}
+
+/* A holder may be waiting for the outbox, and then spinning would only keep it from a CPU. */
+static void give_way(unsigned round)
+{
+	if (round < YIELDS_MOST)
+		sched_yield();
+	else
+		nanosleep(&(struct timespec){0, 50 * MICROSECOND}, NULL);
 }
 
 /* A lane is taken only if its holder has lost the CPU, or there are more CPUs than lanes. Then any other will do. */
@@ -22,14 +36,14 @@ struct lane *lanes_enter(void)
 		if (try_lane(lane))
 			return lane;
 		if (tried % LANES == LANES - 1)
-			sched_yield();
+			give_way(tried / LANES);
 	}
 }
 
 static void take(struct lane *lane)
 {
-	while (!try_lane(lane))
-		sched_yield();
+	for (unsigned round = 0; !try_lane(lane); round++)
+		give_way(round);
 }
 
 static void change(struct hooked *hooked, bool adds)

@@ -31,6 +31,8 @@ struct lane_share {
 struct hooked {
 	struct hooked *next;
 	struct trap *trap;
+	int64_t set_at;
+	unsigned rechecks;
 	uint32_t wants;                      /* of each method that it covers; 0 if the agent chooses the methods */
 	uint32_t steady_fields;              /* those that are the same at every call of a method */
 	uint8_t meanings[EVENT_FIELDS_MOST]; /* of each field */

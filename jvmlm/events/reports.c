@@ -14,7 +14,6 @@ static void add_drops(struct trap *trap, void *count)
 void reports_add_drops(const char *event, uint64_t count)
 {
 	traps_each(event, add_drops, &count);
-	outbox_ring();
 }
 
 static void send_drops(struct trap *trap, void *unused)
@@ -66,7 +65,8 @@ static void end_second(struct trap *trap, void *any)
 	problem_write(&problem,
 	              "the request has disabled itself: it took %" PRId64
 	              " ms of this JVM's time each second, and may take %" PRId64
-	              " ms; choose what happens less often, read less, or allow more with tool_set_limits",
+	              " ms; choose what happens less often, read less, or allow more with tool_set_limits, or trace's "
+	              "--budget",
 	              spent / MILLISECOND, trap->site.limits.budget / MILLISECOND);
 	trap_notify(trap, token_of_jvm(connection_jvm()), STATUS_FAILED, problem.text, true);
 	*(bool *)any = true;

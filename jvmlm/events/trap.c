@@ -1,14 +1,29 @@
 #include "jvmlm/events/trap.h"
 
 #include "jvmlm/link/outbox.h"
+#include "protocol/base/clock.h"
 
 static atomic_bool has_drop_news;
 
 void trap_drop(struct trap *trap, uint64_t count)
 {
 	trap->dropped += count;
-	if (!has_drop_news)
-		has_drop_news = true;
+	if (!has_drop_news && !atomic_exchange(&has_drop_news, true))
+		outbox_ring();
+}
+
+bool trap_has_drop_news(void)
+{
+	return has_drop_news;
+}
+
+bool trap_may_complain(struct trap *trap)
+{
+	int64_t last = trap->complained_at;
+	int64_t now = clock_steady();
+
+	return (!last || now - last > COMPLAINT_INTERVAL) &&
+	       atomic_compare_exchange_strong(&trap->complained_at, &last, now);
 }
 
 bool trap_take_drop_news(void)
@@ -46,27 +61,33 @@ bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event
 	return false;
 }
 
+struct notice {
+	struct trap *trap;
+	bool is_last;
+};
+
 static void send_notice(void *data, Wire__Rows *batch)
 {
-	Wire__Event *notice = data;
+	const struct notice *notice = data;
+	Wire__Event event = WIRE__EVENT__INIT;
 
-	notice->rows = &batch;
-	notice->n_rows = 1;
-	if (notice->spent)
-		outbox_post(FRAME(EVENT, event, notice));
-	else
-		outbox_offer(FRAME(EVENT, event, notice));
-	notice->rows = NULL;
+	event.request = notice->trap->call.request;
+	event.has_spent = event.spent = notice->is_last;
+	event.rows = &batch;
+	event.n_rows = 1;
+	if (notice->is_last)
+		outbox_post(FRAME(EVENT, event, &event));
+	else if (!outbox_offer(FRAME(EVENT, event, &event)))
+		trap_drop(notice->trap, 1);
 }
 
-void trap_notify(const struct trap *trap, struct token object, enum status status, const char *error, bool is_last)
+void trap_notify(struct trap *trap, struct token object, enum status status, const char *error, bool is_last)
 {
-	Wire__Event notice = WIRE__EVENT__INIT;
+	struct value note[] = {value_string("note"), value_string(error)};
 	struct answer answer;
 
-	notice.request = trap->call.request;
-	notice.has_spent = notice.spent = is_last;
-	answer_open(&answer, &trap->call, send_notice, &notice);
-	answer_fail(&answer, object, status, "%s", error);
+	answer_open(&answer, &trap->call, send_notice, &(struct notice){trap, is_last});
+	answer_add(&answer, object, status, status == STATUS_OK ? NULL : error,
+	           value_record(note, status == STATUS_OK));
 	answer_close(&answer);
 }

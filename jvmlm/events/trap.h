@@ -21,6 +21,8 @@ struct trap {
 	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
 
 	atomic_uint_least64_t dropped;
+	atomic_bool has_warned;
+	atomic_int_least64_t complained_at;
 	/* Since the last second began: */
 	atomic_uint_least64_t sent;
 	atomic_int_least64_t spent;
@@ -33,6 +35,7 @@ struct trap {
 void trap_drop(struct trap *trap, uint64_t count);
 /* Whether any trap has dropped an event since the last call. */
 bool trap_take_drop_news(void);
+bool trap_has_drop_news(void);
 
 /* An occurrence of this trap, now. */
 static inline struct occurrence trap_occurrence(const struct trap *trap, const struct occurrence_hooks *hooks,
@@ -46,9 +49,11 @@ static inline struct occurrence trap_occurrence(const struct trap *trap, const s
 
 /* For its hooks. */
 void trap_send_line(struct trap *trap, const struct site_action *action, int64_t time, const struct value *cells);
+/* For its hooks too. A predicate that fails once may fail at every call. */
+bool trap_may_complain(struct trap *trap);
 /* Queues or counts what an occurrence has left. False if it was dropped. */
 bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event *event);
-/* A row about the request itself. With `is_last`, the request is disabled everywhere. */
-void trap_notify(const struct trap *trap, struct token object, enum status status, const char *error, bool is_last);
+/* A row about the request itself; with STATUS_OK, a note. With `is_last`, the request is disabled everywhere. */
+void trap_notify(struct trap *trap, struct token object, enum status status, const char *error, bool is_last);
 
 #endif

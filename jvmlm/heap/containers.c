@@ -22,6 +22,10 @@ struct reader {
 	bool keys_only; /* a set that is made of a map */
 	struct value value;
 	bool cut;
+	/* In a search, which is cut when it finds the key: */
+	const char *sought;
+	jobject found;
+	int steps;
 };
 
 struct container {
@@ -50,15 +54,35 @@ static void become_map(struct reader *reader)
 		reader->value = value_record(NULL, 0);
 }
 
+static void search_entry(struct reader *reader, jobject key, jobject item)
+{
+	JNIEnv *jni = reader->jni;
+	struct arena arena = ARENA(LIMIT_GLOB_BYTES * 4);
+	bool may_match = key && (*jni)->IsInstanceOf(jni, key, vm.string_class) &&
+	                 (size_t)(*jni)->GetStringLength(jni, key) <= strlen(reader->sought);
+	struct value text = may_match ? vm_read_string(jni, key, &arena) : VALUE_OF_NULL;
+
+	if (text.text && strcmp(text.text, reader->sought) == 0) {
+		reader->found = item;
+		reader->steps = -1;
+		reader->cut = true;
+	} else if (!reader->cut) {
+		reader->cut = ++reader->steps == LIMIT_SNAPSHOT_VALUES;
+	}
+	arena_free(&arena);
+}
+
 /* A key that is no string is written out: as a number, or as its token. */
 static void add_entry(struct reader *reader, jobject key, jobject item)
 {
 	struct snapshot *snapshot = reader->snapshot;
 	struct buffer text = {0};
 
-	if (reader->keys_only)
+	if (reader->sought)
+		search_entry(reader, key, item);
+	else if (reader->keys_only)
 		add_item(reader, key);
-	if (reader->keys_only || !has_room(reader))
+	if (reader->sought || reader->keys_only || !has_room(reader))
 		return;
 	struct value name = snapshot_object(snapshot, key, LIMIT_SNAPSHOT_DEPTH);
 
@@ -78,7 +102,7 @@ static jsize length_of(struct reader *reader, jarray array)
 
 static jobject slot(struct reader *reader, jarray array, jsize index)
 {
-	reader->cut |= index == SLOTS_MOST;
+	reader->cut |= index == SLOTS_MOST && !reader->sought;
 	return (*reader->jni)->GetObjectArrayElement(reader->jni, array, index);
 }
 
@@ -142,12 +166,30 @@ static void add_node(struct reader *reader, jobject node)
 	          item ? item : fields_object(reader->jni, node, "val"));
 }
 
+static void read_table(struct reader *reader, jobject object, const struct container *container);
+
 static void read_ordered(struct reader *reader, jobject object, const struct container *container)
 {
+	if (reader->sought) {
+		read_table(reader, object, &(struct container){.field = "table"});
+		return;
+	}
 	become_map(reader);
 	for (jobject node = fields_object(reader->jni, object, container->field); node && !reader->cut;
 	     node = fields_object(reader->jni, node, "after"))
 		add_node(reader, node);
+}
+
+/* Where a hash table has a string, by its hashCode(). */
+static jsize bin_of(const char *key, jsize length, bool is_hashtable)
+{
+	uint32_t hash = 0;
+	uint32_t point;
+
+	for (size_t size; *key && (size = text_decode(key, strlen(key), &point)); key += size)
+		hash = point <= UINT16_MAX ? 31 * hash + point
+		                           : 31 * (31 * hash + 0xD7C0 + (point >> 10)) + (0xDC00 | (point & 0x3FF));
+	return (jsize)((is_hashtable ? hash & INT32_MAX : hash ^ hash >> 16) % (uint32_t)length);
 }
 
 /* In a concurrent map, a bin may be a tree's, or a marker that it has moved. */
@@ -155,9 +197,12 @@ static void read_table(struct reader *reader, jobject object, const struct conta
 {
 	JNIEnv *jni = reader->jni;
 	jarray table = fields_object(jni, object, container->field);
+	jsize end = length_of(reader, table);
+	jsize i = reader->sought && end ? bin_of(reader->sought, end, container->size && *container->size == 'c') : 0;
 
+	end = reader->sought && end ? i + 1 : end;
 	become_map(reader);
-	for (jsize i = 0; i < length_of(reader, table) && !reader->cut; i++) {
+	for (; i < end && !reader->cut; i++) {
 		jobject node = slot(reader, table, i);
 		jobject first = fields_object(jni, node, "first");
 
@@ -285,26 +330,47 @@ static void say_cut(struct reader *reader, int64_t size)
 		value_append(arena, &reader->value, value_string(arena_printf(arena, "... %s", more)));
 }
 
+/* Leaves the object that was read, once it is unwrapped. NULL if it is no container that is known here. */
+static const struct container *find_container(struct reader *reader, jobject *object, const char *class_name)
+{
+	jobject inner;
+
+	for (int i = 0; i < WRAPPERS_MOST && (inner = unwrap(reader, *object, class_name)); i++)
+		class_name = classes_name_of_object(reader->jni, *object = inner, reader->snapshot->arena);
+	for (const struct container *container = containers; container < containers + COUNT_OF(containers); container++)
+		if (is_named(class_name, container->glob))
+			return container;
+	return NULL;
+}
+
+bool containers_find(struct snapshot *snapshot, jobject object, const char *class_name, const char *key, jobject *item)
+{
+	struct reader reader = {snapshot, snapshot->jni, .sought = key};
+	const struct container *container = find_container(&reader, &object, class_name);
+
+	if (!container || reader.keys_only || !(strstr(container->glob, "Map") || container->read == read_table))
+		return false;
+	container->read(&reader, object, container);
+	snapshot->arena->failed |= reader.cut && reader.steps >= 0;
+	*item = reader.found;
+	return true;
+}
+
 bool containers_read(struct snapshot *snapshot, jobject object, const char *class_name, int depth, struct value *value)
 {
 	struct reader reader = {snapshot, snapshot->jni, depth, .value = value_list(NULL, 0)};
-	jobject inner;
 
 	if (is_named(class_name, "Optional") || is_named(class_name, "concurrent.atomic.AtomicReference")) {
 		*value = snapshot_object(snapshot, fields_object(reader.jni, object, "value"), depth + 1);
 		return true;
 	}
-	for (int i = 0; i < WRAPPERS_MOST && (inner = unwrap(&reader, object, class_name)); i++)
-		class_name = classes_name_of_object(reader.jni, object = inner, snapshot->arena);
-	for (const struct container *container = containers; container < containers + COUNT_OF(containers);
-	     container++) {
-		if (!is_named(class_name, container->glob))
-			continue;
-		container->read(&reader, object, container);
-		if (reader.cut)
-			say_cut(&reader, container->size ? fields_number(reader.jni, object, container->size) : 0);
-		*value = reader.value;
-		return true;
-	}
-	return false;
+	const struct container *container = find_container(&reader, &object, class_name);
+
+	if (!container)
+		return false;
+	container->read(&reader, object, container);
+	if (reader.cut)
+		say_cut(&reader, container->size ? fields_number(reader.jni, object, container->size) : 0);
+	*value = reader.value;
+	return true;
 }

@@ -7,7 +7,7 @@
 #include "protocol/base/containers.h"
 #include "protocol/limits.h"
 
-#define MARKS (INT64_C(1) << MARK_LOADED | INT64_C(1) << MARK_FOLLOWED)
+#define MARKS (INT64_MAX >> MARK_SEES_HOOK << MARK_SEES_HOOK)
 
 enum {
 	FIRST_SWEEP = 1024
@@ -52,6 +52,14 @@ bool objects_mark(jobject object, enum object_mark mark, bool on)
 	if (on != was_on)
 		(*vm.jvmti)->SetTag(vm.jvmti, object, tag ^ INT64_C(1) << mark);
 	return was_on;
+}
+
+bool objects_has_mark(jobject object, enum object_mark mark)
+{
+	jlong tag = 0;
+
+	(*vm.jvmti)->GetTag(vm.jvmti, object, &tag);
+	return tag >> mark & 1;
 }
 
 static void sweep_locked(JNIEnv *jni)

@@ -8,14 +8,17 @@
 /* Any thread. -1 on failure. */
 int64_t objects_number(jobject object);
 
-/* Bits that class events keep beside the number. */
+/* Bits that are kept beside the number. */
 enum object_mark {
+	MARK_SEES_HOOK = 59, /* on a loader */
+	MARK_LACKS_HOOK = 60,
 	MARK_LOADED = 61,
 	MARK_FOLLOWED = 62,
 };
 
 /* Any thread. Gives what it was. */
 bool objects_mark(jobject object, enum object_mark mark, bool on);
+bool objects_has_mark(jobject object, enum object_mark mark);
 
 /* The agent's threads only. A token that objects_find knows; KIND_NONE for NULL, and past LIMIT_OBJECT_TOKENS. */
 struct token objects_token(JNIEnv *jni, uint64_t jvm, jobject object);

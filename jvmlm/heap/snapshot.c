@@ -1,5 +1,6 @@
 #include "jvmlm/heap/snapshot.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,8 +9,11 @@
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
+#define EXACT_DIGITS INT64_C(1000000000000000)
+
 enum {
-	UTF8_PER_CHAR = 3
+	EXACT_POWERS = 22, /* of ten, in a double */
+	UTF8_PER_CHAR = 3,
 };
 
 bool snapshot_is_full(const struct snapshot *snapshot, size_t items)
@@ -47,7 +51,7 @@ static struct value of_string(const struct snapshot *snapshot, jstring string)
 {
 	JNIEnv *jni = snapshot->jni;
 	jsize length = string ? (*jni)->GetStringLength(jni, string) : 0;
-	jsize kept = length < LIMIT_SNAPSHOT_TEXT ? length : LIMIT_SNAPSHOT_TEXT;
+	jsize kept = length < LIMIT_SNAPSHOT_TEXT || snapshot->keeps_text_whole ? length : LIMIT_SNAPSHOT_TEXT;
 	char *text = string ? arena_alloc(snapshot->arena, UTF8_PER_CHAR * (size_t)kept + 1) : NULL;
 
 	if (!text)
@@ -102,6 +106,45 @@ static bool is_box(const char *name)
 	       strcmp(name, "java.util.concurrent.atomic.AtomicLong") == 0;
 }
 
+/* As a decimal, if that keeps all its digits. */
+static struct value of_big_decimal(JNIEnv *jni, jobject object)
+{
+	int64_t digits = fields_number(jni, object, "intCompact");
+	int64_t scale = fields_number(jni, object, "scale");
+	double unit = 1;
+
+	if (digits <= -EXACT_DIGITS || digits >= EXACT_DIGITS || scale < 0 || scale > EXACT_POWERS)
+		return VALUE_OF_NULL;
+	while (scale--)
+		unit *= 10;
+	return value_real(VALUE_REAL, (double)digits / unit);
+}
+
+/* Null for any other class, and for a value that does not fit. */
+static struct value of_library_value(const struct snapshot *snapshot, jobject object, const char *name)
+{
+	JNIEnv *jni = snapshot->jni;
+	int64_t time;
+
+	if (strcmp(name, "java.math.BigDecimal") == 0)
+		return of_big_decimal(jni, object);
+	if (strcmp(name, "java.io.File") == 0)
+		return of_string(snapshot, fields_object(jni, object, "path"));
+	if (strcmp(name, "java.time.Instant") == 0 &&
+	    !__builtin_mul_overflow(fields_number(jni, object, "seconds"), SECOND, &time) &&
+	    !__builtin_add_overflow(time, fields_number(jni, object, "nanos"), &time))
+		return value_number(VALUE_TIME, time);
+	if (strcmp(name, "java.util.UUID") != 0)
+		return VALUE_OF_NULL;
+	const char *hex = arena_printf(snapshot->arena, "%016" PRIx64 "%016" PRIx64,
+	                               (uint64_t)fields_number(jni, object, "mostSigBits"),
+	                               (uint64_t)fields_number(jni, object, "leastSigBits"));
+
+	return value_string(*hex ? arena_printf(snapshot->arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12,
+	                                        hex + 16, hex + 20)
+	                         : NULL);
+}
+
 /* What reads as one word, whatever the depth. */
 static bool read_simple(struct snapshot *snapshot, jobject object, const char *name, struct value *value)
 {
@@ -131,7 +174,7 @@ static bool read_simple(struct snapshot *snapshot, jobject object, const char *n
 			    strcmp(fields.items[i].type, "Ljava/lang/String;") == 0)
 				*value = of_string(snapshot, field_read(jni, object, &fields.items[i]).l);
 	} else {
-		return false;
+		return (*value = of_library_value(snapshot, object, name)).type != VALUE_NULL;
 	}
 	return true;
 }

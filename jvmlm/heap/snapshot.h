@@ -14,6 +14,8 @@ struct snapshot {
 	struct arena *arena;
 	size_t values; /* taken so far */
 	bool in_event; /* an application's thread may not make tokens, so an object is known only by its class */
+	bool keeps_text_whole;
+	const char *missing; /* a sentence about a field that a path names, and an object lacks */
 };
 
 /* `type` is the first letter of a descriptor, and the value is widened as by field_read. */
@@ -26,7 +28,10 @@ struct value snapshot_natural(struct snapshot *snapshot, jobject object);
 /* For the readers of containers */
 struct value snapshot_object(struct snapshot *snapshot, jobject object, int depth);
 bool snapshot_is_full(const struct snapshot *snapshot, size_t items);
-/* containers.c. False if the class, as Java names it, is no container that it knows. */
+/* containers.c. False if it is no map that it knows. Null if it lacks the key; the arena fails if that cannot be told.
+ */
+bool containers_find(struct snapshot *snapshot, jobject object, const char *class_name, const char *key, jobject *item);
+/* False if the class, as Java names it, is no container that it knows. */
 bool containers_read(struct snapshot *snapshot, jobject object, const char *class_name, int depth, struct value *value);
 
 #endif

@@ -28,6 +28,8 @@ bool java_is_safe(JNIEnv *jni, enum java_use use, struct problem *reason)
 {
 	if (heap_is_nearly_full(jni))
 		return problem_set(reason, "the heap is nearly full, so the agent runs no Java code");
+	if (heap_metaspace_is_full())
+		return problem_set(reason, "metaspace is nearly full, so the agent runs no Java code");
 	if (use < JAVA_OTHER && loaded[use])
 		return true;
 	if (heap_metaspace_is_nearly_full())

@@ -120,7 +120,10 @@ static void converse(struct session *session)
 		struct pollfd waits[] = {{session->stream->fd, (short)(POLLIN | (blocked ? POLLOUT : 0))},
 		                         {outbox_bell(), POLLIN}};
 
-		poll(waits, 2, streaming ? STREAM_PAUSE_MS : clock_poll_timeout(next_beat));
+		poll(waits, 2,
+		     streaming ? STREAM_PAUSE_MS
+		               : clock_poll_timeout(trap_has_drop_news() && next_report < next_beat ? next_report
+		                                                                                    : next_beat));
 		if (waits[1].revents)
 			clear_bell();
 		if ((waits[0].revents & ~POLLOUT) && !receive(session))

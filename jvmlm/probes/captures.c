@@ -15,6 +15,7 @@ enum meaning {
 	MEANS_LAST_ARGUMENT = HOOK_ARGUMENTS,
 	MEANS_ARGUMENTS,
 	MEANS_RETURN,
+	MEANS_EXCEPTION,
 	MEANS_THROWN,
 	MEANS_CALLER,
 	MEANS_ELAPSED,
@@ -29,9 +30,9 @@ enum {
 	CALLER_DEPTH = 2 /* under the hook and the method */
 };
 
-static const char *const names[] = {"this",   "arg1",    "arg2",   "arg3", "arg4",   "arg5",
-                                    "arg6",   "arg7",    "arg8",   "args", "return", "thrown",
-                                    "caller", "elapsed", "method", "name", "callee", "signature"};
+static const char *const names[] = {"this",    "arg1",   "arg2", "arg3",   "arg4",      "arg5",   "arg6",
+                                    "arg7",    "arg8",   "args", "return", "exception", "thrown", "caller",
+                                    "elapsed", "method", "name", "callee", "signature"};
 
 static enum meaning meaning_of(const struct hooked *hooked, const struct expr *expr)
 {
@@ -114,9 +115,10 @@ uint32_t captures_costly(const struct hooked *hooked, const struct probe_site *s
 		enum meaning meaning = hooked->meanings[__builtin_ctz(fields)];
 
 		if (meaning <= MEANS_LAST_ARGUMENT ? is_reference(site->types[meaning])
-		    : meaning == MEANS_RETURN      ? has_thrown || is_reference(site->result)
-		    : meaning == MEANS_THROWN      ? has_thrown
-		                                   : meaning == MEANS_ARGUMENTS || meaning == MEANS_CALLER)
+		    : meaning == MEANS_RETURN      ? !has_thrown && is_reference(site->result)
+		    : meaning == MEANS_THROWN || meaning == MEANS_EXCEPTION
+		            ? has_thrown
+		            : meaning == MEANS_ARGUMENTS || meaning == MEANS_CALLER)
 			costly |= FIELD_BIT(__builtin_ctz(fields));
 	}
 	return costly;
@@ -137,10 +139,13 @@ static jvalue captured(const struct hit *hit, unsigned number)
 static struct value name_caller(JNIEnv *jni, struct arena *arena)
 {
 	struct frame_cache cache = {jni, arena};
+	jthread self = NULL;
 	jvmtiFrameInfo info;
 	jint count = 0;
 
-	if ((*vm.jvmti)->GetStackTrace(vm.jvmti, NULL, CALLER_DEPTH, 1, &info, &count) != JVMTI_ERROR_NONE || !count)
+	/* With NULL for the thread, JDK 21 would first stop every virtual thread from being mounted. */
+	if ((*vm.jvmti)->GetCurrentThread(vm.jvmti, &self) != JVMTI_ERROR_NONE || !self ||
+	    (*vm.jvmti)->GetStackTrace(vm.jvmti, self, CALLER_DEPTH, 1, &info, &count) != JVMTI_ERROR_NONE || !count)
 		return VALUE_OF_NULL;
 	struct value frames = frames_describe(&cache, &info, 1, arena);
 	const struct value *frame = value_item_count(&frames) ? frames.items : NULL;
@@ -154,15 +159,18 @@ static struct value name_caller(JNIEnv *jni, struct arena *arena)
 	                                 line->number));
 }
 
-__attribute__((noinline)) static struct value read_slowly(const struct hit *hit, enum meaning meaning,
-                                                          const struct reads *reads, struct arena *arena)
+static struct value read_value(const struct hit *hit, enum meaning meaning, const struct reads *reads,
+                               struct snapshot *snapshot)
 {
-	struct snapshot snapshot = {hit->jni, connection_jvm(), arena, .in_event = true};
+	struct arena *arena = snapshot->arena;
 	char result = (char)(hit->kind == HOOK_THROW ? 'L' : hit->site->result);
 	struct value list = value_list(NULL, 0);
 
-	if (meaning == MEANS_RETURN)
-		return paths_read(&snapshot, reads, names[meaning], result, value_of(result, hit->result, hit->bits));
+	if (meaning == MEANS_RETURN || meaning == MEANS_EXCEPTION)
+		return (meaning == MEANS_EXCEPTION) == (hit->kind == HOOK_THROW)
+		               ? paths_read(snapshot, reads, names[meaning], result,
+		                            value_of(result, hit->result, hit->bits))
+		               : VALUE_OF_NULL;
 	if (meaning == MEANS_THROWN)
 		return hit->kind == HOOK_THROW && hit->result
 		               ? value_string(classes_name_of_object(hit->jni, hit->result, arena))
@@ -171,12 +179,26 @@ __attribute__((noinline)) static struct value read_slowly(const struct hit *hit,
 		return name_caller(hit->jni, arena);
 	if (meaning <= MEANS_LAST_ARGUMENT)
 		return hit->objects && hit->site->types[meaning]
-		               ? paths_read(&snapshot, reads, names[meaning], hit->site->types[meaning],
+		               ? paths_read(snapshot, reads, names[meaning], hit->site->types[meaning],
 		                            captured(hit, meaning))
 		               : VALUE_OF_NULL;
 	for (unsigned i = 1; hit->objects && i <= HOOK_ARGUMENTS && hit->site->types[i]; i++)
-		value_append(arena, &list, snapshot_take(&snapshot, hit->site->types[i], captured(hit, i)));
+		value_append(arena, &list, snapshot_take(snapshot, hit->site->types[i], captured(hit, i)));
 	return list;
+}
+
+/* A predicate is given strings whole, or else the event is dropped. A field that is missing may be a slip of the pen.
+ */
+__attribute__((noinline)) static struct value read_slowly(const struct hit *hit, struct trap *trap,
+                                                          enum meaning meaning, const struct reads *reads,
+                                                          struct arena *arena)
+{
+	struct snapshot snapshot = {hit->jni, connection_jvm(), arena, .in_event = true, reads == &trap->site.tested};
+	struct value value = read_value(hit, meaning, reads, &snapshot);
+
+	if (snapshot.missing && !atomic_exchange(&trap->has_warned, true))
+		trap_notify(trap, token_of_jvm(snapshot.jvm), STATUS_OK, snapshot.missing, false);
+	return value;
 }
 
 void captures_load(const struct hit *hit, const struct hooked *hooked, const struct reads *reads, struct arena *arena,
@@ -202,6 +224,6 @@ void captures_load(const struct hit *hit, const struct hooked *hooked, const str
 		else if (meaning == MEANS_CALLEE)
 			*slot = callees_name(hit->bits);
 		else if (meaning != MEANS_NOTHING)
-			*slot = read_slowly(hit, meaning, reads, arena);
+			*slot = read_slowly(hit, hooked->trap, meaning, reads, arena);
 	}
 }

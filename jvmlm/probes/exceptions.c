@@ -12,9 +12,25 @@ struct made {
 	const char *class_name;
 };
 
+/* A plain name is taken as `catch` takes it: with its subclasses, and with or without its package. */
 static bool admits(const struct happening *happening, struct trap *trap)
 {
-	return happening_glob_takes(trap, ((const struct made *)happening->data)->class_name);
+	const struct made *made = happening->data;
+	const char *wanted = call_argument(&trap->call, 1).text;
+	JNIEnv *jni = happening->thread->jni;
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	bool takes = happening_glob_takes(trap, made->class_name);
+
+	for (jclass class = takes || strpbrk(wanted, "*?[") ? NULL : (*jni)->GetObjectClass(jni, made->exception);
+	     class && !takes; class = (*jni)->GetSuperclass(jni, class)) {
+		const char *own = classes_name(&arena, class);
+		const char *name = own ? classes_java_name(&arena, own) : "";
+		const char *end = name + strlen(name) - (strlen(wanted) < strlen(name) ? strlen(wanted) : strlen(name));
+
+		takes = strcmp(end, wanted) == 0 && (end == name || end[-1] == '.' || end[-1] == '$');
+	}
+	arena_free(&arena);
+	return takes;
 }
 
 static bool is_constructor_of(const struct value *frame, const char *class_name)

@@ -8,6 +8,7 @@
 #include "jvmlm/probes/retransform.h"
 #include "jvmlm/probes/transform.h"
 #include "jvmlm/probes/versions.h"
+#include "jvmlm/rewrite/members.h"
 #include "jvmlm/work/handlers.h"
 
 #define EVENT "jvm_loaded_hook"
@@ -38,6 +39,7 @@ static enum status apply(JNIEnv *jni, jclass class, const struct class_facts *fa
 	enum status status = STATUS_UNSUPPORTED;
 
 	if (java_is_safe(jni, JAVA_OTHER, problem) && retransform_open(problem)) {
+		retransform_link(jni, class);
 		jvmtiError error = retransform_classes(&class, 1);
 
 		status = error ? refuse(error, problem) : STATUS_OK;
@@ -53,20 +55,76 @@ static enum status apply(JNIEnv *jni, jclass class, const struct class_facts *fa
 	return status;
 }
 
+/* JVMTI gives a class file only to a transformer. */
+static enum status read_bytes(JNIEnv *jni, jclass class, const struct class_facts *facts,
+                              const struct audience *audience, struct problem *problem)
+{
+	transform_listen(audience);
+	enum status status = apply(jni, class, facts, NULL, problem);
+
+	transform_listen(NULL);
+	return status;
+}
+
+static struct cursor cursor_of(const struct buffer *buffer)
+{
+	return (struct cursor){(const uint8_t *)buffer->data, buffer->length};
+}
+
+/* Before JDK 13 the JVM lets private methods come and go, lambdas among them, and calls that are under way then fail.
+ */
+static bool keeps_members(struct cursor now, struct cursor next, struct problem *problem)
+{
+	struct arena arena = ARENA(LIMIT_CLASS_BYTES);
+	const char *difference = members_compare(now, next, &arena);
+
+	if (difference)
+		problem_write(problem,
+		              "the class keeps its code: once it is loaded, only the code of its methods can change, "
+		              "and the file %s; "
+		              "compile it with the original's compiler and --release, or exchange it as it loads",
+		              difference);
+	arena_free(&arena);
+	return !difference;
+}
+
+/* With the lock. */
+static enum status exchange_loaded(JNIEnv *jni, jclass class, const struct class_facts *facts, struct value bytes,
+                                   struct problem *problem)
+{
+	struct buffer current = {0};
+	struct buffer old = {0};
+	enum status status = read_bytes(jni, class, facts, &(struct audience){.bytes = &current}, problem);
+
+	if (status == STATUS_OK && !versions_set(facts, bytes, &old, problem)) {
+		status = STATUS_FAILED;
+	} else if (status == STATUS_OK &&
+	           !keeps_members(cursor_of(&current), (struct cursor){(const uint8_t *)bytes.text, bytes.length},
+	                          problem)) {
+		versions_swap(facts, &old);
+		status = STATUS_FAILED;
+	} else if (status == STATUS_OK) {
+		status = apply(jni, class, facts, &old, problem);
+	}
+	buffer_free(&current);
+	buffer_free(&old);
+	return status;
+}
+
 /* `class` is NULL while it loads. */
 static enum status exchange(JNIEnv *jni, jclass class, const struct class_facts *facts, struct value bytes,
                             struct problem *problem)
 {
 	struct buffer old = {0};
+	enum status status;
 
-	if (class)
+	if (class) {
 		retransform_lock();
-	enum status status = !versions_set(facts, bytes, &old, problem) ? STATUS_FAILED
-	                     : class                                    ? apply(jni, class, facts, &old, problem)
-	                                                                : STATUS_OK;
-
-	if (class)
+		status = exchange_loaded(jni, class, facts, bytes, problem);
 		retransform_unlock();
+	} else {
+		status = versions_set(facts, bytes, &old, problem) ? STATUS_OK : STATUS_FAILED;
+	}
 	buffer_free(&old);
 	return status;
 }
@@ -90,30 +148,41 @@ enum status class_exchange(struct invocation *invocation, const struct subject *
 enum status class_restore(struct invocation *invocation, const struct subject *class)
 {
 	struct class_facts facts = facts_of(invocation, class);
+	struct problem *problem = &invocation->problem;
+	struct buffer original = {0};
 	struct buffer old = {0};
 
 	retransform_lock();
-	versions_swap(&facts, &old);
-	answer_set(invocation->answer, "restored", value_bool(old.length));
-	enum status status =
-		old.length ? apply(invocation->jni, class->ref, &facts, &old, &invocation->problem) : STATUS_OK;
+	enum status status = versions_have(&facts)
+	                             ? read_bytes(invocation->jni, class->ref, &facts,
+	                                          &(struct audience){.original = &original, &old}, problem)
+	                             : STATUS_OK;
 
+	if (status == STATUS_OK && old.length && !keeps_members(cursor_of(&old), cursor_of(&original), problem)) {
+		status = invocation_fail(invocation, STATUS_FAILED,
+		                         "the class keeps its code: it got other members as it loaded, so only a "
+		                         "restart brings the original back");
+	} else if (status == STATUS_OK && old.length) {
+		buffer_clear(&old);
+		versions_swap(&facts, &old);
+		status = apply(invocation->jni, class->ref, &facts, &old, problem);
+	}
 	retransform_unlock();
+	answer_set(invocation->answer, "restored", value_bool(original.length));
+	buffer_free(&original);
 	buffer_free(&old);
 	return status;
 }
 
-/* JVMTI gives a class file only to a transformer. */
 enum status class_get_bytes(struct invocation *invocation, const struct subject *class)
 {
 	struct class_facts facts = facts_of(invocation, class);
 	struct buffer bytes = {0};
 
 	retransform_lock();
-	transform_listen(&(struct audience){.bytes = &bytes});
-	enum status status = apply(invocation->jni, class->ref, &facts, NULL, &invocation->problem);
+	enum status status = read_bytes(invocation->jni, class->ref, &facts, &(struct audience){.bytes = &bytes},
+	                                &invocation->problem);
 
-	transform_listen(NULL);
 	retransform_unlock();
 	const char *copy = arena_copy(&invocation->answer->arena, bytes.data, bytes.length);
 

@@ -119,6 +119,11 @@ static void send_line(const struct occurrence *occurrence, const struct site_act
 	trap_send_line(((const struct quick *)occurrence->data)->hooked->trap, action, time, cells);
 }
 
+static bool may_complain(const struct occurrence *occurrence)
+{
+	return trap_may_complain(((const struct quick *)occurrence->data)->hooked->trap);
+}
+
 /* False if it takes the evaluator. */
 static inline bool take_shortcut(const struct quick *quick)
 {
@@ -156,7 +161,8 @@ static inline bool take_shortcut(const struct quick *quick)
 __attribute__((noinline)) static bool fire_quickly(const struct hit *hit, struct hooked *hooked, enum verdict verdict,
                                                    struct lane *lane)
 {
-	static const struct occurrence_hooks hooks = {tally, tally_again, load_quickly, .send_line = send_line};
+	static const struct occurrence_hooks hooks = {tally, tally_again, load_quickly, .may_complain = may_complain,
+	                                              send_line};
 	struct trap *trap = hooked->trap;
 	struct lane_share *share = &hooked->shares[lane->number];
 	struct occurrence occurrence = trap_occurrence(trap, &hooks, &(struct quick){hit, hooked, share});

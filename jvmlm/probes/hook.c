@@ -2,9 +2,14 @@
 
 #include <string.h>
 
+#include "jvmlm/heap/objects.h"
 #include "jvmlm/probes/duties.h"
+#include "jvmlm/vm/fields.h"
+#include "jvmlm/vm/heap.h"
 #include "jvmlm/vm/ticks.h"
 #include "jvmlm/work/workers.h"
+
+#define NOT_GIVEN "its class loader does not give it the class " HOOK_CLASS
 
 static jclass hook, class_class;
 static jstring hook_name;
@@ -24,7 +29,7 @@ static inline jlong take_hit(struct hit *hit, jint code, jlong start)
 	hit->kind = (uint32_t)code % HOOK_KINDS;
 	hit->elapsed = hit->kind == HOOK_ENTRY ? 0 : ticks_since(start);
 	hit->site = sites_at((uint32_t)code / HOOK_KINDS);
-	if (!hit->site || workers_own(hit->jni))
+	if (!hit->site || (hit->kind == HOOK_CALLED && hit->bits < 0) || workers_own(hit->jni))
 		return start;
 	hit_fire(hit);
 	if (hit->site->wants & WANT_DUTY)
@@ -100,15 +105,32 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 	                   "the JVM refused the class that probes call; another copy of the agent may have defined it");
 }
 
-bool hook_is_visible(JNIEnv *jni, jobject loader)
+bool hook_loader_is_stopped(JNIEnv *jni, jobject loader)
+{
+	jobject state = fields_inherited(jni, loader, "Lorg/apache/catalina/loader/WebappClassLoaderBase;", "state");
+	bool is_stopped = state && !fields_number(jni, state, "available");
+
+	vm_drop(jni, state);
+	return is_stopped;
+}
+
+const char *hook_judge_loader(JNIEnv *jni, jobject loader)
 {
 	static _Thread_local bool is_asking;
 
-	if (!loader || is_asking)
-		return !loader;
+	if (!loader || objects_has_mark(loader, MARK_SEES_HOOK))
+		return NULL;
+	if (objects_has_mark(loader, MARK_LACKS_HOOK))
+		return NOT_GIVEN;
+	if (is_asking || hook_loader_is_stopped(jni, loader))
+		return "its class loader is stopped, or is still answering the agent; try again";
+	if (heap_is_nearly_full(jni))
+		return "the heap is nearly full, so the agent runs no Java code";
 	is_asking = true;
 	jclass found = (*jni)->CallStaticObjectMethod(jni, class_class, for_name, hook_name, JNI_FALSE, loader);
+	bool sees = !vm_failed(jni) && (*jni)->IsSameObject(jni, found, hook);
 
 	is_asking = false;
-	return !vm_failed(jni) && (*jni)->IsSameObject(jni, found, hook);
+	objects_mark(loader, sees ? MARK_SEES_HOOK : MARK_LACKS_HOOK, true);
+	return sees ? NULL : NOT_GIVEN;
 }

@@ -7,7 +7,11 @@
 
 /* Workers only. Does nothing the second time. */
 bool hook_define(JNIEnv *jni, struct problem *problem);
-/* Whether this loader's classes can call it. It runs the loader's code, so that the application never sees it fail. */
-bool hook_is_visible(JNIEnv *jni, jobject loader);
+/* NULL, or why this loader's classes cannot call it. It asks the loader once, so that the application never sees that
+ * fail. */
+const char *hook_judge_loader(JNIEnv *jni, jobject loader);
+/* Whether it is that of a web application which Tomcat has stopped. Such a one logs an error when it is asked for
+ * anything. */
+bool hook_loader_is_stopped(JNIEnv *jni, jobject loader);
 
 #endif

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "jvmlm/probes/hook.h"
 #include "jvmlm/probes/sites.h"
 #include "jvmlm/probes/transform.h"
+#include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/digest.h"
 
 static bool takes(const struct call *trap, const struct class_facts *class, const char *name, const char *descriptor)
@@ -77,9 +79,20 @@ static size_t count_methods(struct matches *matches, const struct call *trap, jc
 	return matched;
 }
 
-jvmtiError matches_find(struct invocation *invocation, struct matches *matches)
+static bool has_stopped_loader(JNIEnv *jni, jclass class)
 {
-	struct class_index all = {invocation->jni, &invocation->arena, invocation->jvm};
+	jobject loader = NULL;
+
+	(*vm.jvmti)->GetClassLoader(vm.jvmti, class, &loader);
+	bool is_stopped = hook_loader_is_stopped(jni, loader);
+
+	vm_drop(jni, loader);
+	return is_stopped;
+}
+
+jvmtiError matches_find(JNIEnv *jni, const struct call *trap, struct arena *arena, struct matches *matches)
+{
+	struct class_index all = {jni, arena};
 	jvmtiError error = classes_read(&all);
 
 	*matches = (struct matches){arena_array(all.arena, all.count, sizeof(jclass)),
@@ -90,11 +103,11 @@ jvmtiError matches_find(struct invocation *invocation, struct matches *matches)
 		struct class_facts facts = {class->name, classes_java_name(all.arena, class->name),
 		                            classes_loader_number(all.jni, class->ref)};
 
-		if (*class->name == '[' || !sites_cover_class(&facts, invocation->call))
+		if (*class->name == '[' || !sites_cover_class(&facts, trap))
 			continue;
-		size_t methods = count_methods(matches, invocation->call, class->ref, &facts);
+		size_t methods = count_methods(matches, trap, class->ref, &facts);
 
-		if (methods) {
+		if (methods && !has_stopped_loader(jni, class->ref)) {
 			matches->methods += methods;
 			matches->classes[matches->count] = class->ref;
 			matches->facts[matches->count++] = facts;

@@ -3,9 +3,10 @@
 #define JVMLM_PROBES_MATCHES_H
 
 #include "jvmlm/events/cover.h"
-#include "jvmlm/work/invocation.h"
+#include "jvmlm/vm/vm.h"
+#include "lang/call/call.h"
 
-/* All is in the invocation's arena and local frame. */
+/* All is in the arena, and the caller's local frame. */
 struct matches {
 	jclass *classes;
 	struct class_facts *facts;
@@ -14,6 +15,6 @@ struct matches {
 	const char *passed_over, *why_passed_over;
 };
 
-jvmtiError matches_find(struct invocation *invocation, struct matches *matches);
+jvmtiError matches_find(JNIEnv *jni, const struct call *trap, struct arena *arena, struct matches *matches);
 
 #endif

@@ -11,18 +11,18 @@
 #include "jvmlm/probes/transform.h"
 #include "jvmlm/work/resolve.h"
 #include "jvmlm/work/workers.h"
+#include "protocol/base/clock.h"
+
+/* A class that was in the middle of loading when a trap was set is in no list, and has passed the transformer. */
+#define FIRST_RECHECK (400 * MILLISECOND)
+#define LAST_RECHECK (10 * SECOND)
+
+enum {
+	MISSES_MOST = 4 /* patrols that wait for such a class, to take its probe out */
+};
 
 static atomic_uint_least64_t removals_seen;
-
-static void write_refusal(void *data, const struct class_facts *class, const struct probe_site *method,
-                          const char *reason)
-{
-	struct invocation *invocation = data;
-
-	if (!method || sites_cover(method, invocation->call))
-		answer_fail(invocation->answer, transform_subject(class, method, &invocation->arena),
-		            STATUS_UNSUPPORTED, "it cannot be probed: %s", reason);
-}
+static atomic_bool needs_recheck;
 
 static void retransform_one(struct invocation *invocation, jclass class, const struct class_facts *facts)
 {
@@ -30,10 +30,10 @@ static void retransform_one(struct invocation *invocation, jclass class, const s
 
 	if (!error)
 		return;
-	sites_unplace(facts);
+	sites_unplace(facts, FATE_DOUBTFUL);
 	invocation_fail_jvmti(invocation, error, "it keeps its code");
-	write_refusal(invocation, facts, NULL,
-	              retransform_explain(error) ? retransform_explain(error) : invocation->problem.text);
+	transform_write_refusal(invocation->answer, facts, NULL,
+	                        retransform_explain(error) ? retransform_explain(error) : invocation->problem.text);
 }
 
 static void retransform(struct invocation *invocation, struct matches *matches)
@@ -44,13 +44,13 @@ static void retransform(struct invocation *invocation, struct matches *matches)
 		const char *refusal = transform_forbids(matches->facts[i].name);
 
 		if (refusal) {
-			write_refusal(invocation, &matches->facts[i], NULL, refusal);
+			transform_write_refusal(invocation->answer, &matches->facts[i], NULL, refusal);
 		} else {
 			matches->classes[kept] = matches->classes[i];
 			matches->facts[kept++] = matches->facts[i];
 		}
 	}
-	transform_listen(&(struct audience){write_refusal, .data = invocation});
+	transform_listen(&(struct audience){invocation->call->request, invocation->answer});
 	jvmtiError error = retransform_classes(matches->classes, kept);
 
 	transform_listen(NULL);
@@ -67,6 +67,7 @@ static void hook_if_own(struct trap *trap, void *call)
 	if (!hooked)
 		return;
 	hooked->trap = trap;
+	hooked->set_at = clock_steady();
 	trap->is_early = !vm.runtime;
 	captures_plan(hooked);
 	traps_hook(hooked);
@@ -77,20 +78,54 @@ static void hook_trap(const struct call *call)
 	traps_each(call->service->name, hook_if_own, (void *)call);
 }
 
-static bool has_site(const struct call *trap)
+struct search {
+	uint64_t request;
+	bool has_site;
+};
+
+static void find_site(struct trap *trap, void *data)
 {
+	struct search *search = data;
 	const struct probe_site *site;
 
-	for (uint32_t id = 0; (site = sites_at(id)); id++)
-		if (site->is_placed && sites_cover(site, trap))
-			return true;
-	return false;
+	for (uint32_t id = 0; trap->call.request == search->request && !search->has_site && (site = sites_at(id));
+	     id++) {
+		uint32_t wants = site->is_placed ? sites_wanted_by(site, trap) : 0;
+
+		search->has_site = wants && !(wants & ~site->wants);
+	}
+}
+
+static bool has_site(const struct call *trap)
+{
+	struct search search = {trap->request};
+
+	traps_each(trap->service->name, find_site, &search);
+	return search.has_site;
+}
+
+static jvmtiError find_matches(struct invocation *invocation, struct matches *matches)
+{
+	return matches_find(invocation->jni, invocation->call, &invocation->arena, matches);
+}
+
+/* Says whether any was not linked, and so could not tell its methods. */
+static bool link_all(JNIEnv *jni, const struct matches *matches)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < matches->count; i++)
+		any |= retransform_link(jni, matches->classes[i]);
+	return any;
 }
 
 static enum status place(struct invocation *invocation)
 {
 	struct matches matches;
-	jvmtiError error = matches_find(invocation, &matches);
+	jvmtiError error = find_matches(invocation, &matches);
+
+	if (!error && matches.methods <= LIMIT_PROBED_METHODS && link_all(invocation->jni, &matches))
+		error = find_matches(invocation, &matches);
 
 	if (!error && matches.methods > LIMIT_PROBED_METHODS)
 		return invocation_fail(invocation, STATUS_FAILED,
@@ -99,12 +134,16 @@ static enum status place(struct invocation *invocation)
 	/* Classes that load from here on are rewritten as they load. Any since the listing are found by a second. */
 	if (!error)
 		hook_trap(invocation->call);
-	if (error || (error = matches_find(invocation, &matches)))
+	if (error || (error = find_matches(invocation, &matches)))
 		return invocation_fail_jvmti(invocation, error, "cannot list the classes");
 	/* What a pattern is meant for may not be loaded yet. */
 	if (matches.passed_over && !matches.count && target_is_exact(invocation->call->targets.items))
-		write_refusal(invocation, &(struct class_facts){matches.passed_over}, NULL, matches.why_passed_over);
+		transform_write_refusal(invocation->answer, &(struct class_facts){matches.passed_over}, NULL,
+		                        matches.why_passed_over);
+	link_all(invocation->jni, &matches);
 	retransform(invocation, &matches);
+	needs_recheck = true;
+	workers_request_patrol();
 	return STATUS_OK;
 }
 
@@ -155,25 +194,77 @@ static jclass find_class(struct class_index *classes, const struct class_facts *
 static bool restore(JNIEnv *jni, struct arena *arena)
 {
 	struct class_index classes = {jni, arena};
-	struct problem ignored;
+	struct probe_site **stale = NULL;
 	struct probe_site *site;
-	jclass *stale = NULL;
+	struct problem ignored;
+	jclass *found = NULL;
 	size_t count = 0;
+	bool is_done = true;
 
 	for (uint32_t id = 0; (site = sites_at(id)); id++) {
-		if (!site->is_placed || sites_wanted_now(site) == site->wants)
+		if (!site->is_doubtful && (!site->is_placed || sites_wanted_now(site) == site->wants))
 			continue;
-		if (!java_is_safe(jni, JAVA_OTHER, &ignored) || classes_read(&classes) != JVMTI_ERROR_NONE ||
-		    !(stale = arena_grow(arena, stale, count, sizeof(jclass))))
+		if (!java_is_safe(jni, JAVA_OTHER, &ignored) || !retransform_open(&ignored) ||
+		    classes_read(&classes) != JVMTI_ERROR_NONE ||
+		    !(stale = arena_grow(arena, stale, count, sizeof(struct probe_site *))) ||
+		    !(found = arena_grow(arena, found, count, sizeof(jclass))))
 			break;
-		stale[count] = find_class(&classes, &site->class);
-		count += stale[count] != NULL;
-		sites_unplace(&site->class);
+		found[count] = find_class(&classes, &site->class);
+		stale[count] = site;
+		site->misses = found[count] ? 0 : site->misses + 1;
+		if (site->misses && site->misses < MISSES_MOST)
+			is_done = false;
+		else
+			sites_unplace(&site->class, FATE_REMOVED);
+		count += found[count] != NULL;
 	}
-	if (stale && retransform_classes(stale, count) != JVMTI_ERROR_NONE)
+	for (size_t i = 0; found && i < count; i++)
+		retransform_link(jni, found[i]);
+	if (stale && found && retransform_classes(found, count) != JVMTI_ERROR_NONE)
 		for (size_t i = 0; i < count; i++)
-			retransform_classes(&stale[i], 1);
-	return !site;
+			if (retransform_classes(&found[i], 1) != JVMTI_ERROR_NONE)
+				sites_unplace(&stale[i]->class, FATE_DOUBTFUL);
+	return is_done && !site;
+}
+
+static void catch_up(JNIEnv *jni, const struct call *trap)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_CALL_MEMORY);
+	struct problem ignored;
+	struct matches matches;
+
+	if (!java_is_safe(jni, JAVA_OTHER, &ignored) || !vm_push_frame(jni))
+		return;
+	jvmtiError error = matches_find(jni, trap, &arena, &matches);
+
+	for (size_t i = 0; !error && i < matches.count; i++) {
+		if (transform_forbids(matches.facts[i].name) || sites_know_class(&matches.facts[i]))
+			continue;
+		retransform_link(jni, matches.classes[i]);
+		if (retransform_classes(&matches.classes[i], 1) != JVMTI_ERROR_NONE)
+			sites_unplace(&matches.facts[i], FATE_DOUBTFUL);
+	}
+	vm_pop_frame(jni);
+	arena_free(&arena);
+}
+
+static void recheck(struct trap *trap, void *jni)
+{
+	static const int64_t delays[] = {FIRST_RECHECK, LAST_RECHECK};
+	struct hooked *hooked = trap->hooked;
+
+	if (!hooked || hooked->rechecks == COUNT_OF(delays) || service_is(trap->call.service, SERVICE_LOADS))
+		return;
+	needs_recheck = true;
+	if (clock_steady() - hooked->set_at < delays[hooked->rechecks])
+		return;
+	hooked->rechecks++;
+	catch_up(jni, &trap->call);
+}
+
+static bool has_removals(void)
+{
+	return (retransform_is_open() || sites_at(0)) && removals_seen != traps_removals();
 }
 
 /* It never waits for a placing, which a suspended thread can hold up. The next patrol tries again. */
@@ -184,15 +275,17 @@ void probes_tidy(JNIEnv *jni)
 
 	if (!retransform_try_lock())
 		return;
-	if (probes_need_patrol() && restore(jni, &arena)) {
+	if (has_removals() && restore(jni, &arena)) {
 		removals_seen = removals;
 		retransform_rest();
 	}
+	needs_recheck = false;
+	traps_each(NULL, recheck, jni);
 	retransform_unlock();
 	arena_free(&arena);
 }
 
 bool probes_need_patrol(void)
 {
-	return (retransform_is_open() || sites_at(0)) && removals_seen != traps_removals();
+	return needs_recheck || has_removals();
 }

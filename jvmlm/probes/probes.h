@@ -8,7 +8,7 @@
 bool probes_place(struct invocation *invocation);
 /* For a trap that needs only to see classes load, before the JVM is up. */
 bool probes_place_early(const struct call *trap);
-/* Takes out what no trap wants any longer. */
+/* Takes out what no trap wants any longer, and probes the classes that a new trap has missed. */
 void probes_tidy(JNIEnv *jni);
 /* Whether that has work left. */
 bool probes_need_patrol(void);

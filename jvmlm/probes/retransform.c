@@ -83,6 +83,25 @@ bool retransform_is_open(void)
 	return is_open;
 }
 
+/* To ask for its public fields is the call that loads the least. */
+bool retransform_link(JNIEnv *jni, jclass class)
+{
+	jint status = 0;
+
+	if ((*vm.jvmti)->GetClassStatus(vm.jvmti, class, &status) != JVMTI_ERROR_NONE ||
+	    status & (JVMTI_CLASS_STATUS_PREPARED | JVMTI_CLASS_STATUS_ARRAY) || !vm_push_frame(jni))
+		return false;
+	jmethodID list = (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, class), "getDeclaredFields0",
+	                                     "(Z)[Ljava/lang/reflect/Field;");
+
+	if (list)
+		(*jni)->CallObjectMethod(jni, class, list, JNI_TRUE);
+	vm_failed(jni);
+	vm_pop_frame(jni);
+	return (*vm.jvmti)->GetClassStatus(vm.jvmti, class, &status) == JVMTI_ERROR_NONE &&
+	       (status & JVMTI_CLASS_STATUS_PREPARED);
+}
+
 jvmtiError retransform_classes(const jclass *classes, size_t count)
 {
 	return count ? (*environment)->RetransformClasses(environment, (jint)count, classes) : JVMTI_ERROR_NONE;
@@ -98,9 +117,9 @@ const char *retransform_explain(jvmtiError error)
 	case JVMTI_ERROR_UNSUPPORTED_REDEFINITION_HIERARCHY_CHANGED:
 	case JVMTI_ERROR_UNSUPPORTED_REDEFINITION_CLASS_MODIFIERS_CHANGED:
 	case JVMTI_ERROR_UNSUPPORTED_REDEFINITION_CLASS_ATTRIBUTE_CHANGED:
-		return "once a class is loaded, only the code of its methods can change, and not its members, lambdas, "
-		       "nested classes or parents; "
-		       "exchange it as it loads, with jvm_loaded_hook";
+		return "once a class is loaded, only the code of its methods can change, and the file differs in its "
+		       "parents, its nested classes or the order of its fields; compile it with the original's "
+		       "--release, or exchange it as it loads";
 	case JVMTI_ERROR_INVALID_CLASS_FORMAT:
 		return "the JVM finds the class file malformed; compile it again";
 	case JVMTI_ERROR_FAILS_VERIFICATION:

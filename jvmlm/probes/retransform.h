@@ -20,6 +20,8 @@ bool retransform_open(struct problem *problem);
 void retransform_rest(void);
 bool retransform_is_open(void);
 
+/* Links a class, as retransforming it would, but initialises nothing. False if it was linked, or cannot be. */
+bool retransform_link(JNIEnv *jni, jclass class);
 /* In one pause. If the JVM refuses one class, it changes none. */
 jvmtiError retransform_classes(const jclass *classes, size_t count);
 /* What the JVM means by an error of that, or NULL. */

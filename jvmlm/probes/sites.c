@@ -62,15 +62,23 @@ struct question {
 	uint32_t answer;
 };
 
+uint32_t sites_wanted_by(const struct probe_site *site, const struct trap *trap)
+{
+	const struct hooked *hooked = trap->hooked;
+
+	return !hooked || !sites_cover(site, &trap->call) ? 0
+	       : hooked->wants                            ? hooked->wants
+	                                                  : WANT_DUTY | site->duty->wants;
+}
+
 static void ask(struct trap *trap, void *data)
 {
 	struct question *question = data;
-	const struct hooked *hooked = trap->hooked;
 
-	if (hooked && !question->site)
-		question->answer = question->answer || sites_cover_class(question->class, &trap->call);
-	else if (hooked && sites_cover(question->site, &trap->call))
-		question->answer |= hooked->wants ? hooked->wants : WANT_DUTY | question->site->duty->wants;
+	if (question->site)
+		question->answer |= sites_wanted_by(question->site, trap);
+	else if (trap->hooked && !question->answer)
+		question->answer = sites_cover_class(question->class, &trap->call);
 }
 
 uint32_t sites_wanted_now(const struct probe_site *site)
@@ -155,12 +163,34 @@ bool sites_name_token(struct probe_site *site, struct value jvm)
 	return named;
 }
 
-void sites_unplace(const struct class_facts *class)
+static bool is_in(const struct probe_site *site, const struct class_facts *class)
+{
+	return site->class.loader == class->loader && strcmp(site->class.name, class->name) == 0;
+}
+
+bool sites_unplace(const struct class_facts *class, enum site_fate fate)
 {
 	struct probe_site *site;
+	bool any = false;
+
+	for (uint32_t id = 0; (site = sites_at(id)); id++) {
+		if (!is_in(site, class))
+			continue;
+		bool was_placed = atomic_exchange(&site->is_placed, false);
+
+		any |= was_placed;
+		site->is_refused = fate == FATE_REFUSED && was_placed;
+		site->is_doubtful = fate == FATE_DOUBTFUL;
+	}
+	return any;
+}
+
+bool sites_know_class(const struct class_facts *class)
+{
+	const struct probe_site *site;
 
 	for (uint32_t id = 0; (site = sites_at(id)); id++)
-		if (site->is_placed && site->class.loader == class->loader &&
-		    strcmp(site->class.name, class->name) == 0)
-			site->is_placed = false;
+		if ((site->is_placed || site->is_refused || site->is_doubtful) && is_in(site, class))
+			return true;
+	return false;
 }

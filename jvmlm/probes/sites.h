@@ -33,7 +33,10 @@ struct probe_site {
 	const char *token_name; /* unescaped */
 	struct value java_name;
 	_Atomic(const struct value *) token;
-	atomic_bool is_placed; /* in the class as the JVM has it now */
+	atomic_bool is_placed;   /* in the class as the JVM has it now */
+	atomic_bool is_doubtful; /* it may be, since the JVM refused a change of the class */
+	atomic_bool is_refused;
+	unsigned misses; /* times that its class was not found to remove it; for whoever holds retransform_lock */
 	UT_hash_handle hh;
 };
 
@@ -44,6 +47,8 @@ struct probe_site sites_describe(const struct class_facts *class, const char *na
 /* Whether a trap's event needs this method, or may need some of this class. */
 bool sites_cover(const struct probe_site *site, const struct call *trap);
 bool sites_cover_class(const struct class_facts *class, const struct call *trap);
+/* 0 if it wants nothing of this method. */
+uint32_t sites_wanted_by(const struct probe_site *site, const struct trap *trap);
 /* The same for all the hooked traps. */
 uint32_t sites_wanted_now(const struct probe_site *site);
 bool sites_want_class(const struct class_facts *class);
@@ -54,7 +59,16 @@ struct probe_site *sites_intern(const struct probe_site *description);
 struct probe_site *sites_at(uint32_t id);
 /* Sets its token, for the JVM's present one. False if memory is out. */
 bool sites_name_token(struct probe_site *site, struct value jvm);
-/* The class is losing its probes. */
-void sites_unplace(const struct class_facts *class);
+
+enum site_fate {
+	FATE_REMOVED,
+	FATE_REFUSED, /* those that were placed */
+	FATE_DOUBTFUL,
+};
+
+/* For each site of the class. Says whether any was placed. */
+bool sites_unplace(const struct class_facts *class, enum site_fate fate);
+/* Whether the transformer has placed or refused a probe in it. */
+bool sites_know_class(const struct class_facts *class);
 
 #endif

@@ -10,7 +10,8 @@
 #include "jvmlm/probes/hook.h"
 #include "jvmlm/probes/versions.h"
 #include "jvmlm/vm/classes.h"
-#include "jvmlm/vm/heap.h"
+
+#include "jvmlm/probes/parameters.h"
 #include "protocol/base/text.h"
 
 enum {
@@ -23,9 +24,11 @@ struct transformation {
 	struct arena arena;
 	struct class_facts class;
 	bool is_loading;
-	/* Of the latest refusal: */
-	const struct probe_site *method;
-	const char *reason;
+	bool had_probes;
+	/* Of the method that is being chosen for: */
+	const struct rewrite_method *method;
+	struct probe_site description;
+	const char *reason; /* of a refusal of the class */
 };
 
 void transform_listen(const struct audience *audience)
@@ -33,33 +36,36 @@ void transform_listen(const struct audience *audience)
 	listener = audience;
 }
 
-struct token transform_subject(const struct class_facts *class, const struct probe_site *method, struct arena *arena)
+/* The loader is named where it is the reason. */
+static struct token subject_of(const struct class_facts *class, const struct probe_site *method, const char *reason,
+                               struct arena *arena)
 {
-	return token_of_name(arena, method ? KIND_METHOD : KIND_CLASS, connection_jvm(),
-	                     method ? method->token_name : class->name);
+	struct token token = token_of_name(arena, method ? KIND_METHOD : KIND_CLASS, connection_jvm(),
+	                                   method ? method->token_name : class->name);
+
+	token.has_loader = class->loader > 0 && strstr(reason, "class loader");
+	token.number = token.has_loader ? (uint64_t) class->loader : 0;
+	return token;
 }
 
-static void tell_trap(struct trap *trap, void *data)
+void transform_write_refusal(struct answer *answer, const struct class_facts *class, const struct probe_site *method,
+                             const char *reason)
 {
-	struct transformation *work = data;
-
-	if (trap->hooked &&
-	    (work->method ? sites_cover(work->method, &trap->call) : sites_cover_class(&work->class, &trap->call)))
-		trap_notify(trap, transform_subject(&work->class, work->method, &work->arena), STATUS_UNSUPPORTED,
-		            arena_printf(&work->arena, "it cannot be probed: %s", work->reason), false);
+	answer_fail(answer, subject_of(class, method, reason, &answer->arena), STATUS_UNSUPPORTED,
+	            "it cannot be probed: %s", reason);
 }
 
-static void refuse(struct transformation *work, const struct probe_site *method, const char *reason)
+/* A trap that was refused when the class last changed has been told. */
+static void refuse(struct transformation *work, struct trap *trap, const struct probe_site *method, const char *reason)
 {
-	work->method = method;
-	work->reason = reason;
-	if (work->is_loading)
-		traps_each(NULL, tell_trap, work);
-	else if (listener && listener->refuse)
-		listener->refuse(listener->data, &work->class, method, reason);
-	work->method = NULL;
+	if (listener && listener->request == trap->call.request && !work->is_loading)
+		transform_write_refusal(listener->answer, &work->class, method, reason);
+	else if (work->is_loading || (!method && work->had_probes))
+		trap_notify(trap, subject_of(&work->class, method, reason, &work->arena), STATUS_UNSUPPORTED,
+		            arena_printf(&work->arena, "it cannot be probed: %s", reason), false);
 }
 
+/* Most of them run while a virtual thread is between two states, where a call into JVMTI can hang. */
 const char *transform_forbids(const char *name)
 {
 	static const char *const delicate[] = {"java/lang/Object",
@@ -68,7 +74,12 @@ const char *transform_forbids(const char *name)
 	                                       "java/lang/ref/Reference",
 	                                       "java/lang/invoke/*",
 	                                       "jdk/internal/vm/*",
-	                                       "java/omis/*"};
+	                                       "java/omis/*",
+	                                       "java/lang/BaseVirtualThread",
+	                                       "java/lang/ScopedValue*",
+	                                       "java/lang/System$*",
+	                                       "jdk/internal/access/*",
+	                                       "jdk/internal/misc/Unsafe"};
 
 	for (size_t i = 0; i < COUNT_OF(delicate); i++)
 		if (text_matches(delicate[i], name))
@@ -87,32 +98,63 @@ const char *transform_excuses(const char *class_name, jint access)
 	return NULL;
 }
 
+static struct rewrite_choice choice_of(uint32_t id, uint32_t wants)
+{
+	return (struct rewrite_choice){id, wants & WANT_ENTRY, wants & WANT_EXIT, wants & WANT_CALLS,
+	                               wants & WANT_CAPTURES};
+}
+
+/* The oldest first, so that a trap which asks too much of a method takes it from no other. */
+static void admit(struct trap *trap, void *data)
+{
+	struct transformation *work = data;
+	uint32_t own = sites_wanted_by(&work->description, trap);
+	uint32_t wants = work->description.wants | own;
+	const char *refusal = own ? transform_forbids(work->class.name) : NULL;
+
+	if (!refusal && wants != work->description.wants && !(refusal = rewrite_try(work->method, choice_of(0, wants))))
+		work->description.wants = wants;
+	if (refusal)
+		refuse(work, trap, &work->description, refusal);
+	work->description.is_refused = work->description.is_refused || refusal;
+}
+
+static void refuse_method(struct trap *trap, void *data)
+{
+	struct transformation *work = data;
+
+	if (sites_wanted_by(&work->description, trap))
+		refuse(work, trap, &work->description, work->reason);
+}
+
 static bool choose(void *data, const struct rewrite_method *method, struct rewrite_choice *choice)
 {
 	struct transformation *work = data;
-	struct probe_site description = sites_describe(&work->class, method->name, method->descriptor, &work->arena);
 
-	if (!(description.wants = sites_wanted_now(&description)))
-		return false;
-	const char *forbidden = transform_forbids(work->class.name);
-	struct probe_site *site = forbidden ? NULL : sites_intern(&description);
+	work->method = method;
+	work->description = sites_describe(&work->class, method->name, method->descriptor, &work->arena);
+	traps_each(NULL, admit, work);
+	/* One that wants nothing only notes the refusal. */
+	struct probe_site *site =
+		work->description.wants || work->description.is_refused ? sites_intern(&work->description) : NULL;
 
-	if (!site) {
-		refuse(work, &description,
-		       forbidden ? forbidden
-		                 : "this JVM has had too many different probes; it takes more after a restart");
-		return false;
-	}
-	site->is_placed = true;
-	*choice = (struct rewrite_choice){site->id, site->wants & WANT_ENTRY, site->wants & WANT_EXIT,
-	                                  site->wants & WANT_CALLS, site->wants & WANT_CAPTURES};
-	return true;
+	if (site)
+		*(site->wants ? &site->is_placed : &site->is_refused) = true;
+	work->reason = "this JVM has had too many different probes; it takes more after a restart";
+	if (!site && work->description.wants)
+		traps_each(NULL, refuse_method, work);
+	if (site)
+		*choice = choice_of(site->id, site->wants);
+	return site && site->wants;
 }
 
-static void on_refusal(void *work, uint32_t id, const char *reason)
+static void on_refusal(void *data, uint32_t id, const char *reason)
 {
+	struct transformation *work = data;
+
 	sites_at(id)->is_placed = false;
-	refuse(work, sites_at(id), reason);
+	work->reason = reason;
+	traps_each(NULL, refuse_method, work);
 }
 
 static uint32_t number_callee(void *work, const char *class_name, const char *name)
@@ -121,38 +163,53 @@ static uint32_t number_callee(void *work, const char *class_name, const char *na
 	return callees_number(class_name, name);
 }
 
-static const char *judge_loader(JNIEnv *jni, jobject loader)
+static void refuse_class(struct trap *trap, void *data)
 {
-	if (loader && heap_is_nearly_full(jni))
-		return "the heap is nearly full, so the agent runs no Java code";
-	return hook_is_visible(jni, loader) ? NULL : "its class loader does not give it the class " HOOK_CLASS;
+	struct transformation *work = data;
+
+	if (trap->hooked && sites_cover_class(&work->class, &trap->call))
+		refuse(work, trap, NULL, work->reason);
 }
 
 /* `out` stays empty unless it gets a probe. */
-static void probe(JNIEnv *jni, struct transformation *work, jobject loader, struct value bytes, struct buffer *out)
+static void probe(JNIEnv *jni, struct transformation *work, jobject loader, struct cursor bytes, struct buffer *out)
 {
 	struct rewriter rewriter = {choose, on_refusal, number_callee, work, true};
 
-	if (!work->is_loading)
-		sites_unplace(&work->class);
+	work->had_probes = !work->is_loading && sites_unplace(&work->class, FATE_REMOVED);
 	if (!sites_want_class(&work->class))
 		return;
-	const char *refusal = rewrite_class((const uint8_t *)bytes.text, bytes.length, &rewriter, out);
-
-	if (refusal || (out->length && (refusal = judge_loader(jni, loader)))) {
+	work->reason = rewrite_class(bytes.at, bytes.left, &rewriter, out);
+	if (work->reason || (out->length && (work->reason = hook_judge_loader(jni, loader)))) {
 		buffer_free(out);
-		sites_unplace(&work->class);
-		refuse(work, NULL, refusal);
+		sites_unplace(&work->class, FATE_REFUSED);
+		traps_each(NULL, refuse_class, work);
 	}
+}
+
+/* A class that loads in the course of a retransformation may come with the class that is being retransformed. */
+static bool is_same(JNIEnv *jni, jclass redefined, struct transformation *work)
+{
+	const char *name = classes_name(&work->arena, redefined);
+
+	return name && strcmp(name, work->class.name) == 0 &&
+	       classes_loader_number(jni, redefined) == work->class.loader;
+}
+
+/* Makes `current` the buffer's bytes, if it has any. */
+static void prefer(struct cursor *current, const struct buffer *other)
+{
+	if (other->length)
+		*current = (struct cursor){(const uint8_t *)other->data, other->length};
 }
 
 void JNICALL transform_on_class(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader, const char *name,
                                 jobject domain, jint length, const unsigned char *bytes, jint *new_length,
                                 unsigned char **new_bytes)
 {
-	struct transformation work = {ARENA(LIMIT_CLASS_BYTES), .is_loading = !redefined};
-	struct value current = value_text(VALUE_BYTES, (const char *)bytes, (size_t)length);
-	struct buffer exchanged = {0};
+	struct transformation work = {ARENA(LIMIT_CLASS_BYTES)};
+	struct cursor current = {bytes, (size_t)length};
+	struct buffer base = {0};
 	struct buffer probed = {0};
 	bool is_up = vm.runtime;
 
@@ -166,22 +223,26 @@ void JNICALL transform_on_class(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, 
 	}
 	work.class =
 		(struct class_facts){name, classes_java_name(&work.arena, name), loader ? objects_number(loader) : 0};
+	redefined = redefined && is_same(jni, redefined, &work) ? redefined : NULL;
+	work.is_loading = !redefined;
 	if (work.is_loading)
 		exchange_announce(is_up ? jni : NULL, &work.class, NULL);
-	versions_get(&work.class, &exchanged);
-	if (exchanged.length)
-		current = value_text(VALUE_BYTES, exchanged.data, exchanged.length);
+	if (redefined && listener && listener->original)
+		buffer_add(listener->original, bytes, (size_t)length);
+	versions_get(&work.class, &base);
+	if (redefined && !base.length)
+		parameters_mend(redefined, current, &base);
+	prefer(&current, &base);
 	if (redefined && listener && listener->bytes)
-		buffer_add(listener->bytes, current.text, current.length);
+		buffer_add(listener->bytes, current.at, current.left);
 	if (is_up)
 		probe(jni, &work, loader, current, &probed);
-	const struct buffer *result = probed.length ? &probed : &exchanged;
-
-	if (result->length && (*jvmti)->Allocate(jvmti, (jlong)result->length, new_bytes) == JVMTI_ERROR_NONE) {
-		memcpy(*new_bytes, result->data, result->length);
-		*new_length = (jint)result->length;
+	prefer(&current, &probed);
+	if (current.at != bytes && (*jvmti)->Allocate(jvmti, (jlong)current.left, new_bytes) == JVMTI_ERROR_NONE) {
+		memcpy(*new_bytes, current.at, current.left);
+		*new_length = (jint)current.left;
 	}
 	buffer_free(&probed);
-	buffer_free(&exchanged);
+	buffer_free(&base);
 	arena_free(&work.arena);
 }

@@ -5,13 +5,13 @@
 #include "jvmlm/probes/sites.h"
 #include "jvmlm/vm/vm.h"
 
-/* Who follows the retransformations of the calling thread. Both are optional. */
+/* Who follows the retransformations of the calling thread. All is optional. */
 struct audience {
-	/* `method` is NULL for the whole class. */
-	void (*refuse)(void *data, const struct class_facts *class, const struct probe_site *method,
-	               const char *reason);
-	struct buffer *bytes; /* gets the class file, before its probes */
-	void *data;
+	/* The refusals of this request's trap are rows of its answer. Others hear of theirs by a notice. */
+	uint64_t request;
+	struct answer *answer;
+	/* These get the class file before its probes: as the JVM gave it, and as it is exchanged. */
+	struct buffer *original, *bytes;
 };
 
 /* NULL is nobody. */
@@ -20,8 +20,9 @@ void transform_listen(const struct audience *audience);
 const char *transform_forbids(const char *name);
 /* NULL, or why a method with these modifiers can have no probe by its nature. A pattern passes such ones over. */
 const char *transform_excuses(const char *class_name, jint access);
-/* The token of a refusal's row. */
-struct token transform_subject(const struct class_facts *class, const struct probe_site *method, struct arena *arena);
+/* A row that says why a method, or with NULL its class, cannot be probed. */
+void transform_write_refusal(struct answer *answer, const struct class_facts *class, const struct probe_site *method,
+                             const char *reason);
 
 void JNICALL transform_on_class(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader, const char *name,
                                 jobject domain, jint length, const unsigned char *bytes, jint *new_length,

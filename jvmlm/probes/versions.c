@@ -101,6 +101,16 @@ void versions_get(const struct class_facts *class, struct buffer *out)
 	pthread_mutex_unlock(&lock);
 }
 
+bool versions_have(const struct class_facts *class)
+{
+	pthread_mutex_lock(&lock);
+	const struct version *version = find(class);
+	bool has = version && version->bytes.length;
+
+	pthread_mutex_unlock(&lock);
+	return has;
+}
+
 bool versions_any(void)
 {
 	return held;

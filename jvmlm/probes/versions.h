@@ -11,6 +11,7 @@ bool versions_set(const struct class_facts *class, struct value bytes, struct bu
 void versions_swap(const struct class_facts *class, struct buffer *bytes);
 /* Appends the bytes, if it has any. */
 void versions_get(const struct class_facts *class, struct buffer *out);
+bool versions_have(const struct class_facts *class);
 bool versions_any(void);
 
 #endif

@@ -25,26 +25,52 @@ struct walk {
 	bool changed;
 };
 
+struct rewrite_trial {
+	struct class_work *class;
+	struct cursor contents;
+};
+
+static const char *rewrite_method(const struct rewrite_method *method, struct rewrite_choice choice,
+                                  struct buffer *code)
+{
+	struct method_work work = {method->trial->class, *method, choice};
+
+	if (work.class->version > REWRITE_NEWEST_VERSION)
+		return TOO_NEW;
+	method_rewrite(&work, method->trial->contents, code);
+	return work.refusal;
+}
+
+const char *rewrite_try(const struct rewrite_method *method, struct rewrite_choice choice)
+{
+	struct buffer code = {0};
+	const char *refusal = rewrite_method(method, choice, &code);
+
+	buffer_free(&code);
+	return refusal;
+}
+
 /* False if the attribute is to be copied. */
 static bool put_probed_code(struct walk *walk, struct rewrite_method method, struct cursor contents)
 {
-	struct method_work work = {&walk->class, method};
 	const struct rewriter *rewriter = walk->class.rewriter;
+	struct rewrite_choice choice = {0};
 	struct buffer code = {0};
 
-	if (!method.name || !method.descriptor || !rewriter->choose(rewriter->data, &method, &work.choice))
+	method.trial = &(struct rewrite_trial){&walk->class, contents};
+	if (!method.name || !method.descriptor || !rewriter->choose(rewriter->data, &method, &choice))
 		return false;
-	if (walk->class.version > REWRITE_NEWEST_VERSION)
-		work.refusal = TOO_NEW;
-	if (work.refusal || !method_rewrite(&work, contents, &code)) {
-		rewriter->refuse(rewriter->data, work.choice.id, work.refusal);
+	const char *refusal = rewrite_method(&method, choice, &code);
+
+	if (refusal) {
+		rewriter->refuse(rewriter->data, choice.id, refusal);
 	} else {
 		bytes_put(&walk->body, (uint32_t)code.length, 4);
 		buffer_add(&walk->body, code.data, code.length);
 		walk->changed = true;
 	}
 	buffer_free(&code);
-	return !work.refusal;
+	return !refusal;
 }
 
 static uint32_t copy_number(struct walk *walk)

@@ -38,7 +38,7 @@ static void lay_out(struct method_work *work, struct cursor code, uint32_t start
 		struct cursor instruction = instruction_take(&code, offset);
 
 		buffer_clear(&call);
-		inserts_put_before(work, instruction, &call);
+		inserts_put_before(work, offset, instruction, &call);
 		inserts_put_after(work, offset, instruction, &call);
 		work->offsets[offset] = moved;
 		moved += (uint32_t)(call.length + instruction.left);
@@ -53,7 +53,7 @@ static void put_jump(struct method_work *work, uint32_t from, struct cursor *ins
 {
 	uint32_t raw = cursor_number(instruction, size);
 	int64_t target = (int64_t)from + (size == 2 ? (int16_t)raw : (int32_t)raw);
-	int32_t distance = (int32_t)method_move(work, target) - (int32_t)work->offsets[from];
+	int32_t distance = (int32_t)method_move(work, target) - (int32_t)work->at;
 
 	keep_on_one_side(work, from, target);
 
@@ -92,11 +92,12 @@ static void put_code(struct method_work *work, struct cursor code, struct buffer
 		uint32_t offset = work->old_length - (uint32_t)code.left;
 		struct cursor instruction = instruction_take(&code, offset);
 
-		inserts_put_before(work, instruction, out);
+		inserts_put_before(work, offset, instruction, out);
+		work->at = (uint32_t)(out->length - start);
 		put_instruction(work, offset, instruction, out);
 		inserts_put_after(work, offset, instruction, out);
 	}
-	if (work->choice.exits) {
+	if (method_has_handler(work)) {
 		work->handler = (uint32_t)(out->length - start);
 		inserts_put_handler(work, out);
 	}
@@ -115,7 +116,7 @@ static void put_handlers(struct method_work *work, struct cursor *in, struct buf
 
 	if (count == UINT16_MAX)
 		work->refusal = "it has too many exception handlers";
-	bytes_put(out, count + work->choice.exits, 2);
+	bytes_put(out, count + method_has_handler(work), 2);
 	while (count-- && !in->failed) {
 		int64_t offsets[3]; /* its start, its end and its code */
 
@@ -125,7 +126,7 @@ static void put_handlers(struct method_work *work, struct cursor *in, struct buf
 		keep_on_one_side(work, offsets[0], offsets[2]);
 		bytes_copy(out, in, 2);
 	}
-	if (work->choice.exits) {
+	if (method_has_handler(work)) {
 		bytes_put(out, work->offsets[work->initialised], 2);
 		bytes_put(out, work->handler, 2);
 		bytes_put(out, work->handler, 2);
@@ -208,6 +209,26 @@ static void put_attributes(struct method_work *work, struct cursor *in, struct b
 	bytes_patch(out, count_at, kept, 2);
 }
 
+/* In a handler that covers itself, a call of the hook that overflowed the stack would be tried for ever. */
+static void find_catches(struct method_work *work, struct cursor in)
+{
+	uint32_t count = cursor_number(&in, 2);
+
+	work->catches = arena_array(work->class->pool.arena, work->old_length, sizeof(bool));
+	for (int pass = 0; work->catches && pass < 2; pass++) {
+		struct cursor table = in;
+
+		for (uint32_t i = 0; i < count && !table.failed; i++) {
+			uint32_t start = cursor_number(&table, 2);
+			uint32_t end = cursor_number(&table, 2);
+			uint32_t handler = cursor_number(&table, 4) >> 16;
+
+			if (handler < work->old_length && (!pass || (handler >= start && handler < end)))
+				work->catches[handler] = !pass;
+		}
+	}
+}
+
 bool method_rewrite(struct method_work *work, struct cursor in, struct buffer *out)
 {
 	uint32_t stack = cursor_number(&in, 2);
@@ -223,9 +244,14 @@ bool method_rewrite(struct method_work *work, struct cursor in, struct buffer *o
 		work->refusal = METHOD_MALFORMED;
 	else if (stack > UINT16_MAX || work->locals > UINT16_MAX)
 		work->refusal = "it has too many variables";
-	else if (work->choice.exits && strcmp(work->method.name, "<init>") == 0 &&
+	else if (code.left == 1 && strcmp(work->method.name, "finalize") == 0)
+		work->refusal =
+			"an empty finalize() costs nothing, and with a probe every instance would wait to be finalised";
+	else if (method_has_handler(work) && strcmp(work->method.name, "<init>") == 0 &&
 	         !(work->initialised = instructions_find_initialised(&work->class->pool, code)))
 		work->refusal = METHOD_ODD_CONSTRUCTOR;
+	else if (work->choice.calls)
+		find_catches(work, in);
 	if (work->refusal)
 		return false;
 	bytes_put(out, stack, 2);

@@ -5,7 +5,9 @@
 #include "jvmlm/rewrite/opcodes.h"
 
 enum {
-	STACK_PLAIN = 8, /* words: a copy of the result, and the arguments of HOOK_FIRE */
+	CALL_START = 2,    /* variables, counted from the probe's first */
+	CALLEE_NUMBER = 4, /* -1 while no call is under way */
+	STACK_PLAIN = 8,   /* words: a copy of the result, and the arguments of HOOK_FIRE */
 	STACK_CAPTURES = 1 + 3 * HOOK_ARGUMENTS,
 };
 
@@ -27,7 +29,7 @@ void inserts_plan(struct method_work *work)
 	const char *descriptor = work->method.descriptor;
 	uint32_t source = 0;
 
-	work->locals = work->first_copy = work->old_locals + (work->choice.calls ? 4 : 2);
+	work->locals = work->first_copy = work->old_locals + (work->choice.calls ? CALLEE_NUMBER + 2 : CALL_START);
 	for (uint32_t number = 0; number <= HOOK_ARGUMENTS; number++) {
 		char type = (char)(number ? rewrite_next_type(&descriptor) : work->method.is_static ? 0 : 'L');
 
@@ -94,7 +96,7 @@ static void put_fire(struct method_work *work, enum hook_kind kind, struct buffe
 	if (kind == HOOK_ENTRY)
 		put(out, OPCODE_LCONST_0);
 	else
-		put_variable(out, OPCODE_LLOAD, work->old_locals + (kind == HOOK_CALLED ? 2 : 0));
+		put_variable(out, OPCODE_LLOAD, work->old_locals + (kind == HOOK_CALLED ? CALL_START : 0));
 	if (!has_captures(work) || kind == HOOK_CALLED) {
 		put_invoke(work, &work->class->fire, "fire", HOOK_FIRE, out);
 		return;
@@ -118,6 +120,24 @@ static void put_fire(struct method_work *work, enum hook_kind kind, struct buffe
 static void pad(struct buffer *out, size_t start)
 {
 	buffer_add_repeated(out, OPCODE_NOP, (start - out->length) % 4);
+}
+
+static void put_callee(const struct method_work *work, int32_t number, struct buffer *out)
+{
+	put(out, OPCODE_SIPUSH);
+	bytes_put(out, (uint32_t)number, 2);
+	put(out, OPCODE_I2L);
+	put_variable(out, OPCODE_LSTORE, work->old_locals + CALLEE_NUMBER);
+}
+
+/* After a call, and where its exception may be caught. */
+static void put_called(struct method_work *work, struct buffer *out)
+{
+	put(out, OPCODE_ACONST_NULL);
+	put_variable(out, OPCODE_LLOAD, work->old_locals + CALLEE_NUMBER);
+	put_callee(work, -1, out);
+	put_fire(work, HOOK_CALLED, out);
+	put(out, OPCODE_POP2);
 }
 
 /* The values are copied, since the method may assign to its arguments. */
@@ -146,7 +166,8 @@ void inserts_put_entry(struct method_work *work, struct buffer *out)
 	}
 	if (work->choice.calls) {
 		put(out, OPCODE_LCONST_0);
-		put_variable(out, OPCODE_LSTORE, work->old_locals + 2);
+		put_variable(out, OPCODE_LSTORE, work->old_locals + CALL_START);
+		put_callee(work, -1, out);
 	}
 	if (work->choice.entries) {
 		put(out, OPCODE_ACONST_NULL);
@@ -184,33 +205,32 @@ static bool is_timed_call(const struct method_work *work, uint32_t opcode)
 	return work->choice.calls && opcode >= OPCODE_INVOKEVIRTUAL && opcode <= OPCODE_INVOKEINTERFACE;
 }
 
-void inserts_put_before(struct method_work *work, struct cursor instruction, struct buffer *out)
-{
-	uint32_t opcode = cursor_number(&instruction, 1);
-	size_t start = out->length;
-
-	if (work->choice.exits && opcode >= OPCODE_IRETURN && opcode <= OPCODE_RETURN)
-		put_exit(work, opcode, out);
-	if (is_timed_call(work, opcode)) {
-		put_invoke(work, &work->class->now, "now", HOOK_NOW, out);
-		put_variable(out, OPCODE_LSTORE, work->old_locals + 2);
-	}
-	pad(out, start);
-}
-
-static void put_called(struct method_work *work, uint32_t callee, struct buffer *out)
+static uint32_t number_callee(const struct method_work *work, uint32_t callee)
 {
 	const struct rewriter *rewriter = work->class->rewriter;
 	const struct constants *pool = &work->class->pool;
 	const char *class_name = constants_class_name(pool, constants_link(pool, callee, 0));
 	const char *name = constants_member_name(pool, callee);
 
-	put(out, OPCODE_ACONST_NULL);
-	put(out, OPCODE_SIPUSH);
-	bytes_put(out, class_name && name ? rewriter->number(rewriter->data, class_name, name) : 0, 2);
-	put(out, OPCODE_I2L);
-	put_fire(work, HOOK_CALLED, out);
-	put(out, OPCODE_POP2);
+	return class_name && name ? rewriter->number(rewriter->data, class_name, name) : 0;
+}
+
+void inserts_put_before(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out)
+{
+	uint32_t opcode = cursor_number(&instruction, 1);
+	size_t start = out->length;
+
+	/* A frame may name a `new` by its offset, so nothing goes before one. */
+	if (work->catches && work->catches[offset] && opcode != OPCODE_NEW)
+		put_called(work, out);
+	if (work->choice.exits && opcode >= OPCODE_IRETURN && opcode <= OPCODE_RETURN)
+		put_exit(work, opcode, out);
+	if (is_timed_call(work, opcode)) {
+		put_callee(work, (int32_t)number_callee(work, cursor_number(&instruction, 2)), out);
+		put_invoke(work, &work->class->now, "now", HOOK_NOW, out);
+		put_variable(out, OPCODE_LSTORE, work->old_locals + CALL_START);
+	}
+	pad(out, start);
 }
 
 void inserts_put_after(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out)
@@ -222,15 +242,19 @@ void inserts_put_after(struct method_work *work, uint32_t offset, struct cursor 
 		put_variable(out, OPCODE_ASTORE, work->captures->copy);
 	}
 	if (is_timed_call(work, cursor_number(&instruction, 1)))
-		put_called(work, cursor_number(&instruction, 2), out);
+		put_called(work, out);
 	pad(out, start);
 }
 
 void inserts_put_handler(struct method_work *work, struct buffer *out)
 {
-	put(out, OPCODE_DUP);
-	put(out, OPCODE_LCONST_0);
-	put_fire(work, HOOK_THROW, out);
-	put(out, OPCODE_POP2);
+	if (work->choice.calls)
+		put_called(work, out);
+	if (work->choice.exits) {
+		put(out, OPCODE_DUP);
+		put(out, OPCODE_LCONST_0);
+		put_fire(work, HOOK_THROW, out);
+		put(out, OPCODE_POP2);
+	}
 	put(out, OPCODE_ATHROW);
 }

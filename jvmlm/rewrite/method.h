@@ -26,7 +26,8 @@ struct method_work {
 	struct rewrite_choice choice;
 	uint32_t id_constant;
 
-	/* The probe's variables follow the method's: its start, that of its latest call, and the captured values. */
+	/* The probe's variables follow the method's: its start, the start and the number of a call under way, and the
+	 * captured values. */
 	uint32_t old_locals, first_copy, locals;
 	struct capture {
 		char type; /* 0 if it is not captured */
@@ -34,11 +35,18 @@ struct method_work {
 	} captures[HOOK_ARGUMENTS + 1];
 
 	uint32_t old_length;
-	uint32_t *offsets;    /* where each instruction has gone, with what is put before it; and the end */
-	uint32_t initialised; /* in a constructor whose exits are probed, the old offset after super() or this() */
+	uint32_t *offsets; /* where each instruction has gone, with what is put before it; and the end */
+	uint32_t at;       /* the new offset of the instruction that is being written */
+	bool *catches; /* by old offset: the handlers that report a call which threw; NULL if calls are not probed */
+	uint32_t initialised; /* in a constructor that gets a handler, the old offset after super() or this() */
 	uint32_t handler;     /* 0 if there is none */
 	const char *refusal;
 };
+
+static inline bool method_has_handler(const struct method_work *work)
+{
+	return work->choice.exits || work->choice.calls;
+}
 
 static inline bool method_is_reference(char type)
 {
@@ -64,7 +72,7 @@ void inserts_plan(struct method_work *work);
 uint32_t inserts_stack(const struct method_work *work);
 void inserts_put_entry(struct method_work *work, struct buffer *out);
 /* Around the instruction at this old offset. Most get nothing. */
-void inserts_put_before(struct method_work *work, struct cursor instruction, struct buffer *out);
+void inserts_put_before(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out);
 void inserts_put_after(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out);
 void inserts_put_handler(struct method_work *work, struct buffer *out);
 

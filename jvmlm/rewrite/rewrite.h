@@ -29,7 +29,8 @@ enum hook_kind {
 	HOOK_ENTRY,
 	HOOK_RETURN,
 	HOOK_THROW,
-	HOOK_CALLED, /* a call that the method made has returned; the bits are the callee's number */
+	HOOK_CALLED, /* a call that the method made has ended; the bits are the callee's number, or -1 if there was none
+	              */
 	HOOK_KINDS
 };
 
@@ -42,6 +43,7 @@ enum {
 struct rewrite_method {
 	const char *name, *descriptor; /* in modified UTF-8 */
 	bool is_static;
+	const struct rewrite_trial *trial; /* for rewrite_try */
 };
 
 struct rewrite_choice {
@@ -61,6 +63,8 @@ struct rewriter {
 	bool keeps_compilable; /* refuses a method that would become too long for the JIT */
 };
 
+/* Within `choose`: NULL, or why the method would be refused with that choice. */
+const char *rewrite_try(const struct rewrite_method *method, struct rewrite_choice choice);
 /* NULL, or why the whole class stays as it is. `out` stays empty unless a method has changed. */
 const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewriter *rewriter, struct buffer *out);
 /*

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "jvmlm/probes/transform.h"
+#include "jvmlm/probes/versions.h"
 #include "jvmlm/vm/digest.h"
 #include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
@@ -77,6 +78,12 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 	answer_set(answer, "super", class_token(invocation, (*jni)->GetSuperclass(jni, class->ref)));
 	answer_set(answer, "interfaces", list_interfaces(invocation, class->ref));
 	add_modifiers(answer, access & ~ACCESS_SYNCHRONIZED);
+	if (answer_wants(answer, "exchanged"))
+		answer_set(answer, "exchanged",
+		           value_bool(versions_any() &&
+		                      versions_have(&(struct class_facts){
+					      class->class_name,
+					      .loader = classes_loader_number(invocation->jni, class->ref)})));
 	/* GetConstantPool crashes JDK 8 on a hidden class, whose pool the JVM has patched. */
 	if (answer_wants(answer, "hash") && *name && !strchr(name, '/'))
 		answer_set(answer, "hash", digest_class(class->ref, &answer->arena));

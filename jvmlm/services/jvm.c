@@ -1,4 +1,5 @@
 /* The agent's own place in the JVM. */
+#include "jvmlm/events/reports.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/connection.h"
@@ -41,6 +42,7 @@ enum status jvm_continue(struct invocation *invocation, const struct subject *jv
 enum status agg_flush(struct invocation *invocation, const struct subject *jvm)
 {
 	(void)invocation, (void)jvm;
+	reports_send_drops();
 	traps_each(NULL, traps_send_tallies, NULL);
 	return STATUS_OK;
 }

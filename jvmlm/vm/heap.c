@@ -16,6 +16,7 @@ enum {
 };
 #define MARGIN_LEAST ((int64_t)(6 * MIB))
 #define METASPACE_MARGIN ((int64_t)(6 * MIB))
+#define METASPACE_LAST_MARGIN ((int64_t)(512 * KIB))
 #define METASPACE_FIRST_COLLECTION ((int64_t)(21 * MIB)) /* by default, growing past this causes one */
 #define METASPACE_UNLIMITED ((size_t)1 << 60)
 
@@ -93,4 +94,12 @@ bool heap_metaspace_is_nearly_full(void)
 	if (committed < 2 * classes)
 		committed = 2 * classes;
 	return limit > 0 && (!vm.counters.bytes || limit - committed < METASPACE_MARGIN);
+}
+
+bool heap_metaspace_is_full(void)
+{
+	int64_t limit = heap_metaspace_limit();
+
+	return limit > 0 &&
+	       limit - perfdata_number_of(&vm.counters, "sun.gc.metaspace.capacity") < METASPACE_LAST_MARGIN;
 }

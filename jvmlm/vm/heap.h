@@ -17,6 +17,8 @@ bool heap_is_nearly_full(JNIEnv *jni);
 bool heap_has_room(JNIEnv *jni, int64_t bytes);
 /* The same for loading classes. */
 bool heap_metaspace_is_nearly_full(void);
+/* And for running loaded code, whose counters and profiles the JVM keeps in metaspace. */
+bool heap_metaspace_is_full(void);
 
 /* 0 if there is none. */
 int64_t heap_metaspace_limit(void);

@@ -19,7 +19,17 @@ enum {
 	FLAGS,
 	FLAG_COUNT,
 	FLAG_NAME,
-	FLAG_VALUE
+	FLAG_VALUE,
+	CONST_METHOD,
+	METHOD_FLAGS,
+	METHOD_WORDS,
+};
+
+/* Of a ConstMethod, from JDK 8 to 20. */
+enum {
+	HAS_SIGNATURE = 0x10,
+	HAS_PARAMETERS = 0x20,
+	HAS_ANNOTATIONS = 0x780, /* four kinds, each with a pointer at the very end */
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -40,6 +50,9 @@ static struct {
 	[FLAG_COUNT] = {"*Flag", "numFlags", true},
 	[FLAG_NAME] = {"*Flag", "_name"},
 	[FLAG_VALUE] = {"*Flag", "_addr"},
+	[CONST_METHOD] = {"Method", "_constMethod"},
+	[METHOD_FLAGS] = {"ConstMethod", "_flags"},
+	[METHOD_WORDS] = {"ConstMethod", "_constMethod_size"},
 };
 
 static uint64_t flag_size;
@@ -135,6 +148,32 @@ bool layout_heap(int memory, uintptr_t *start, uintptr_t *end)
 		return false;
 	*end = *start + words * sizeof(void *);
 	return words > 0;
+}
+
+/* The table is the last but for the generic signature, and has its length after it. */
+int layout_parameters(int memory, jmethodID id, uint16_t pairs[2 * UINT8_MAX])
+{
+	uintptr_t method;
+	uintptr_t fixed;
+	uint16_t flags;
+	uint16_t count;
+	int32_t words;
+
+	if (pread(memory, &method, sizeof(method), (off_t)(uintptr_t)id) != sizeof(method) ||
+	    !read_member(memory, method, CONST_METHOD, &fixed, sizeof(fixed)) ||
+	    !read_member(memory, fixed, METHOD_FLAGS, &flags, sizeof(flags)) ||
+	    !read_member(memory, fixed, METHOD_WORDS, &words, sizeof(words)))
+		return -1;
+	if (!(flags & HAS_PARAMETERS))
+		return 0;
+	uintptr_t end = fixed + (size_t)(words - __builtin_popcount(flags & HAS_ANNOTATIONS)) * sizeof(void *) -
+	                (flags & HAS_SIGNATURE ? 2 : 1) * sizeof(count);
+
+	if (pread(memory, &count, sizeof(count), (off_t)end) != sizeof(count) || count > UINT8_MAX)
+		return -1;
+	size_t size = 2 * sizeof(*pairs) * count;
+
+	return pread(memory, pairs, size, (off_t)(end - size)) == (ssize_t)size ? count : -1;
 }
 
 /* The table of flags is static, and so can be read in place. */

@@ -7,12 +7,14 @@
 
 #include "jvmlm/vm/vm.h"
 
-/* A descriptor for the two below, which the caller closes, or -1. */
+/* A descriptor for those below, which the caller closes, or -1. */
 int layout_open(void);
 /* The kernel's id of another thread. -1 if it is unknown. */
 int64_t layout_native_id(JNIEnv *jni, int memory, jthread thread);
 /* The addresses that are reserved for the heap. False for ZGC, which maps a file instead. */
 bool layout_heap(int memory, uintptr_t *start, uintptr_t *end);
+/* Before JDK 21: a method's MethodParameters, as the index of each name and its flags. Gives how many, or -1. */
+int layout_parameters(int memory, jmethodID id, uint16_t pairs[2 * UINT8_MAX]);
 /* A -XX flag of type size_t, wherever it was set. */
 bool layout_size_flag(const char *name, size_t *value);
 

@@ -51,8 +51,9 @@ bool call_check_argument(const struct service *service, size_t index, const stru
 	if (parameter->use == USE_COLUMNS)
 		return choose_columns(service, value, columns, problem);
 	if (parameter->type != VALUE_ANY && value->type != parameter->type)
-		return problem_set(problem, "the %s of %s must be %s, not %s", parameter->name, service->name,
-		                   value_type_phrase(parameter->type), value_type_phrase(value->type));
+		return problem_set(problem, "the %s of %s must be %s, not %s%s", parameter->name, service->name,
+		                   value_type_phrase(parameter->type), value_type_phrase(value->type),
+		                   parameter->type == VALUE_BYTES ? "; bind a file with --bind NAME=@FILE" : "");
 	/* A small bare number is a share that lacks its sign. */
 	if (parameter->use == USE_AMOUNT &&
 	    !(value->type == VALUE_SHARE  ? value->real >= 0 && value->real <= 1

@@ -71,12 +71,16 @@ static void keep_rows(void *data, Wire__Rows *batch)
 __attribute__((noinline)) static void fail(struct firing *firing, const struct site_action *action,
                                            const struct problem *problem)
 {
+	const struct occurrence *occurrence = firing->occurrence;
 	struct answer answer;
 
+	if (occurrence->hooks->may_complain && !occurrence->hooks->may_complain(occurrence))
+		return;
 	answer_open_named(&answer, (action ? action->service : firing->site->call->service)->name,
 	                  action ? action->index : firing->site->call->action, keep_rows, firing);
-	answer_fail(&answer, origin_of(firing->occurrence), STATUS_FAILED,
-	            action ? "%s" : "`where` failed: %s; mend the predicate", problem->text);
+	answer_fail(&answer, origin_of(occurrence), STATUS_FAILED,
+	            action ? "%s%s" : "`where` failed: %s; mend the predicate%s", problem->text,
+	            occurrence->hooks->may_complain ? " (this is said once in 10 s at most)" : "");
 	answer_close(&answer);
 }
 
@@ -222,7 +226,7 @@ enum occurrence_outcome occurrence_run(const struct occurrence *occurrence, cons
 
 	if (site->where && !judge(&firing, &holds, &problem)) {
 		fail(&firing, NULL, &problem);
-		return make_event(&firing, false, event);
+		return firing.row_count || arena->failed ? make_event(&firing, false, event) : OCCURRENCE_IGNORED;
 	}
 	if (!holds)
 		return OCCURRENCE_IGNORED;

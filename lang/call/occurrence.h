@@ -19,6 +19,8 @@ struct occurrence_hooks {
 	             struct value *slots);
 	/* Runs an action that is not pure. */
 	void (*act)(const struct occurrence *occurrence, const struct call *call, struct answer *answer);
+	/* False if an expression that has failed is to get no row this time. */
+	bool (*may_complain)(const struct occurrence *occurrence);
 	/* Takes the cells of an event that has only one line to send. */
 	void (*send_line)(const struct occurrence *occurrence, const struct site_action *action, int64_t time,
 	                  const struct value *cells);

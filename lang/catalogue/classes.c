@@ -24,7 +24,8 @@ const struct service catalogue_classes[] = {
                          "of its members, code and constants, to compare replicas on one JDK; a probe changes it while "
                          "it is set; "
                          "null until it is linked, and for a lambda or other hidden class",
-                         GROUP_DETAIL}),
+                         GROUP_DETAIL},
+			{"exchanged", VALUE_BOOL, "whether it runs code from class_exchange", GROUP_DETAIL}),
 		.summary = "Describes loaded classes and interfaces.",
 		.notes = "An interface's token also gives the classes that implement it. An array class is given only "
 			 "by its token.",

@@ -48,11 +48,12 @@ const struct service catalogue_probes[] = {
 		.object = KIND_METHOD,
 		.flags = PROBE_EVENT,
 		.parameters = PARAMETERS(TARGETS("methods")),
-		.columns =
-			COLUMNS(CALL_FIELDS, {"elapsed", VALUE_DURATION, "since its entry"},
-                                {"thrown", VALUE_STRING, "the class of its exception; null if it returned"},
-                                {"return", VALUE_ANY, "what it returned, or else the exception; needs the modify role",
-                                 .role = ROLE_MODIFY}),
+		.columns = COLUMNS(CALL_FIELDS, {"elapsed", VALUE_DURATION, "since its entry"},
+                                   {"thrown", VALUE_STRING, "the class of its exception; null if it returned"},
+                                   {"return", VALUE_ANY, "what it returned, if anything; needs the modify role",
+                                    .role = ROLE_MODIFY},
+                                   {"exception", VALUE_ANY, "what it threw, if anything; needs the modify role",
+                                    .role = ROLE_MODIFY}),
 		.summary = "A method has returned, or thrown an exception.",
 		.notes = ONE_ROW " A call that began before the request was set is not seen, and neither is a "
 				 "constructor that throws before super() has returned.",
@@ -69,9 +70,8 @@ const struct service catalogue_probes[] = {
 		.columns = COLUMNS(METHOD_FIELDS,
                                    {"callee", VALUE_STRING, "the class and the method as the code names them"},
                                    {"elapsed", VALUE_DURATION, "how long that call took"}),
-		.summary = "A call that a method made has returned.",
-		.notes = "Only the caller is rewritten, so the callee may be native or abstract. A call that throws is "
-			 "not seen.",
+		.summary = "A call that a method made has returned, or thrown.",
+		.notes = "Only the caller is rewritten, so the callee may be native or abstract.",
 		.example = "method_has_called(methods(\"Zoo$Order.total\")): @time[$callee] = sum($elapsed) "
 			   "print([$callee])",
 	},
@@ -81,8 +81,10 @@ const struct service catalogue_probes[] = {
 		.place = PLACE_AGENT,
 		.object = KIND_THREAD,
 		.flags = PROBE_EVENT,
-		.parameters = PARAMETERS(OPTIONAL_TARGETS("threads"), {"glob", USE_GLOB, VALUE_STRING, .optional = true,
-                                                                       .summary = "only exceptions of these classes"}),
+		.parameters = PARAMETERS(OPTIONAL_TARGETS("threads"),
+                                         {"glob", USE_GLOB, VALUE_STRING, .optional = true,
+                                          .summary = "only exceptions of these classes; a name with no wildcard takes "
+                                                     "its subclasses too, and needs no package"}),
 		.columns = COLUMNS({"class", VALUE_STRING, "the name of its class"},
                                    {"message", VALUE_STRING, "what its constructor was given; needs the modify role",
                                     .role = ROLE_MODIFY}),
@@ -104,7 +106,8 @@ const struct service catalogue_probes[] = {
                                                      "if left out, and 0 for every object"}),
 		.columns = COLUMNS(
 			{"class", VALUE_TOKEN, "its class", .kind = KIND_CLASS},
-			{"name", VALUE_STRING, "the name of that"}, {"size", VALUE_SIZE, "of the object"},
+			{"name", VALUE_STRING, "the name of that, with byte[] for an array"},
+			{"size", VALUE_SIZE, "of the object"},
 			{"weight", VALUE_SIZE, "how much the sample stands for; its sum estimates what was allocated"}),
 		.summary = "The JVM has sampled an allocation.",
 		.notes = "It needs JDK 11. A thread takes up a new interval only after its next sample, or its next "

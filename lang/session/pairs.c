@@ -64,8 +64,10 @@ void pairs_write(struct pairs *pairs, struct answer *answer)
 		qsort(pairs->items, pairs->count, sizeof(struct pair), compare_sides);
 	for (size_t i = 0; i < pairs->count; i++) {
 		const struct pair *side = &pairs->items[i];
-		const struct pair *other =
-			i + 1 < pairs->count && strcmp(side[1].call, side->call) == 0 ? &pairs->items[++i] : side;
+		const struct pair *other = i + 1 < pairs->count && side[1].is_callee != side->is_callee &&
+		                                           strcmp(side[1].call, side->call) == 0
+		                                   ? &pairs->items[++i]
+		                                   : side;
 		const struct value *method = value_field(other->cells, "method");
 
 		set_cells(other, answer);

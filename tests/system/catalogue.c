@@ -233,7 +233,7 @@ static bool may_be_null(const struct service *event, const struct column *field)
 		return service_is(event, SERVICE_LOCAL);
 	if (fnmatch("rmi_*", event->name, 0) == 0)
 		return strstr(" parent caller callee thrown ", format(" %s ", field->name));
-	return fnmatch("arg[2-8]", field->name, 0) == 0;
+	return fnmatch("arg[2-8]", field->name, 0) == 0 || strcmp(field->name, "return") == 0;
 }
 
 static void on_fields(const struct omis_reply *reply, void *data)

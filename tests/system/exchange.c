@@ -1,4 +1,5 @@
 /* Exchanging classes, and `omis run`. */
+#include "jvmlm/rewrite/rewrite.h"
 #include "protocol/base/file.h"
 #include "protocol/base/text.h"
 #include "tests/harness/classfile.h"
@@ -90,6 +91,7 @@ TEST(a_loaded_class_is_exchanged_probed_and_restored)
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
 	struct omis *patcher = tool_connect(NULL, NULL);
+	struct arena arena = ARENA(MIB);
 
 	puppet_tell(puppet, "Probed plugin java.");
 	struct watch *watch = watch_start(tool, "method_has_exited(methods(\"*Plugin.toString\")): print([$return])");
@@ -99,22 +101,30 @@ TEST(a_loaded_class_is_exchanged_probed_and_restored)
 	tool_close(patcher);
 	assert_string_equal(puppet_tell(puppet, "Probed plugins"), "[repaired]");
 	watch_await(watch, "[repaired]");
+	assert_row(ask(tool, ":class_get_info(classes(\"*Plugin\"), [\"exchanged\"])"), 0, OK, "exchanged=true");
 	const struct omis_value *bytes =
 		omis_row_get(row_at(ask_ok(tool, ":class_get_bytes(classes(\"*Plugin\"))"), 0), "bytes");
 
 	REQUIRE(memmem(omis_value_text(bytes), omis_value_length(bytes), "repaired", 8) &&
 	        !memmem(omis_value_text(bytes), omis_value_length(bytes), "omis", 4));
 
+	bytes = omis_row_get(row_at(ask_ok(tool, ":class_get_bytes([c_java/util/Properties_j_1])"), 0), "bytes");
+	assert_string_equal(
+		rewrite_read_name((const uint8_t *)omis_value_text(bytes), omis_value_length(bytes), &arena),
+		"java/util/Properties");
+	arena_free(&arena);
+
 	bind_file(tool, "short", original, 5);
 	bind_file(tool, "other", built("tests/workloads/Probed$Cart.class"), 0);
 	bind_file(tool, "wider", change(original, "original", "expanded", true), 0);
 	bind_file(tool, "unsound", change(original, "()Ljava/lang/String;", "()Ljava/lang/Thread;", false), 0);
 	bind_file(tool, "text", write_file("text", "class Plugin {}", 15), 0);
-	const char *const faults[][2] = {{"short", "malformed or cut short"},
-	                                 {"other", "has the class Probed$Cart; give that of Probed$Plugin"},
-	                                 {"wider", "only the code of its methods"},
-	                                 {"unsound", "the class keeps its code"},
-	                                 {"text", "no class file"}};
+	const char *const faults[][2] = {
+		{"short", "malformed or cut short"},
+		{"other", "has the class Probed$Cart; give that of Probed$Plugin"},
+		{"wider", "only the code of its methods can change, and the file adds grafted I"},
+		{"unsound", "the class keeps its code"},
+		{"text", "no class file"}};
 
 	for (size_t i = 0; i < COUNT_OF(faults); i++) {
 		assert_row(ask(tool, ":class_exchange(classes(\"*Plugin\"), %s)", faults[i][0]), 0, FAILED,

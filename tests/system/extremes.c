@@ -6,7 +6,10 @@
 #include "protocol/base/file.h"
 #include "tests/harness/tool.h"
 
-/* It leaves out what would end the JVM or its link, or needs an object of its own. */
+/*
+ * It leaves out what would end the JVM or its link, or needs an object of its own. And jvm_has_exhausted makes the
+ * JVM print a line whenever a thread of its own, such as a compiler, finds no metaspace.
+ */
 static void ask_everything(struct omis *tool, struct puppet *puppet)
 {
 	const struct service *service;
@@ -17,7 +20,8 @@ static void ask_everything(struct omis *tool, struct puppet *puppet)
 	buffer_free(&order);
 	for (size_t i = 0; (service = catalogue_at(i)); i++) {
 		if (service->place != PLACE_AGENT ||
-		    strstr(" jvm_detach object_set_field jvm_dump_heap ", format(" %s ", service->name)))
+		    strstr(" jvm_detach object_set_field jvm_dump_heap jvm_has_exhausted ",
+		           format(" %s ", service->name)))
 			continue;
 		const char *rows = rows_text(ask(tool, "%s", service->example));
 

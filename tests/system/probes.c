@@ -10,17 +10,17 @@ TEST(a_probe_reads_arguments_results_and_exceptions)
 {
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
-	struct watch *watch =
-		watch_start(tool, "method_has_been_entered(methods(\"Probed.sell\")) where $arg1.items > 1:\n"
-	                          "  print([\"in\", $arg1.owner, $arg1.tags.zone, $arg1.owner.length, $arg1.class, "
-	                          "$arg1.none.more, $arg2, $arg3, $this])\n"
-	                          "method_has_exited(methods(\"*Cart.total\")): print([\"out\", $args, $thrown, "
-	                          "$return.detailMessage, $this.owner, $caller])\n"
-	                          "method_has_exited(methods(\"*Cart.total\")) where $thrown == null: printf(\"%d for "
-	                          "%s\", [$return, $method])\n"
-	                          "method_has_called(methods(\"*Cart.total\")): @callees[$callee] = count()\n"
-	                          "exception_has_been_thrown(threads(\"main\"), \"Probed*\"): print([$class, "
-	                          "$message]) @made[$stack] = count()");
+	struct watch *watch = watch_start(
+		tool, "method_has_been_entered(methods(\"Probed.sell\")) where $arg1.items > 1:\n"
+		      "  print([\"in\", $arg1.owner, $arg1.tags.zone, $arg1.owner.length, $arg1.class, "
+		      "$arg1.none.more, $arg2, $arg3, $this])\n"
+		      "method_has_exited(methods(\"*Cart.total\")): print([\"out\", $args, $thrown, "
+		      "$exception.detailMessage, $this.owner, $caller])\n"
+		      "method_has_exited(methods(\"*Cart.total\")) where $thrown == null: printf(\"%d for "
+		      "%s\", [$return, $method])\n"
+		      "method_has_called(methods(\"*Cart.total\")): @callees[$callee] = count()\n"
+		      "exception_has_been_thrown(threads(\"main\"), \"IllegalArgumentException\"): print([$class, "
+		      "$message]) @made[$stack] = count()");
 
 	assert_contains(buffer_string(&watch->answers), "r_2 ok {matched=0}");
 	assert_string_equal(puppet_tell(puppet, "Probed sell bob 1 50"), "55");
@@ -33,6 +33,8 @@ TEST(a_probe_reads_arguments_results_and_exceptions)
 	               "Probed.sell:[0-9]*");
 	assert_contains(events, "[out, [50], null, null, bob, Probed.sell:");
 	assert_lacks(events, "in, bob");
+	assert_int_equal(count_in(events, "note=$arg1.none is null where there is no such field, as in Probed$Cart"),
+	                 1);
 	assert_row(ask(tool, ":agg_get(@made)"), 0, OK, "key=[[{class=Probed$Cart, method=total,");
 	row_with(ask(tool, ":agg_get(@callees)"), "key=[Probed$Cart.tax], value=1,");
 	const char *method = strstr(events, "m_Probed");
@@ -45,6 +47,30 @@ TEST(a_probe_reads_arguments_results_and_exceptions)
 	puppet_tell(puppet, "Probed shapes");
 	assert_matches(watch_await(watch, "136.75"), "*(I)V, 10, null*()V, 10, null*(I)V, 1, Probed$Refusal*[[]3, 1.5, "
 	                                             "0.25, x, true, -1, 2, text], 136.75*");
+}
+
+TEST(large_maps_long_strings_and_library_values_are_read_truly)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	struct watch *watch = watch_start(
+		tool,
+		"method_has_been_entered(methods(\"Probed.take\")) where $arg2 ~ \"*END\":\n"
+		"  @found[$arg1.k0, $arg1.k500, $arg1.k999.length, $arg1.none] = count() print([$arg3, $arg3.length])\n"
+		"method_has_been_entered(methods(\"Probed.take\")) where $arg2 > 1: print([])\n"
+		"method_has_called(methods(\"Probed.sell\")): @caught[$callee] = count()\n"
+		"method_has_called(methods(\"Probed.plunge\")): @left = count()");
+
+	puppet_tell(puppet, "Probed values");
+	assert_row(ask(tool, ":agg_get(@found)"), 0, OK, "key=[v0, v500, 4, null], value=5,");
+	assert_contains(watch_await(watch, "19.99"), "[[19.99, 2001-02-03T04:05:06");
+	assert_contains(buffer_string(&watch->events), ", 123e4567-e89b-12d3-a456-426614174000, /a/b], 4]");
+	assert_int_equal(count_in(buffer_string(&watch->events), "`where` failed"), 1);
+	/* A call that throws is seen, whether it is caught there or not. */
+	puppet_tell(puppet, "Probed sell ann 1 -1");
+	assert_row(ask(tool, ":agg_get(@caught)"), 0, OK, "key=[Probed$Cart.total], value=1,");
+	assert_string_equal(puppet_tell(puppet, "Probed overflow"), "overflowed");
+	REQUIRE(cell_number(ask_ok(tool, ":agg_get(@left)"), 0, "value") > 100);
 }
 
 TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads)
@@ -179,12 +205,14 @@ TEST(a_request_that_costs_too_much_or_triggers_itself_is_disabled)
 	ask_ok(tool, ":tool_set_limits(null, 10ms)");
 	struct watch *watches[] = {
 		watch_start(tool, "method_has_exited(methods(\"*Cart.total\")): @a = hist($elapsed)"),
-		watch_start(tool, "method_has_exited(methods(\"*Cart.tax\")) where $caller == \"\": print([])")};
+		watch_start(tool, "method_has_exited(methods(\"*Cart.tax\")) where $caller == \"\": print([])"),
+		watch_start(tool, "exception_has_been_thrown([], \"Never\"): print([])")};
 
+	puppet_tell(puppet, "Probed spin -1");
 	puppet_tell(puppet, "Probed spin");
 	for (size_t i = 0; i < COUNT_OF(watches); i++)
 		assert_contains(watch_await(watches[i], "has disabled itself"), "and may take 10 ms");
-	assert_int_equal(count_in(rows_text(ask_ok(tool, ":csr_get_info([])")), "enabled=false"), 3);
+	assert_int_equal(count_in(rows_text(ask_ok(tool, ":csr_get_info([])")), "enabled=false"), 4);
 	assert_in_range(echo->event_count, 1, 2 * LIMIT_ECHOES);
 	EVENTUALLY(strcmp(hash_of(tool, "Probed$Cart"), plain) == 0);
 	assert_row(ask(tool, ":csr_enable([r_2]); csr_get_info([r_2])"), 1, OK, "enabled=true, matched=1");
@@ -230,9 +258,9 @@ TEST(samples_of_allocations_add_up_to_what_was_allocated)
 {
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
-	struct watch *watch =
-		watch_start(tool, "object_has_been_allocated(classes(\"\\\\[J\"), 16KiB): @fine[$size] = sum($weight)\n"
-	                          "object_has_been_allocated([], 128KiB) where $name == \"[J\": @rough = sum($weight)");
+	struct watch *watch = watch_start(
+		tool, "object_has_been_allocated(classes(\"long[]\"), 16KiB): @fine[$size] = sum($weight)\n"
+		      "object_has_been_allocated([], 128KiB) where $name == \"long[]\": @rough = sum($weight)");
 
 	if (jdk_version() == 8) {
 		assert_contains(buffer_string(&watch->answers), "j_1 unsupported {} JDK 8 does not sample allocations");
@@ -309,6 +337,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_probe_reads_arguments_results_and_exceptions),
+		WORLD_TEST(large_maps_long_strings_and_library_values_are_read_truly),
 		WORLD_TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads),
 		WORLD_TEST(tools_share_a_method_and_the_last_to_leave_restores_it),
 		WORLD_TEST(each_comparison_counts_the_same_with_and_without_its_shortcut),

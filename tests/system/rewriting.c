@@ -29,7 +29,7 @@ static bool choose_all(void *data, const struct rewrite_method *method, struct r
 static void count_refusal(void *counts, uint32_t id, const char *reason)
 {
 	(void)id;
-	assert_contains(reason, "would pass");
+	REQUIRE(strstr(reason, "would pass") || strstr(reason, "an empty finalize()"));
 	((size_t *)counts)[1]++;
 }
 
@@ -76,8 +76,9 @@ TEST(every_method_of_the_base_library_survives_rewriting)
 	REQUIRE(file_read(built("tests/workloads/" HOOK_CLASS ".class"), &all, MIB));
 	write_class(HOOK_CLASS, all.data, all.length);
 	buffer_free(&all);
-	print_message("%zu methods of %zu classes, of which %zu were too long\n", counts[0], classes, counts[1]);
-	REQUIRE(counts[0] > 20000 && counts[1] < 20);
+	print_message("%zu methods of %zu classes, of which %zu were too long, or empty finalisers\n", counts[0],
+	              classes, counts[1]);
+	REQUIRE(counts[0] > 20000 && counts[1] < 30);
 	const char *const *command = WORDS(
 		jdk_tool("java"), "-Xverify:all", "-Xshare:off", "-XX:TieredStopAtLevel=1",
 		format(jdk_version() == 8 ? "-Xbootclasspath/p:%s" : "--patch-module=java.base=%s", scratch("patch")),
@@ -142,6 +143,61 @@ TEST(a_method_that_cannot_be_probed_is_named_and_the_rest_are_probed)
 	check_outcome(OMIS("trace", "java.lang.Thread.run"), 1, "the JVM relies on", "");
 }
 
+TEST(reflection_keeps_the_names_of_parameters)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Probed sell ann 1 1");
+	watch_start(tool, EVERY_PROBE("methods(\"Probed*\")"));
+	for (int round = 0; round < 2; round++) {
+		assert_matches(puppet_tell(puppet, "Probed names"),
+		               "*String owner, int items]*> map, java.lang.String text, *> values]");
+		ask_ok(tool, ":csr_delete([]); class_get_bytes([c_Probed_j_1, c_Probed$Cart_j_1])");
+	}
+}
+
+TEST(a_request_that_asks_too_much_of_a_method_takes_it_from_no_other)
+{
+	static uint8_t code[7960];
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	memcpy(code + sizeof(code) - 2, (uint8_t[]){0x06, 0xAC}, 2);
+	define(puppet, "Long", (struct made_method[]){{"run", {code, sizeof(code)}}, {0}});
+	watch_start(tool, "method_has_been_entered(methods(\"Long.run\")): @calls = count()");
+	assert_row(ask(tool, "method_has_exited(methods(\"Long.*\")): print([])"), 1, UNSUPPORTED,
+	           "too long for the JVM to compile");
+	puppet_tell(puppet, "Probed call 0");
+	assert_row(ask(tool, ":agg_get(@calls)"), 0, OK, "value=1,");
+}
+
+TEST(a_class_that_is_half_loaded_gets_its_probe_soon)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Probed slowly");
+	watch_start(tool, "method_has_exited(methods(\"*Shapes.choose\")): @calls = count()");
+	EVENTUALLY(puppet_number(puppet, "Probed loaded") == 10 && omis_reply_count(ask(tool, ":agg_get(@calls)")));
+}
+
+TEST(a_web_application_that_has_stopped_is_left_in_peace)
+{
+	struct omis *tool;
+	/* JDK 11 warns of Tomcat's own search for leaks. */
+	struct puppet *shop = start_attached(
+		&tool, WORDS(class_path_with(TOMCAT), jdk_version() == 11 ? "--illegal-access=deny" : "-ea"));
+
+	puppet_tell(shop, format("Webshop start %s", scratch("tomcat")));
+	REQUIRE(file_make_directory(scratch("webapp")));
+	process_must(WORDS("cp", built("tests/workloads/Puppet$Twin.class"), scratch("webapp")));
+	assert_string_equal(puppet_tell(shop, format("Webshop reload %s", scratch("webapp"))), "2");
+	assert_string_equal(
+		buffer_string(&watch_start(tool, "method_has_exited(methods(\"*Twin.run\")): print([])")->answers),
+		"csr_define r_1 ok {matched=1}\n");
+}
+
 static void probe_beside_another_agent(bool is_first)
 {
 	struct omis *tool;
@@ -193,6 +249,11 @@ TEST(the_commonest_methods_do_not_recurse_and_everything_is_refused)
 			"[methods(\"java.util.concurrent.ForkJoinPool.*\"), "
 			"methods(\"java.util.concurrent.Concurrent*Map.*\"), methods(\"java.lang.ClassLoader.*\")]"));
 	assert_string_equal(puppet_tell(puppet, "Probed plugin java."), "original 0");
+	/* Some of these run while a virtual thread is being mounted. */
+	watch_start(
+		tool,
+		"method_has_been_entered([methods(\"java.lang.System$*\"), methods(\"jdk.internal.misc.Unsafe.*\"), "
+		"methods(\"java.util.concurrent.locks.*\")]): @from[$caller, $thread] = count()");
 	if (jdk_version() >= 21)
 		puppet_tell(puppet, "Probed virtual 20");
 	REQUIRE(count_of(tool, "exited", "java.lang.ClassLoader.loadClass") > 0);
@@ -207,7 +268,7 @@ TEST(strict_loaders_and_a_bare_image_see_no_error)
 	assert_string_equal(puppet_tell(puppet, "Probed plugin java.lang."), "original 0");
 	assert_string_equal(puppet_tell(puppet, "Probed plugin java."), "original 0");
 	assert_matches(watch_await(watch, "[Probed$Plugin.run]"),
-	               "*c_Probed$Plugin_j_1 unsupported {} it cannot be probed: its class loader does not*");
+	               "*c_Probed$Plugin_l_*_j_1 unsupported {} it cannot be probed: its class loader does not*");
 	assert_int_equal(watch->event_count, 1);
 
 	/* A named module of the platform's loader. */
@@ -261,6 +322,10 @@ int main(void)
 		WORLD_TEST(every_method_of_the_base_library_survives_rewriting),
 		WORLD_TEST(constructors_switches_and_handlers_behave_as_before),
 		WORLD_TEST(a_method_that_cannot_be_probed_is_named_and_the_rest_are_probed),
+		WORLD_TEST(reflection_keeps_the_names_of_parameters),
+		WORLD_TEST(a_request_that_asks_too_much_of_a_method_takes_it_from_no_other),
+		WORLD_TEST(a_class_that_is_half_loaded_gets_its_probe_soon),
+		WORLD_TEST(a_web_application_that_has_stopped_is_left_in_peace),
 		WORLD_TEST(the_fields_of_an_earlier_agent_survive),
 		WORLD_TEST(the_fields_of_a_later_agent_survive),
 		WORLD_TEST(the_commonest_methods_do_not_recurse_and_everything_is_refused),

@@ -24,7 +24,7 @@ TEST(trace_shows_calls_times_callers_and_callees)
 
 	puppet_tell(puppet, "Probed sell ann 1 1");
 	struct process *commands[] = {
-		start_trace(1, WORDS("Cart.total", "cart")),
+		start_trace(1, WORDS("Cart#total(int)", "cart")),
 		start_trace(1, WORDS("total", "--failing")),
 		start_trace(1, WORDS("Probed.descend", "--slow", "7ms", "--where", "$arg1 > 2", "--json")),
 		start_trace(1, WORDS("Probed$Cart.t*", "--hist")),
@@ -38,11 +38,11 @@ TEST(trace_shows_calls_times_callers_and_callees)
 	puppet_tell(puppet, "Probed descend 3");
 	ask_ok(tool, ":jvm_get_counts([])");
 	assert_matches(finish(commands[0]),
-	               "??:??:??.???  t_*_j_1 *s  Probed$Cart.total(50) = 110\n*  Probed$Cart.total(-1) threw "
+	               "??:??:??.???  cart  t_*_j_1 *s  Probed$Cart.total(50) = 110\n*  Probed$Cart.total(-1) threw "
 	               "Probed$Refusal: \"no price for \\\\*[[]2J\"\n");
 	assert_int_equal(count_in(finish(commands[1]), "Probed$Cart.total("), 1);
-	assert_matches(finish(commands[2]), "*\"Probed.descend\",\"(I)I\",*,null,[[]3],3]*");
-	assert_matches(finish(commands[3]), "*@time[[]Probed$Cart.total, j_1]  count 2, mean*#\n*");
+	assert_matches(finish(commands[2]), "*\"Probed.descend\",\"(I)I\",*,null,[[]3],3,null]*");
+	assert_matches(finish(commands[3]), "*@time[[]Probed$Cart.total, j_1]  count 2, mean*#\n*j_1 (cart, pid *");
 	assert_matches(finish(commands[4]), "Probed$Cart.tax  1 call, *100%      1  *  Probed$Cart.total:[0-9]*");
 	assert_matches(finish(commands[5]),
 	               "*count 1\n    at Probed$Cart.tax(Probed.java:*)\n    at Probed$Cart.total(*");
@@ -54,10 +54,13 @@ TEST(trace_shows_calls_times_callers_and_callees)
 	check_outcome(OMIS("trace", "-l", "java.lang.Runtime.*Memory"), 0, "", "3 that cannot be probed are left out");
 	check_outcome(OMIS("trace", "-l", "Basket"), 1, "", "no loaded method matches");
 	check_outcome(OMIS("trace", "Basket.add", "--for", "10ms"), 1, "", "never matched anything");
+	check_outcome(OMIS("trace", "Cart.totl", "--for", "10ms"), 1, "",
+	              "the class has tax, total, but no such method");
+	check_outcome(OMIS("trace", "Cart.total", "crat"), 1, "", "no such JVM runs");
 	check_outcome(OMIS("trace", "tax", "--where", "$arg9 > 1"), 2, "", "has no field $arg9");
 	check_outcome(OMIS("trace", "tax", "--hist", "--callers"), 2, "", "choose one");
-	check_outcome(OMIS("trace", "a.B.c", "--hist", "--explain"), 0,
-	              "method_has_exited(methods(\"a.B.c\")): @time[$name, $jvm] = hist($elapsed)", "");
+	check_outcome(OMIS("trace", "org.B.c", "--hist", "--explain"), 0,
+	              "method_has_exited(methods(\"org.B.c\")): @time[$name, $jvm] = hist($elapsed)", "");
 }
 
 static void start_peers(struct puppet **peers)
@@ -122,9 +125,9 @@ TEST(trace_shows_nested_rmi_calls_as_a_tree)
 	puppet_tell(peers[0], "Peer relay 2");
 	assert_int_equal(process_wait(all), 0);
 	assert_matches(process_output(all), "*TOTAL  NETWORK  HANDLER  CALL\n"
-	                                    "??:??:??.??? *ms *s *ms  Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
-	                                    " *ms *s *ms    Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
-	                                    " *ms *s *ms      Peer$Service.relay  t_*_j_? -> t_*_j_?\n");
+	                                    "??:??:??.??? *ms * *ms  Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
+	                                    " *ms * *ms    Peer$Service.relay  t_*_j_? -> t_*_j_?\n"
+	                                    " *ms * *ms      Peer$Service.relay  t_*_j_? -> t_*_j_?\n");
 	assert_string_equal(puppet_tell(peers[1], "Peer relay -1"), "refused");
 	assert_int_equal(process_wait(failing), 0);
 	assert_contains(process_output(failing), "  threw java.lang.IllegalArgumentException\n");

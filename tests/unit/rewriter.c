@@ -1,6 +1,7 @@
 /* The class rewriter on damaged and unusual files. OMIS_FUZZ_ROUNDS makes the fuzzing longer. */
 #include <glob.h>
 
+#include "jvmlm/rewrite/members.h"
 #include "jvmlm/rewrite/rewrite.h"
 #include "protocol/base/file.h"
 #include "tests/harness/classfile.h"
@@ -54,6 +55,7 @@ TEST(what_cannot_be_probed_safely_is_refused_with_its_reason)
 	assert_string_equal(verdict(REWRITE_NEWEST_VERSION, (struct made_method){"run", one}), "");
 	assert_contains(verdict(REWRITE_NEWEST_VERSION + 1, (struct made_method){"run", one}), "upgrade omis");
 	assert_contains(verdict(52, (struct made_method){"run", CODE(0xA7, 0, 1, 0xAC)}), "malformed");
+	assert_contains(verdict(52, (struct made_method){"finalize", CODE(0xB1)}), "an empty finalize()");
 	memcpy(long_code + 100, one.at, 2);
 	memcpy(long_code + sizeof(long_code) - 2, one.at, 2);
 	assert_contains(verdict(49, (struct made_method){"run", {long_code, sizeof(long_code)}}),
@@ -98,10 +100,19 @@ static bool is_sound(const uint8_t *bytes, size_t length)
 	return sound;
 }
 
+static bool name_none(void *data, const char *name, const char *descriptor, struct buffer *contents)
+{
+	(void)data, (void)name, (void)descriptor;
+	buffer_add(contents, "\1\0\0\0\0", 5);
+	return true;
+}
+
 /* In memory of just its size, so that a sanitizer sees any overrun. */
 static bool rewrites_soundly(const struct buffer *file)
 {
 	uint8_t *bytes = malloc(file->length + !file->length);
+	struct arena arena = ARENA(LIMIT_CLASS_BYTES);
+	struct buffer mended = {0};
 	struct buffer out = {0};
 
 	REQUIRE(bytes);
@@ -110,6 +121,13 @@ static bool rewrites_soundly(const struct buffer *file)
 	const char *refusal = rewrite_class(bytes, file->length, &rewriter, &out);
 
 	REQUIRE(!refusal || !out.length);
+	REQUIRE(!was_sound || !out.length ||
+	        !members_compare((struct cursor){bytes, file->length},
+	                         (struct cursor){(const uint8_t *)out.data, out.length}, &arena));
+	members_mend_parameters((struct cursor){bytes, file->length}, name_none, NULL, &mended);
+	REQUIRE(!was_sound || !mended.length || is_sound((const uint8_t *)mended.data, mended.length));
+	buffer_free(&mended);
+	arena_free(&arena);
 	REQUIRE(!was_sound || !out.length || is_sound((const uint8_t *)out.data, out.length));
 	buffer_free(&out);
 	free(bytes);

@@ -1,19 +1,31 @@
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.ref.WeakReference;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Paths;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.Hashtable;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 
 /** Methods of many shapes to probe, and class loaders of many kinds. */
 public final class Probed {
-    private static final List<Object> KEPT = new ArrayList<>();
+    private static final List<Object> KEPT = Collections.synchronizedList(new ArrayList<>());
+    private static final CountDownLatch LATCH = new CountDownLatch(1);
     private static volatile WeakReference<Cart> lastCart;
     private static volatile Object garbage;
 
@@ -163,6 +175,14 @@ public final class Probed {
 
         @Override
         protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (name.startsWith("Probed$")) {
+                try {
+                    LATCH.await();
+                    return define(read(name));
+                } catch (InterruptedException | IOException e) {
+                    throw new ClassNotFoundException(name, e);
+                }
+            }
             for (String prefix : prefixes) {
                 if (name.startsWith(prefix)) {
                     return super.loadClass(name, resolve);
@@ -187,10 +207,20 @@ public final class Probed {
         case "count":
             return count(Integer.parseInt(words[1]), Integer.parseInt(words[2]));
         case "spin":
-            Puppet.daemon("spinner", Probed::spin);
+            Puppet.daemon("spinner", words.length > 1 ? Probed::refuse : Probed::spin);
             return "done";
         case "forgotten":
             return isForgotten();
+        case "values":
+            return values();
+        case "slowly":
+            return loadSlowly();
+        case "loaded":
+            return callLoaded();
+        case "names":
+            return Arrays.toString(Cart.class.getDeclaredConstructors()[0].getParameters()) +
+                    Arrays.toString(Probed.class.getDeclaredMethod("take", Map.class, String.class, List.class)
+                                            .getParameters());
         case "lookup":
             return lookup();
         case "allocate":
@@ -290,6 +320,51 @@ public final class Probed {
             }
             garbage = cart.total(1);
         }
+    }
+
+    private static void refuse() {
+        for (;;) {
+            sell(new Cart("spinner", 1), -1);
+        }
+    }
+
+    private static void take(Map<String, String> map, String text, List<Object> values) {}
+
+    private static String values() {
+        for (Map<String, String> map :
+             Arrays.<Map<String, String>>asList(new HashMap<>(), new LinkedHashMap<>(), new Hashtable<>(),
+                                                new ConcurrentHashMap<>(), new TreeMap<>())) {
+            for (int i = 0; i < 1000; i++) {
+                map.put("k" + i, "v" + i);
+            }
+            take(Collections.unmodifiableMap(map), String.join("", Collections.nCopies(5000, "x")) + "END",
+                 Arrays.asList(new BigDecimal("19.99"), Instant.parse("2001-02-03T04:05:06Z"),
+                               UUID.fromString("123e4567-e89b-12d3-a456-426614174000"), new File("/a/b")));
+        }
+        return "done";
+    }
+
+    /** Its superclass comes only once the latch is open. */
+    private static String loadSlowly() {
+        Thread loading = Puppet.daemon("loading", () -> {
+            try {
+                KEPT.add(new Narrow("java.", "sun.", "jdk.").define(read("Probed$Shapes")));
+            } catch (IOException e) {
+                throw new IllegalStateException(e);
+            }
+        });
+        Puppet.await(loading, Thread.State.WAITING);
+        return "done";
+    }
+
+    private static Object callLoaded() throws ReflectiveOperationException {
+        LATCH.countDown();
+        while (KEPT.isEmpty()) {
+            Thread.yield();
+        }
+        Method choose = ((Class<?>)KEPT.get(0)).getDeclaredMethod("choose", int.class);
+        choose.setAccessible(true);
+        return choose.invoke(null, 0);
     }
 
     /** Whether a cart that was sold from now on can be collected. */

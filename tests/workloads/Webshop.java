@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -10,12 +11,15 @@ import javax.servlet.http.HttpServletRequest;
 import javax.servlet.http.HttpServletResponse;
 import org.apache.catalina.Context;
 import org.apache.catalina.LifecycleException;
+import org.apache.catalina.WebResourceRoot.ResourceSetType;
 import org.apache.catalina.startup.Tomcat;
 
 /** Tomcat, with a servlet that never forgets a visit, and that deadlocks by calling itself for an order. */
 public final class Webshop {
     private static final Puppet.Guard STOCK = Puppet.guard('m');
+    private static final Set<Class<?>> TWINS = ConcurrentHashMap.newKeySet();
     private static int port;
+    private static Context context;
 
     private Webshop() {}
 
@@ -40,12 +44,15 @@ public final class Webshop {
         }
     }
 
-    public static Object obey(String[] words) throws LifecycleException, InterruptedException {
+    public static Object obey(String[] words) throws Exception {
         if (words[0].equals("start")) {
             start(words[1]);
         }
         for (int i = words[0].equals("visit") ? Integer.parseInt(words[1]) : 0; i > 0; i--) {
             fetch("/");
+        }
+        if (words[0].equals("reload")) {
+            return reload(words[1]);
         }
         if (words[0].equals("crowd")) {
             crowd(Integer.parseInt(words[1]));
@@ -54,6 +61,19 @@ public final class Webshop {
             Puppet.daemon("customer", () -> fetch("/order"));
         }
         return port;
+    }
+
+    /** Has the application's loader define a class, before and after a reload. Gives how many copies there are. */
+    private static long reload(String classes) throws ClassNotFoundException {
+        for (int i = 0; i < 2; i++) {
+            context.getResources().createWebResourceSet(ResourceSetType.PRE, "/WEB-INF/classes", classes, null, "/");
+            TWINS.add(Class.forName("Puppet$Twin", true, context.getLoader().getClassLoader()));
+            if (i == 0) {
+                context.reload();
+            }
+        }
+        Logger.getLogger("").setLevel(Level.INFO);
+        return TWINS.size();
     }
 
     /** Four customers at once, each with that many visits. */
@@ -86,7 +106,7 @@ public final class Webshop {
         tomcat.setBaseDir(directory);
         tomcat.setPort(0);
         tomcat.getConnector().setProperty("address", "127.0.0.1");
-        Context context = tomcat.addContext("", null);
+        context = tomcat.addContext("", null);
         Tomcat.addServlet(context, "page", new Page());
         context.addServletMappingDecoded("/", "page");
         tomcat.start();

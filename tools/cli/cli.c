@@ -57,6 +57,7 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_CALLEES, "callees", no_argument),
 	LONG_FLAG(FLAG_RMI, "rmi", no_argument),
 	LONG_FLAG(FLAG_BUDGET, "budget", required_argument),
+	LONG_FLAG(FLAG_BRIEF, "brief", no_argument),
 	LONG_FLAG(FLAG_HOME, "home", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
@@ -173,7 +174,9 @@ void cli_open(struct cli *cli, int argc, char **argv)
 
 		if (flag < 0)
 			cli_exit(EXIT_USAGE,
-			         code == ':' ? "%s needs a value; see `omis help`" : "unknown flag %s; see `omis help`",
+			         code == ':'                   ? "%s needs a value; see `omis help`"
+			         : strcmp(argv[1], "run") == 0 ? "unknown flag %s; put -- before the java command"
+			                                       : "unknown flag %s; see `omis help`",
 			         code != ':' && optopt > 0 && optopt < CODE_FIRST
 			                 ? arena_printf(&cli->arena, "-%c", optopt)
 			                 : argv[optind - 1]);

@@ -67,18 +67,21 @@ const struct command commands[] = {
          "  --hist             a histogram of their times, for each JVM\n"
          "  --callers          who calls them\n"
          "  --stacks           the same, with whole stacks\n"
-         "  --callees          their time by the methods that they call\n"
+         "  --callees          their time by the methods that they call; takes no condition\n"
+         "  --brief            each call, but with no argument or result\n"
          "  -l, --list         list the methods that can be probed, and set nothing\n"
          "  --rmi              RMI calls, as trees across JVMs; takes --slow and --failing\n"
          "  --for DURATION, --count N  when to end, besides Ctrl-C\n"
          "  --budget DURATION  of each second, the time that it may take of a JVM (300ms)\n",
          FLAGS_JOB | FLAG_BIT(FLAG_LIST) | FLAG_BIT(FLAG_SLOW) | FLAG_BIT(FLAG_FAILING) | FLAG_BIT(FLAG_WHERE) |
                  FLAG_BIT(FLAG_HIST) | FLAG_BIT(FLAG_CALLERS) | FLAG_BIT(FLAG_STACKS) | FLAG_BIT(FLAG_CALLEES) |
-                 FLAG_BIT(FLAG_RMI) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT),
+                 FLAG_BIT(FLAG_RMI) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_BRIEF) | FLAG_BIT(FLAG_FOR) |
+                 FLAG_BIT(FLAG_COUNT),
          job_trace},
 	{"run", "[REQUEST... | -f SCRIPT [ARG]...] -- java ...",
          "start a JVM here, with requests in place before its first class",
-         "The name `target` is bound to the new JVM. omis ends with it, and has its exit code unless that is 0.\n\n"
+         "The name `target` is bound to the new JVM. Use it, as in methods(\"*.main\", [target]), since [] and\n"
+         "selectors cover every attached JVM. omis ends with the JVM, and has its exit code unless that is 0.\n\n"
          "  --home DIR       the NLM's, if it is not the private one or the system's\n"
          "  --bind, --for, --count  as for requests\n",
          FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_FILE) |

@@ -27,6 +27,7 @@ struct progress {
 	bool enough;
 	bool suspends;
 	bool has_watched;
+	bool may_be_disabled;
 	struct buffer unmatched; /* tokens of conditional requests that began with no match */
 };
 
@@ -98,6 +99,8 @@ static void on_reply(const struct omis_reply *reply, void *data)
 	else
 		rows_print(cli, reply);
 	note_rows(progress, reply);
+	progress->may_be_disabled |= omis_reply_kind(reply) == OMIS_REPLY_NOTICE && omis_reply_count(reply) &&
+	                             omis_row_status(omis_reply_row(reply, 0)) == OMIS_STATUS_FAILED;
 	progress->answered |= omis_reply_is_last_answer(reply);
 	progress->enough |= is_event && progress->events_left && --progress->events_left == 0;
 }
@@ -141,7 +144,23 @@ static void print_aggregations(struct cli *cli, const struct follower *follower)
 	omis_reply_free(reply);
 }
 
-static void await_end(struct cli *cli, const struct progress *progress, int64_t duration)
+/* Once every request has disabled itself, there is nothing to wait for. */
+static bool are_all_disabled(struct cli *cli, struct progress *progress)
+{
+	struct omis_reply *reply;
+	bool all = progress->may_be_disabled;
+
+	if (!all)
+		return false;
+	progress->may_be_disabled = false;
+	cli_must(cli, omis_request(cli->omis, ":csr_get_info([])", &reply));
+	for (size_t i = 0; i < omis_reply_count(reply); i++)
+		all &= !omis_value_bool(omis_row_get(omis_reply_row(reply, i), "enabled"));
+	omis_reply_free(reply);
+	return all;
+}
+
+static void await_end(struct cli *cli, struct progress *progress, int64_t duration)
 {
 	const struct follower *follower = progress->follower;
 	bool interrupted = false;
@@ -154,8 +173,8 @@ static void await_end(struct cli *cli, const struct progress *progress, int64_t 
 		follower->begin(cli, follower->data);
 	int64_t end = duration ? clock_steady() + duration : INT64_MAX;
 
-	while (!progress->ended && !progress->enough && clock_steady() < end && !wait_take_signal() &&
-	       !(follower->tick && follower->tick(cli, follower->data))) {
+	while (clock_steady() < end && !wait_take_signal() && !are_all_disabled(cli, progress) && !progress->ended &&
+	       !progress->enough && !(follower->tick && follower->tick(cli, follower->data))) {
 		int64_t deadline = follower->tick && clock_steady() + TICK < end ? clock_steady() + TICK : end;
 
 		wait_once(cli, -1, deadline == INT64_MAX ? 0 : deadline);

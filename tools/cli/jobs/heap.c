@@ -5,6 +5,7 @@
 
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
+#include "protocol/data/typename.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/json.h"
@@ -32,22 +33,6 @@ struct histogram {
 	struct entry total;
 };
 
-const char *heap_class_name(struct arena *arena, const char *name)
-{
-	static const char *const primitives[] = {"Zboolean", "Bbyte", "Cchar",  "Sshort",
-	                                         "Iint",     "Jlong", "Ffloat", "Ddouble"};
-	size_t depth = strspn(name, "[");
-	const char *element = name + depth;
-
-	if (depth && *element == 'L')
-		element = arena_printf(arena, "%.*s", (int)strcspn(element + 1, ";"), element + 1);
-	for (size_t i = 0; depth && i < COUNT_OF(primitives); i++)
-		element = name[depth] == *primitives[i] ? primitives[i] + 1 : element;
-	while (depth--)
-		element = arena_printf(arena, "%s[]", element);
-	return element;
-}
-
 static bool is_in_package(const char *name, const char *package)
 {
 	const char *rest = text_after(name, package);
@@ -60,7 +45,7 @@ static struct entry *entry_of(struct histogram *histogram, const struct omis_row
 {
 	struct arena *arena = &histogram->cli->arena;
 	struct arena scratch = ARENA(LIMIT_VALUE_BYTES);
-	const char *name = heap_class_name(&scratch, column_text(&scratch, row, "class"));
+	const char *name = typename_for_people(&scratch, column_text(&scratch, row, "class"));
 	const char *package = histogram->cli->flags[FLAG_PACKAGE];
 	const char *lambda = strstr(name, "$$Lambda");
 	size_t length = lambda ? (size_t)(lambda - name) + strlen("$$Lambda") : strlen(name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "protocol/base/containers.h"
+#include "protocol/data/typename.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/json.h"
@@ -45,7 +46,7 @@ static const char *class_glob(struct arena *arena, const char *name)
 		depth = strlen(brackets) / 2;
 		glob = arena_printf(arena, "L%s;", element);
 		for (const char *letter = "ZBCSIJFD"; *letter; letter++)
-			if (strcmp(heap_class_name(arena, arena_printf(arena, "[%c", *letter)),
+			if (strcmp(typename_for_people(arena, arena_printf(arena, "[%c", *letter)),
 			           arena_printf(arena, "%s[]", element)) == 0)
 				glob = arena_printf(arena, "%c", *letter);
 	}
@@ -93,7 +94,7 @@ static void add_shape(struct buffer *out, struct arena *arena, const struct omis
 		if (next && !is_static && !omis_value_get(next, "static") &&
 		    strcmp(class, part_of(arena, next, "class")) == 0)
 			continue;
-		buffer_printf(out, "  -> %s%s", is_static ? "the class " : "", heap_class_name(arena, class));
+		buffer_printf(out, "  -> %s%s", is_static ? "the class " : "", typename_for_people(arena, class));
 		if (omis_value_int(omis_value_get(step, "skipped")))
 			buffer_add_string(out, "\n  ...");
 		else if (next && *field == '<')

@@ -75,8 +75,6 @@ void job_run(struct cli *cli);
 void threads_show_hot(struct cli *cli, const char *threads, int64_t depth);
 void heap_show_holders(struct turns *turns);
 void heap_dump(struct turns *turns);
-/* "byte[]" for "[B". The name must be safe already. */
-const char *heap_class_name(struct arena *arena, const char *name);
 
 /* jstack.c: prints a reply of thread_get_backtrace, thread_get_info, jvm_find_deadlocks and jvm_get_info. */
 void jstack_print(struct cli *cli, const struct omis_reply *reply);

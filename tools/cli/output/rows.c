@@ -238,8 +238,13 @@ static void print_for_people(const struct omis_reply *reply)
 
 void rows_print(struct cli *cli, const struct omis_reply *reply)
 {
-	const struct omis_row *row;
+	const struct omis_row *row = omis_reply_row(reply, 0);
 
+	if (row && omis_reply_kind(reply) == OMIS_REPLY_NOTICE && omis_row_status(row) == OMIS_STATUS_OK &&
+	    omis_value_text(omis_row_get(row, "note"))) {
+		cli_note("%s: %s", omis_row_request(row), omis_value_text(omis_row_get(row, "note")));
+		return;
+	}
 	if (!cli->flags[FLAG_JSON])
 		print_for_people(reply);
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
@@ -249,7 +254,8 @@ void rows_print(struct cli *cli, const struct omis_reply *reply)
 			cli_raise_status(cli, EXIT_SOME_FAILED);
 		else if (strcmp(omis_row_service(row), "csr_define") == 0 &&
 		         !omis_value_int(omis_row_get(row, "matched")))
-			cli_note("%s matches nothing yet, and waits; a JVM counts once it is attached",
+			cli_note("%s matches nothing yet, and waits for JVMs to be attached and classes to load; a "
+			         "pattern must match a whole name, package and all",
 			         omis_row_object(row));
 	}
 	fflush(stdout);

@@ -6,6 +6,10 @@
 #include "tools/cli/output/table.h"
 #include "tools/cli/trace/trace.h"
 
+enum {
+	NAMES_SHOWN = 300 /* bytes */
+};
+
 /* "int[]" for "[I", and a class without its package. Gives what follows it. */
 static const char *add_type(struct buffer *out, const char *at)
 {
@@ -101,5 +105,29 @@ void trace_list(struct cli *cli, const char *methods)
 		cli_note("%zu that cannot be probed %s left out, such as %s: %s", left_out,
 		         left_out == 1 ? "is" : "are", column_text(&cli->arena, refused, "full_name"),
 		         column_text(&cli->arena, refused, "obstacle"));
+	omis_reply_free(reply);
+}
+
+void trace_suggest(struct cli *cli, void *data)
+{
+	const struct tracing *tracing = data;
+	struct buffer names = {0};
+	const struct omis_row *row;
+
+	if (tracing->has_match || !tracing->siblings || cli->status)
+		return;
+	struct omis_reply *reply =
+		job_send(cli, arena_printf(&cli->arena, ":method_get_info(%s, [\"name\"])", tracing->siblings));
+
+	for (size_t at = 0; names.length < NAMES_SHOWN && (row = job_next(reply, "method_get_info", &at));) {
+		const char *name = arena_printf(&cli->arena, " %s,", column_text(&cli->arena, row, "name"));
+
+		buffer_add_string(&names, strstr(buffer_string(&names), name) || name[1] == '<' ? "" : name);
+	}
+	if (names.length)
+		cli_note("the class has%s but no such method", buffer_string(&names));
+	else
+		cli_note("no such class is loaded; `omis trace -l` takes patterns such as '*Cart*'");
+	buffer_free(&names);
 	omis_reply_free(reply);
 }

@@ -143,14 +143,15 @@ static void print_call(const struct call *call, int depth)
 	int64_t whole = time_of(call, SIDE_CALLER);
 	int64_t handler = time_of(call, SIDE_CALLEE);
 
-	/* The callee stops its clock after it has answered, which may be after the caller has. */
+	/* The callee stops its clock after it has answered, which may be after the caller has. The network's share is
+	 * then unknown. */
 	handler = whole >= 0 && handler > whole ? whole : handler;
 	if (depth || !call->began)
 		printf("%14s", "");
 	else
 		rows_print_clock(call->began);
 	printf("%8s %8s %8s  %*s%s  %s -> %s", amount_text(&arena, VALUE_DURATION, whole),
-	       amount_text(&arena, VALUE_DURATION, whole < 0 || handler < 0 ? -1 : whole - handler),
+	       amount_text(&arena, VALUE_DURATION, whole <= handler || handler < 0 ? -1 : whole - handler),
 	       amount_text(&arena, VALUE_DURATION, handler), 2 * (depth < INDENT_MOST ? depth : INDENT_MOST), "",
 	       *call->method ? call->method : "(still in progress)", whole < 0 ? "?" : call->sides[SIDE_CALLER].thread,
 	       handler < 0 ? "?" : call->sides[SIDE_CALLEE].thread);

@@ -84,12 +84,30 @@ static size_t print_method(struct cli *cli, const struct sums *sums, size_t firs
 	for (size_t i = first + (own != NULL); i < end; i++)
 		add_line(&table, &sums->items[i], whole->time);
 	if (own && own->time > total.time)
-		add_line(&table,
-		         &(struct sum){NULL, "(its own code, calls that threw, and the probes)", own->time - total.time,
-		                       -1},
+		add_line(&table, &(struct sum){NULL, "(its own code, and the probes)", own->time - total.time, -1},
 		         own->time);
 	table_print(&table);
 	return end;
+}
+
+/* The keys have only the JVMs' tokens. */
+void trace_show_sums(struct cli *cli, const struct omis_reply *reply, void *data)
+{
+	const struct tracing *tracing = data;
+	struct buffer known = {0};
+
+	rows_print(cli, reply);
+	if (!omis_reply_count(reply) && !tracing->calls && tracing->has_match)
+		cli_note("there was no such call");
+	for (size_t i = 0; !cli->flags[FLAG_JSON] && i < omis_reply_count(reply); i++) {
+		const char *jvm = omis_value_text(omis_value_item(omis_row_get(omis_reply_row(reply, i), "key"), 1));
+		const char *line = jvm ? arena_printf(&cli->arena, "\n%s", job_describe(cli, tracing->names, jvm)) : "";
+
+		buffer_add_string(&known, strstr(buffer_string(&known), line) ? "" : line);
+	}
+	if (known.length)
+		puts(buffer_string(&known));
+	buffer_free(&known);
 }
 
 void trace_show_callers(struct cli *cli, const struct omis_reply *reply, void *data)

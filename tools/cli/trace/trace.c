@@ -5,29 +5,71 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "protocol/base/text.h"
 #include "tools/cli/script.h"
 
 enum {
 	LINES_PER_SECOND = 1000
 };
 
-/* Java's habits tell a package from a class, and a class from a method. */
-static const char *name_methods(struct cli *cli, const char *pattern, const char *jvms)
+/* As it may be pasted from a stack, a profile or Javadoc: com/shop/Cart#total(int), or Cart::total. */
+static const char *plain_pattern(struct cli *cli, const char *pattern)
 {
-	const char *dot = strrchr(pattern, '.');
-	const char *glob = isupper((unsigned char)(dot ? dot[1] : *pattern))
-	                           ? arena_printf(&cli->arena, "%s.*", pattern)
-	                           : pattern;
+	char *plain = arena_copy(&cli->arena, pattern, strcspn(pattern, "("));
+	size_t length = 0;
+
+	if (!plain)
+		return pattern;
+	if (strchr(pattern, '('))
+		cli_note("all overloads are traced; --where '$signature ~ \"(I)*\"' picks those that take one int");
+	for (const char *at = plain; *at; at++)
+		if (*at != ':' || at[1] != ':')
+			plain[length++] = (char)(strchr("/#:", *at) ? '.' : *at);
+	plain[length] = '\0';
+	const char *dot = strrchr(plain, '.');
+
+	/* Java's habits tell a class from a method. */
+	return isupper((unsigned char)(dot ? dot[1] : *plain)) ? arena_printf(&cli->arena, "%s.*", plain) : plain;
+}
+
+static bool is_qualified(const char *glob)
+{
+	static const char *const roots[] = {"java.", "javax.", "jakarta.", "jdk.", "sun.",
+	                                    "com.",  "org.",   "net.",     "io."};
+
+	for (size_t i = 0; i < sizeof(roots) / sizeof(*roots); i++)
+		if (text_starts_with(glob, roots[i]))
+			return true;
+	return false;
+}
+
+/* The start of the name may be left out. */
+static const char *name_methods(struct cli *cli, const char *glob, const char *jvms)
+{
 	const char *where = strcmp(jvms, "[]") == 0 ? "" : arena_printf(&cli->arena, ", %s", jvms);
 	const char *exact = arena_printf(&cli->arena, "methods(%s%s)", job_quote(cli, glob), where);
 
-	if (*glob == '*' || (dot && !isupper((unsigned char)*glob)))
+	if (*glob == '*' || is_qualified(glob))
 		return exact;
 	const char *inner = arena_printf(
 		&cli->arena, "methods(%s%s)",
 		job_quote(cli, arena_printf(&cli->arena, strchr(glob, '.') ? "*[.$]%s" : "*.%s", glob)), where);
 
 	return strchr(glob, '.') ? arena_printf(&cli->arena, "[%s, %s]", exact, inner) : inner;
+}
+
+/* A live selector would wait for a JVM whose name is mistyped. */
+static struct omis_reply *read_names(struct cli *cli, const char *jvms)
+{
+	if (cli->flags[FLAG_EXPLAIN])
+		return NULL;
+	struct omis_reply *names = job_send(cli, arena_printf(&cli->arena, ":jvm_get_info(%s, [" JOB_NAMES "])", jvms));
+
+	if (cli->word_count && !job_next(names, "jvm_get_info", &(size_t){0})) {
+		job_report_failures(cli, names);
+		cli_exit(EXIT_SOME_FAILED, "no such JVM runs; `omis ps` lists them");
+	}
+	return names;
 }
 
 static const char *name_condition(struct cli *cli)
@@ -45,8 +87,8 @@ static const char *name_condition(struct cli *cli)
 
 static bool may_read_values(struct cli *cli)
 {
-	if (cli->flags[FLAG_EXPLAIN])
-		return true;
+	if (cli->flags[FLAG_EXPLAIN] || cli->flags[FLAG_BRIEF])
+		return !cli->flags[FLAG_BRIEF];
 	struct omis_reply *reply = job_send(cli, ":tool_get_info()");
 	const char *role = omis_value_text(omis_row_get(omis_reply_row(reply, 0), "role"));
 	bool may = role && strcmp(role, "modify") == 0;
@@ -77,10 +119,11 @@ static void check_modes(struct cli *cli)
 		         "trace takes a pattern, such as Cart.total or 'com.shop.*.get*'; see `omis help trace`");
 }
 
-static void trace_methods(struct cli *cli, const char *methods, struct buffer *text)
+static void trace_methods(struct cli *cli, struct tracing *tracing, struct buffer *text)
 {
+	const char *methods = tracing->methods;
 	const char *event = arena_printf(&cli->arena, "method_has_exited(%s)%s", methods, name_condition(cli));
-	struct follower follower = {trace_show_call};
+	struct follower follower = {trace_show_call, trace_suggest, .sum_up = trace_show_sums, tracing};
 
 	if (cli->flags[FLAG_HIST]) {
 		buffer_printf(text, "%s: @time[$name, $jvm] = hist($elapsed)", event);
@@ -107,10 +150,17 @@ void job_trace(struct cli *cli)
 	struct buffer text = {0};
 
 	check_modes(cli);
-	const char *pattern = cli->flags[FLAG_RMI] ? NULL : *cli->words++;
+	const char *pattern = cli->flags[FLAG_RMI] ? NULL : plain_pattern(cli, *cli->words++);
+	const char *dot = pattern ? strrchr(pattern, '.') : NULL;
 
 	cli->word_count -= pattern != NULL;
 	const char *jvms = job_targets_to_attach(cli);
+	struct tracing tracing = {
+		pattern ? name_methods(cli, pattern, jvms) : NULL,
+		dot && dot[1] != '*' && *pattern != '*'
+			? name_methods(cli, arena_printf(&cli->arena, "%.*s.*", (int)(dot - pattern), pattern), jvms)
+			: NULL,
+		read_names(cli, jvms)};
 
 	/* A tree that lacks a call would mislead, so RMI has the usual rate. */
 	buffer_printf(
@@ -120,8 +170,9 @@ void job_trace(struct cli *cli)
 	if (!pattern)
 		trace_rmi(cli, jvms, &text);
 	else if (cli->flags[FLAG_LIST])
-		trace_list(cli, name_methods(cli, pattern, jvms));
+		trace_list(cli, tracing.methods);
 	else
-		trace_methods(cli, name_methods(cli, pattern, jvms), &text);
+		trace_methods(cli, &tracing, &text);
+	omis_reply_free(tracing.names);
 	buffer_free(&text);
 }

@@ -1,0 +1,16 @@
+/* The fields and methods of a class file, which is untrusted. */
+#ifndef JVMLM_REWRITE_MEMBERS_H
+#define JVMLM_REWRITE_MEMBERS_H
+
+#include "jvmlm/rewrite/constants.h"
+
+/* NULL if both have the same ones, with the same modifiers. Otherwise a phrase in the arena, such as "adds total(I)J".
+ */
+const char *members_compare(struct cursor old, struct cursor new, struct arena *arena);
+
+/* Appends the contents of a method's MethodParameters attribute, if it has any. False if that cannot be known. */
+typedef bool members_parameters(void *data, const char *name, const char *descriptor, struct buffer *contents);
+/* Gives the methods that attribute again. `out` stays empty if none had lost it. False if one cannot get it back. */
+bool members_mend_parameters(struct cursor in, members_parameters *find, void *data, struct buffer *out);
+
+#endif
