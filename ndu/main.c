@@ -28,22 +28,32 @@ static bool is_busy(void *data)
 	return called || ndu->router.tools;
 }
 
+static void on_reload(void *data, const struct settings *old)
+{
+	struct ndu *ndu = data;
+
+	(void)old;
+	tools_review(&ndu->router);
+	members_review(ndu);
+}
+
 int main(int argc, char **argv)
 {
 	static struct ndu ndu = {.daemon.kind = "ndu"};
 	struct problem problem;
 
-	daemon_parse_flags(&ndu.daemon, argc, argv, SUMMARY, (const struct option_spec[]){{0}});
+	daemon_configure(&ndu.daemon, argc, argv, SUMMARY);
 	bool ok = daemon_open(&ndu.daemon, &problem);
 
-	ndu.router = (struct router){.loop = ndu.daemon.loop, .tier = &cluster_tier, .data = &ndu};
+	ndu.router = (struct router){
+		.loop = ndu.daemon.loop, .tier = &cluster_tier, .data = &ndu, &ndu.daemon.live, &ndu.daemon.audit};
 	ok = ok && store_load(&ndu, &problem) && daemon_listen(&ndu.daemon, greet, &ndu, &problem);
 	if (ok) {
-		daemon_run(&ndu.daemon, is_busy, &ndu);
+		daemon_run(&ndu.daemon, is_busy, on_reload, &ndu);
 		tools_dismiss(&ndu.router, FAREWELL);
 		store_close(&ndu);
 	} else {
-		log_line("%s", problem.text);
+		log_warning("%s", problem.text);
 	}
 	members_dismiss(&ndu, FAREWELL);
 	daemon_close(&ndu.daemon);

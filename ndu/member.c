@@ -5,6 +5,7 @@
 #include "lang/router/trap.h"
 #include "ndu/cluster.h"
 #include "ndu/store.h"
+#include "protocol/daemon/access.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
 
@@ -157,7 +158,9 @@ bool member_admit(struct ndu *ndu, struct link *link, const Wire__Hello *hello, 
 {
 	static const struct link_handler handler = {on_message, on_closed};
 	Wire__Welcome welcome = listener_welcome();
-	struct node *node = may_join(link, hello->name, problem) ? find_seat(ndu, hello, problem) : NULL;
+	struct node *node = !access_is_revoked(&ndu->daemon.live, link, problem) && may_join(link, hello->name, problem)
+	                            ? find_seat(ndu, hello, problem)
+	                            : NULL;
 
 	if (!node)
 		return false;
@@ -181,5 +184,17 @@ void members_dismiss(struct ndu *ndu, const char *reason)
 		link_free(node->link);
 		router_child_down(&node->child, STATUS_UNREACHABLE, reason);
 		cluster_remove_node(node);
+	}
+}
+
+void members_review(struct ndu *ndu)
+{
+	struct problem problem;
+
+	for (struct child *child = ndu->router.children; child; child = child->next) {
+		const struct node *node = (const struct node *)child;
+
+		if (node->link && access_is_revoked(&ndu->daemon.live, node->link, &problem))
+			link_dismiss(node->link, problem.text, true);
 	}
 }

@@ -76,6 +76,11 @@ static void on_loaded(struct jvm *jvm, enum status status, const char *error)
 
 enum status agent_load(struct jvm *jvm, struct problem *problem)
 {
+	if (roster_matches(jvm, &jvm->nlm->daemon.live.values[SETTING_NEVER_ATTACH])) {
+		problem_write(problem, "node %s never attaches this JVM; its NLM's never-attach says so",
+		              jvm->nlm->name);
+		return STATUS_DENIED;
+	}
 	enum status status = loader_start(jvm, on_loaded, problem);
 
 	if (status == STATUS_OK) {

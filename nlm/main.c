@@ -37,6 +37,16 @@ static bool is_busy(void *data)
 	return nlm->uplink.welcomed || nlm->router.tools;
 }
 
+static void on_reload(void *data, const struct settings *old)
+{
+	struct nlm *nlm = data;
+	enum role ceiling = nlm->daemon.live.ceiling;
+
+	tools_review(&nlm->router);
+	uplink_review(nlm, ceiling && ceiling < (old->ceiling ? old->ceiling : ROLE_MODIFY));
+	roster_apply_policy(nlm);
+}
+
 static bool choose_name(struct nlm *nlm, struct problem *problem)
 {
 	static struct tls_identity own;
@@ -54,7 +64,8 @@ static bool choose_name(struct nlm *nlm, struct problem *problem)
 static bool find_agent(struct nlm *nlm, struct problem *problem)
 {
 	char beside[PATH_MAX] = "";
-	const char *path = nlm->agent_flag ? nlm->agent_flag : beside;
+	const char *given = settings_text(&nlm->daemon.first, SETTING_AGENT);
+	const char *path = given ? given : beside;
 
 	file_beside_program(beside, "../lib/" LOAD_LIBRARY_NAME);
 	return realpath(path, nlm->agent_library) ||
@@ -64,34 +75,28 @@ static bool find_agent(struct nlm *nlm, struct problem *problem)
 int main(int argc, char **argv)
 {
 	static struct nlm nlm = {.daemon.kind = "nlm"};
-	const struct option_spec options[] = {
-		{"ndu", "ADDRESS", OPTION_TEXT, &nlm.ndu_address,
-	         "the NDU to join; without one, it serves only tools of its own"},
-		{"name", "NAME", OPTION_TEXT, &nlm.name, "the node's name (default: the certificate's, or the host's)"},
-		{"only", "SELECTOR", OPTION_LIST, &nlm.only,
-	         "see only the JVMs that jvms(SELECTOR) matches; may repeat"},
-		{"attach", "SELECTOR", OPTION_LIST, &nlm.attach, "attach matching JVMs as they are found; may repeat"},
-		{"agent", "FILE", OPTION_TEXT, &nlm.agent_flag,
-	         "the agent (default: ../lib/" LOAD_LIBRARY_NAME " from this program)"},
-		{"run-as", "USER", OPTION_TEXT, &nlm.run_as,
-	         "whose the JVMs of jvm_create are; as root, it refuses without this"},
-		{0},
-	};
 	struct problem problem;
 
-	daemon_parse_flags(&nlm.daemon, argc, argv, SUMMARY, options);
+	daemon_configure(&nlm.daemon, argc, argv, SUMMARY);
+	nlm.ndu_address = settings_text(&nlm.daemon.first, SETTING_NDU);
+	nlm.name = settings_text(&nlm.daemon.first, SETTING_NAME);
 	bool ok = daemon_open(&nlm.daemon, &problem) && choose_name(&nlm, &problem) && find_agent(&nlm, &problem);
 
-	nlm.router = (struct router){.loop = nlm.daemon.loop, .tier = &node_tier, .data = &nlm, .node_name = nlm.name};
+	nlm.router = (struct router){.loop = nlm.daemon.loop,
+	                             .tier = &node_tier,
+	                             .data = &nlm,
+	                             &nlm.daemon.live,
+	                             &nlm.daemon.audit,
+	                             .node_name = nlm.name};
 	ok = ok && store_load(&nlm, &problem) && uplink_open(&nlm, &problem) &&
 	     daemon_listen(&nlm.daemon, greet, &nlm, &problem) &&
 	     (roster_open(&nlm) || problem_set(&problem, "out of memory"));
 	if (ok) {
-		daemon_run(&nlm.daemon, is_busy, &nlm);
+		daemon_run(&nlm.daemon, is_busy, on_reload, &nlm);
 		tools_dismiss(&nlm.router, FAREWELL);
 		store_close(&nlm);
 	} else {
-		log_line("%s", problem.text);
+		log_warning("%s", problem.text);
 	}
 	uplink_close(&nlm, FAREWELL);
 	roster_close(&nlm);

@@ -57,14 +57,8 @@ struct nlm {
 	struct daemon daemon;
 	struct router router; /* its children are the JVMs */
 
-	/* Flags */
-	const char *ndu_address;
+	const char *ndu_address; /* NULL if it has none */
 	const char *name;
-	const char *agent_flag;
-	const char *run_as;
-	struct option_list only;
-	struct option_list attach;
-
 	char agent_library[PATH_MAX];
 	uint64_t cluster;       /* 0 if it has joined none */
 	struct counter numbers; /* for tokens that the NDU cannot be asked for */

@@ -50,12 +50,27 @@ static void fire(struct jvm *jvm, bool has_ended)
 	arena_free(&arena);
 }
 
-static bool any_matches(const struct option_list *selectors, const struct identity *identity)
+bool roster_matches(const struct jvm *jvm, const struct value *selectors)
 {
-	for (size_t i = 0; i < selectors->count; i++)
-		if (identity_matches(identity, selectors->items[i]))
+	for (size_t i = 0; i < selectors->length; i++)
+		if (identity_matches(&jvm->identity, selectors->items[i].text))
 			return true;
 	return false;
+}
+
+static void attach_by_policy(struct jvm *jvm)
+{
+	const struct value *settings = jvm->nlm->daemon.live.values;
+
+	if (jvm->agent == AGENT_ABSENT && !jvm->is_child && roster_matches(jvm, &settings[SETTING_ATTACH]) &&
+	    !roster_matches(jvm, &settings[SETTING_NEVER_ATTACH]))
+		agent_load_unasked(jvm);
+}
+
+void roster_apply_policy(struct nlm *nlm)
+{
+	for (struct child *child = nlm->router.children; child; child = child->next)
+		attach_by_policy((struct jvm *)child);
 }
 
 static void list(struct jvm *jvm, uint64_t number)
@@ -67,8 +82,7 @@ static void list(struct jvm *jvm, uint64_t number)
 	router_add_child(&nlm->router, &jvm->child);
 	uplink_report(nlm, number, true);
 	agent_welcome(jvm);
-	if (jvm->agent == AGENT_ABSENT && !jvm->is_child && any_matches(&nlm->attach, &jvm->identity))
-		agent_load_unasked(jvm);
+	attach_by_policy(jvm);
 	if (jvm->is_new)
 		fire(jvm, false);
 	jvm->is_new = false;
@@ -155,6 +169,7 @@ static bool enrol(struct nlm *nlm, struct jvm *jvm)
 static enum scan_verdict examine(void *data, pid_t pid)
 {
 	struct nlm *nlm = data;
+	const struct value *only = &nlm->daemon.first.values[SETTING_ONLY];
 
 	if (find_pid(nlm, pid))
 		return SCAN_JVM;
@@ -173,12 +188,11 @@ static enum scan_verdict examine(void *data, pid_t pid)
 	if (process_read(pid, &jvm->process) && process_read_map(pid, &jvm->arena, &jvm->map) && jvm->map.jvm_library) {
 		verdict = SCAN_JVM;
 		jvm->directory = process_directory(pid, &jvm->arena);
-		identity_read(&jvm->process, &jvm->arena, &jvm->identity);
+		identity_read(&jvm->process, &nlm->daemon.live.labels, &jvm->arena, &jvm->identity);
 		if (jvm->arena.failed || HASH_COUNT(nlm->jvms) == LIMIT_NODE_JVMS)
 			log_line("process %d is not listed: its options are too long, or the node has too many JVMs",
 			         pid);
-		else if ((!nlm->only.count || jvm->is_child || any_matches(&nlm->only, &jvm->identity)) &&
-		         enrol(nlm, jvm))
+		else if ((!only->length || jvm->is_child || roster_matches(jvm, only)) && enrol(nlm, jvm))
 			return verdict;
 	}
 	destroy(jvm);

@@ -22,4 +22,9 @@ void roster_forget_numbers(struct nlm *nlm);
 /* False if the JVM shares no perf counters. */
 bool roster_read_perfdata(struct jvm *jvm, struct buffer *out);
 
+/* `selectors` is a setting. */
+bool roster_matches(const struct jvm *jvm, const struct value *selectors);
+/* After a reload: attaches what the settings now name. */
+void roster_apply_policy(struct nlm *nlm);
+
 #endif

@@ -10,6 +10,7 @@
 #include "lang/session/tool.h"
 #include "nlm/roster.h"
 #include "nlm/store.h"
+#include "protocol/daemon/access.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
 
@@ -18,7 +19,7 @@ static void retry(struct nlm *nlm, const char *reason)
 	struct uplink *uplink = &nlm->uplink;
 
 	if (strcmp(reason, uplink->last_failure.text) != 0)
-		log_line("no link to the NDU at %s: %s; trying again", nlm->ndu_address, reason);
+		log_warning("no link to the NDU at %s: %s; trying again", nlm->ndu_address, reason);
 	problem_write(&uplink->last_failure, "%s", reason);
 	timer_start(uplink->redial, uplink->backoff);
 	uplink->backoff = 2 * uplink->backoff < REDIAL_LONGEST ? 2 * uplink->backoff : REDIAL_LONGEST;
@@ -62,6 +63,10 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 	struct problem problem;
 
 	if (!frame_check_version(welcome->protocol, welcome->release, &problem)) {
+		link_dismiss(uplink->link, problem.text, true);
+		return;
+	}
+	if (access_is_revoked(&nlm->daemon.live, uplink->link, &problem)) {
 		link_dismiss(uplink->link, problem.text, true);
 		return;
 	}
@@ -198,6 +203,15 @@ void uplink_close(struct nlm *nlm, const char *reason)
 	if (uplink->resolver)
 		evdns_base_free(uplink->resolver, 0);
 	timer_free(uplink->redial);
+}
+
+void uplink_review(struct nlm *nlm, bool is_ceiling_lower)
+{
+	struct problem problem = {"its ceiling has been lowered, so it joins again"};
+
+	if (nlm->uplink.welcomed &&
+	    (access_is_revoked(&nlm->daemon.live, nlm->uplink.link, &problem) || is_ceiling_lower))
+		link_close(nlm->uplink.link, problem.text);
 }
 
 void uplink_claim(struct nlm *nlm)

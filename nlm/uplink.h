@@ -12,4 +12,7 @@ void uplink_claim(struct nlm *nlm);
 void uplink_join(struct nlm *nlm);
 void uplink_report(struct nlm *nlm, uint64_t jvm, bool added);
 
+/* After a reload. Ending the link ends all that tools hold, and the NDU then sets their conditional requests again. */
+void uplink_review(struct nlm *nlm, bool is_ceiling_lower);
+
 #endif

@@ -53,6 +53,9 @@
 
 /* Daemons */
 #define LIMIT_NODE_NAME 128
+#define LIMIT_CONFIG_BYTES (4 * MIB)
+#define LIMIT_CONFIG_LINE 8192 /* a path, with its key and a comment */
+#define LIMIT_SETTING_REPEATS 10000
 #define LIMIT_NODES 10000
 #define LIMIT_NODE_JVMS 10000
 #define LIMIT_NODE_LOST (15 * MINUTE) /* how long a vanished node makes answers partial */

@@ -146,6 +146,8 @@ static bool check_call(struct checker *checker, struct action *call, bool as_eve
 	size_t most = service_parameter_count(service);
 
 	checker->action = call;
+	if (checker->request->role < service->role)
+		checker->request->role = service->role;
 	if (given > most)
 		return diagnostic_report(checker->diagnostic, arguments[most]->span, usage(checker, service),
 		                         "%s takes %zu argument%s at most", service->name, most, most == 1 ? "" : "s");

@@ -49,6 +49,8 @@ static bool check_field(struct checker *checker, struct expr *expr)
 		                         "there is no event here to give $%.80s", expr->value.text);
 	for (size_t i = 0; (field = service_field(checker->event, i)); i++) {
 		if (strcmp(field->name, expr->value.text) == 0) {
+			if (checker->request->role < field->role)
+				checker->request->role = field->role;
 			expr->type = field->type;
 			expr->varies = true;
 			return true;

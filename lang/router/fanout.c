@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lang/call/site.h"
 #include "lang/router/split.h"
 #include "lang/router/trap.h"
 #include "protocol/base/clock.h"
@@ -17,6 +18,7 @@ struct fanout {
 	struct fanout **list;
 	struct fanout *held_prev, *held_next;
 	bool held;
+	const char *denial; /* by the node's ceiling; it is told to each target that is here */
 	struct router *router;
 	struct arena arena;
 	uint64_t id, tag;
@@ -120,6 +122,10 @@ static void start_part(struct fanout *fanout, struct part *part)
 	part->fanout = fanout;
 	DL_APPEND(part->child->parts, part);
 	fanout->unfinished++;
+	if (fanout->denial) {
+		fail_part(part, STATUS_DENIED, fanout->denial);
+		return;
+	}
 	if (part->child->link) {
 		send_part(part);
 		return;
@@ -168,7 +174,9 @@ static void distribute(struct fanout *fanout, struct child *only)
 	answer_open(&answer, call, pass_rows, fanout);
 	bool whole = split_call(router, call, only, &fanout->arena, fanout->tally.selectors, &answer, &split);
 
-	if (whole && here)
+	if (whole && here && fanout->denial && (split.parts || split.names_whole))
+		answer_fail(&answer, own_token(router), STATUS_DENIED, "%s", fanout->denial);
+	else if (whole && here)
 		serve_here(fanout, &split, &answer);
 	answer_close(&answer);
 	if (!whole)
@@ -254,14 +262,35 @@ static void on_timer(void *data)
 	destroy(fanout);
 }
 
+/* What is allowed runs with the lower role, so that secrets are masked and nothing is attached above it. */
+static void apply_ceiling(struct fanout *fanout)
+{
+	enum role ceiling = fanout->router->settings->ceiling;
+	struct call *call = &fanout->call;
+	struct problem ignored;
+	struct site site;
+
+	if (!ceiling || call->role <= ceiling)
+		return;
+	call->role = ceiling;
+	if (call->service->role > ceiling ||
+	    (call->request && site_unpack(call, &fanout->arena, &site, &ignored) == STATUS_DENIED))
+		fanout->denial = arena_printf(
+			&fanout->arena,
+			"node %s allows the %s role at most, and this needs more; its NLM's ceiling says so",
+			fanout->router->node_name, role_name(ceiling));
+}
+
 static enum status prepare(struct fanout *fanout, const Wire__Call *message, struct problem *problem)
 {
 	struct call *call = &fanout->call;
 	enum status status = call_unpack(message, &fanout->arena, call, problem);
-	struct call common = *call;
 
 	if (status != STATUS_OK)
 		return status;
+	apply_ceiling(fanout);
+	struct call common = *call;
+
 	common.targets.count = 0;
 	fanout->tally.request = call->request;
 	fanout->tally.selectors = arena_array(&fanout->arena, (size_t)call->targets.selector_count + 1, sizeof(bool));

@@ -8,7 +8,9 @@
 
 #include "lang/call/answer.h"
 #include "lang/catalogue/catalogue.h"
+#include "protocol/daemon/audit.h"
 #include "protocol/daemon/link.h"
+#include "protocol/daemon/settings.h"
 
 struct fanout;
 
@@ -61,6 +63,8 @@ struct router {
 	struct event_base *loop;
 	const struct tier *tier;
 	void *data;
+	const struct settings *settings; /* the live ones */
+	struct audit *audit;
 	uint64_t node; /* an NLM's own number and name */
 	const char *node_name;
 	struct child *children;

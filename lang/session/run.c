@@ -481,6 +481,22 @@ static bool is_allowed(struct run *run)
 	return allowed;
 }
 
+static bool is_recorded(struct run *run)
+{
+	const struct request *request = run->request;
+	const struct submission *submission = run->submission;
+	struct audit_entry entry = {run->tool->link, run->tool->role, request->role,
+	                            value_text(VALUE_STRING, submission->script.text + request->span.start,
+	                                       request->span.end - request->span.start),
+	                            submission->bindings};
+	struct problem problem;
+
+	if (request->role < ROLE_CONTROL || audit_write(run->tool->router->audit, &entry, &problem))
+		return true;
+	fail(run, request->event ? request->event : *request->calls, STATUS_FAILED, problem.text);
+	return false;
+}
+
 void run_init(struct run *run, struct submission *submission, const struct request *request, struct run_sink sink)
 {
 	*run = (struct run){.arena = ARENA(LIMIT_SCRIPT_MEMORY),
@@ -494,7 +510,7 @@ void run_start(struct run *run)
 {
 	const struct request *request = run->request;
 
-	if (!is_firing(run) && !is_allowed(run))
+	if (!is_firing(run) && !(is_recorded(run) && is_allowed(run)))
 		finish(run, NULL);
 	else
 		start_task(run, NULL, request->event && !is_firing(run) ? request->event : request->actions,

@@ -112,9 +112,8 @@ static bool understand(struct submission *submission, const Wire__Script *messag
 	if (message->n_bindings > LIMIT_BINDINGS)
 		return diagnostic_report(diagnostic, (struct span){0}, "bind lists in place of single values",
 		                         "a script may have %d bindings at most", LIMIT_BINDINGS);
-	struct value bindings = bindings_read(message->bindings, message->n_bindings, &script->arena);
-
-	return check_script(script, &bindings, diagnostic);
+	submission->bindings = bindings_read(message->bindings, message->n_bindings, &script->arena);
+	return check_script(script, &submission->bindings, diagnostic);
 }
 
 void submission_start(struct tool *tool, const Wire__Script *message)

@@ -9,6 +9,7 @@ struct submission {
 	struct tool *tool;
 	uint64_t id;
 	struct script script;
+	struct value bindings;
 	int64_t timeout;
 	size_t position; /* of the next request */
 	bool answered;

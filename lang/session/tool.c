@@ -7,6 +7,7 @@
 #include "lang/session/raise.h"
 #include "lang/session/submission.h"
 #include "protocol/base/containers.h"
+#include "protocol/daemon/access.h"
 #include "protocol/daemon/listener.h"
 #include "protocol/daemon/state.h"
 
@@ -41,12 +42,8 @@ bool tool_admit(struct router *router, struct link *link, struct problem *proble
 	struct link_peer peer;
 
 	link_identify(link, &peer);
-	if (peer.role == ROLE_NONE && peer.is_unix)
-		return problem_set(problem, "%s may not use this daemon; run as root or as the daemon's user",
-		                   peer.name);
-	if (peer.role == ROLE_NONE)
-		return problem_set(problem, "the certificate of %s is not a tool's; make one with `omis cert tool`",
-		                   peer.name);
+	if (!(peer.role = access_role(router->settings, link, problem)))
+		return false;
 	struct tool *tool = malloc(sizeof(*tool));
 
 	if (!tool)
@@ -60,14 +57,30 @@ bool tool_admit(struct router *router, struct link *link, struct problem *proble
 	return true;
 }
 
+static void dismiss(struct tool *tool, const char *reason)
+{
+	struct link *link = tool->link;
+
+	link_dismiss(link, reason, false);
+	on_closed(tool, reason, true);
+	link_free(link);
+}
+
 void tools_dismiss(struct router *router, const char *reason)
 {
 	for (struct tool *tool = router->tools, *next; tool; tool = next) {
-		struct link *link = tool->link;
+		next = tool->next;
+		dismiss(tool, reason);
+	}
+}
+
+void tools_review(struct router *router)
+{
+	for (struct tool *tool = router->tools, *next; tool; tool = next) {
+		struct problem problem = {"the daemon's config now gives this tool a lower role"};
 
 		next = tool->next;
-		link_dismiss(link, reason, false);
-		on_closed(tool, reason, true);
-		link_free(link);
+		if (access_role(router->settings, tool->link, &problem) < tool->role)
+			dismiss(tool, problem.text);
 	}
 }

@@ -29,5 +29,7 @@ struct tool {
 /* Decides the peer's role. On success the link is admitted, and the tool frees itself when it closes. */
 bool tool_admit(struct router *router, struct link *link, struct problem *problem);
 void tools_dismiss(struct router *router, const char *reason);
+/* After a reload: dismisses those that have lost their role, which ends all that they hold. */
+void tools_review(struct router *router);
 
 #endif

@@ -81,6 +81,7 @@ struct request {
 	/* From the checker */
 	struct action **calls; /* every action that is a call, in the order written */
 	uint32_t call_count;
+	enum role role; /* the highest that a service or a $field of it needs */
 };
 
 struct script {

@@ -8,6 +8,7 @@
 
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
+#include "protocol/limits.h"
 
 #define WHITE_SPACE " \t\r\n\f\v"
 
@@ -220,14 +221,16 @@ static const char *user_name(uid_t uid, struct arena *arena)
 	return name;
 }
 
-void identity_read(const struct process *process, struct arena *arena, struct identity *identity)
+void identity_read(const struct process *process, const struct value *node_labels, struct arena *arena,
+                   struct identity *identity)
 {
 	struct reader reader = {.process = process, .arena = arena, .identity = identity};
 
 	*identity = (struct identity){.pid = process->pid,
 	                              .user = user_name(process->uid, arena),
 	                              .options = value_list(NULL, 0),
-	                              .labels = value_record(NULL, 0)};
+	                              .labels = value_record(NULL, 0),
+	                              node_labels};
 	process_read_entry(process->pid, "environ", &reader.environment);
 	read_options(&reader);
 	if (!arena->failed) {
@@ -244,6 +247,18 @@ void identity_read(const struct process *process, struct arena *arena, struct id
 	buffer_free(&reader.environment);
 }
 
+struct value identity_labels(const struct identity *identity, struct arena *arena)
+{
+	const struct value *kinds[] = {identity->node_labels, &identity->labels};
+	struct value all = value_record(NULL, 0);
+
+	for (size_t k = 0; k < COUNT_OF(kinds); k++)
+		for (size_t i = 0; i < value_item_count(kinds[k]); i += 2)
+			if (!value_field(&all, kinds[k]->items[i].text))
+				value_add_field(arena, &all, kinds[k]->items[i].text, kinds[k]->items[i + 1]);
+	return all;
+}
+
 bool identity_matches(const struct identity *identity, const char *selector)
 {
 	const char *pid_glob = text_after(selector, "pid=");
@@ -252,12 +267,17 @@ bool identity_matches(const struct identity *identity, const char *selector)
 	snprintf(pid, sizeof(pid), "%d", identity->pid);
 	if (pid_glob)
 		return text_matches(pid_glob, pid);
-	for (size_t i = 0; i < value_item_count(&identity->labels); i += 2) {
-		const char *rest = text_after(selector, identity->labels.items[i].text);
+	const struct value *value = NULL;
+	const char *glob = strchr(selector, '=');
+	char key[LIMIT_GLOB_BYTES + 1];
 
-		if (rest && *rest == '=' && text_matches(rest + 1, identity->labels.items[i + 1].text))
-			return true;
+	if (glob && glob - selector <= LIMIT_GLOB_BYTES) {
+		*(char *)mempcpy(key, selector, (size_t)(glob - selector)) = '\0';
+		value = value_field(value_field(identity->node_labels, key) ? identity->node_labels : &identity->labels,
+		                    key);
 	}
+	if (value && text_matches(glob + 1, value->text))
+		return true;
 	/* jps shows a main class without its package. */
 	const char *dot = identity->is_class ? strrchr(identity->name, '.') : NULL;
 

@@ -10,13 +10,17 @@ struct identity {
 	const char *name;
 	bool is_class; /* the name is that of its main class */
 	const char *user;
-	struct value options; /* a list of strings, in the order that the JVM reads them */
-	struct value labels;  /* a record of strings */
+	struct value options;            /* a list of strings, in the order that the JVM reads them */
+	struct value labels;             /* its own, as a record of strings */
+	const struct value *node_labels; /* borrowed; they come first, so that a JVM cannot pose as another node's */
 };
 
 /* Failure shows in the arena. */
-void identity_read(const struct process *process, struct arena *arena, struct identity *identity);
+void identity_read(const struct process *process, const struct value *node_labels, struct arena *arena,
+                   struct identity *identity);
 
+/* Both kinds, as one record. */
+struct value identity_labels(const struct identity *identity, struct arena *arena);
 /* What jvms() takes: a glob of the name, "pid=GLOB", or "LABEL=GLOB". */
 bool identity_matches(const struct identity *identity, const char *selector);
 

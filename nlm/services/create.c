@@ -143,11 +143,12 @@ static bool build_command(const struct node_call *node, char ***command, struct 
 
 static bool choose_user(const struct nlm *nlm, struct process *process, struct problem *problem)
 {
-	const struct passwd *user = nlm->run_as ? getpwnam(nlm->run_as) : NULL;
+	const char *name = settings_text(&nlm->daemon.live, SETTING_RUN_AS);
+	const struct passwd *user = name ? getpwnam(name) : NULL;
 
 	process->uid = user ? user->pw_uid : geteuid();
 	process->gid = user && process->uid != geteuid() ? user->pw_gid : getegid();
-	if (nlm->run_as)
+	if (name)
 		return user || problem_set(problem, "the NLM's --run-as names no user of this host; correct it");
 	return process->uid != 0 ||
 	       problem_set(problem, "this NLM runs as root; start it with --run-as to say whose the new JVMs are");
@@ -165,7 +166,8 @@ static _Noreturn void run_child(const struct creation *creation, char **command,
 	if (setsid() >= 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
 	    dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 &&
 	    (as->uid == geteuid() ||
-	     (initgroups(creation->nlm->run_as, as->gid) == 0 && setgid(as->gid) == 0 && setuid(as->uid) == 0)))
+	     (initgroups(settings_text(&creation->nlm->daemon.live, SETTING_RUN_AS), as->gid) == 0 &&
+	      setgid(as->gid) == 0 && setuid(as->uid) == 0)))
 		execvp(command[0], command);
 	dprintf(log, "cannot run %s: %s\n", command[0], strerror(errno));
 	_exit(EXIT_NOT_RUN);

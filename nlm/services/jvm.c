@@ -127,7 +127,7 @@ static void add_options(const struct node_call *node)
 	for (size_t i = 0; i < identity->options.length; i++)
 		value_append(&node->answer->arena, &arguments, masked(node, identity->options.items[i]));
 	answer_set(node->answer, "arguments", arguments);
-	answer_set(node->answer, "labels", identity->labels);
+	answer_set(node->answer, "labels", identity_labels(identity, &node->answer->arena));
 }
 
 void jvm_get_info(const struct node_call *node)

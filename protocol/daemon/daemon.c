@@ -14,24 +14,56 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/file.h"
+#include "protocol/daemon/config.h"
+#include "protocol/daemon/flags.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
 #include "protocol/net/home.h"
 
-void daemon_parse_flags(struct daemon *daemon, int argc, char **argv, const char *summary,
-                        const struct option_spec *own)
-{
-	const struct option_spec common[] = {
-		{"home", "DIR", OPTION_TEXT, &daemon->home_flag,
-	         "its socket and lock (default: OMIS_HOME, or " HOME_SYSTEM ")"},
-		{"state", "DIR", OPTION_TEXT, &daemon->state_flag, "what it keeps across restarts (default: the home)"},
-		{"listen", "ADDRESS", OPTION_LIST, &daemon->listen, "listen here as well as in the home; may repeat"},
-		{"tls", "FILE", OPTION_TEXT, &daemon->tls_file, "credentials from `omis cert`, which TCP needs"},
-		{"idle-exit", "DURATION", OPTION_DURATION, &daemon->idle_exit, "end after this long unused"},
-		{0},
-	};
+#define SETTINGS ((struct settings){ARENA(4 * LIMIT_CONFIG_BYTES)})
 
-	options_parse(argc, argv, summary, own, common);
+enum {
+	EXIT_USAGE = 2
+};
+
+void daemon_configure(struct daemon *daemon, int argc, char **argv, const char *summary)
+{
+	struct problem problem;
+
+	daemon->flags = daemon->first = daemon->live = SETTINGS;
+	bool only_checks = flags_parse(argc, argv, daemon->kind, summary, &daemon->flags);
+
+	if (!config_read(daemon->kind, &daemon->flags, &daemon->first, &problem) ||
+	    !config_read(daemon->kind, &daemon->flags, &daemon->live, &problem)) {
+		log_warning("%s", problem.text);
+		exit(EXIT_USAGE);
+	}
+	if (only_checks)
+		exit(EXIT_SUCCESS);
+}
+
+static void on_hangup(evutil_socket_t signal, short what, void *data)
+{
+	struct daemon *daemon = data;
+	struct settings other = SETTINGS;
+	struct problem problem;
+
+	(void)signal, (void)what;
+	if (config_read(daemon->kind, &daemon->flags, &other, &problem) &&
+	    audit_open(&daemon->audit, settings_text(&other, SETTING_AUDIT), &problem)) {
+		struct settings fresh = other;
+
+		for (enum setting i = 0; i < SETTING_END; i++)
+			if (!setting_specs[i].reloads && !value_equal(&fresh.values[i], &daemon->first.values[i]))
+				log_warning("%s has changed, which takes a restart", setting_specs[i].name);
+		other = daemon->live;
+		daemon->live = fresh;
+		daemon->on_reload(daemon->data, &other);
+		log_line("the config has been read again");
+	} else {
+		log_warning("the old config stays: %s", problem.text);
+	}
+	arena_free(&other.arena);
 }
 
 /* Whoever can write in the directory can stand in for the daemon. */
@@ -71,11 +103,11 @@ static bool lock_home(struct daemon *daemon, struct problem *problem)
 	                   daemon->kind, lock.l_pid, daemon->home);
 }
 
-static void on_signal(evutil_socket_t signal, short what, void *loop)
+static void on_signal(evutil_socket_t signal, short what, void *daemon)
 {
 	(void)what;
 	log_line("stopping: %s", strsignal(signal));
-	event_base_loopbreak(loop);
+	event_base_loopbreak(((struct daemon *)daemon)->loop);
 }
 
 static void on_idle_check(void *data)
@@ -84,22 +116,23 @@ static void on_idle_check(void *data)
 
 	if (daemon->is_busy(daemon->data))
 		daemon->busy_at = clock_steady();
-	if (clock_steady() - daemon->busy_at > daemon->idle_exit) {
+	if (clock_steady() - daemon->busy_at > daemon->first.idle_exit) {
 		log_line("stopping: idle");
 		event_base_loopbreak(daemon->loop);
 	}
-	timer_start(daemon->idle_timer, daemon->idle_exit / 10);
+	timer_start(daemon->idle_timer, daemon->first.idle_exit / 10);
 }
 
 static bool make_loop(struct daemon *daemon)
 {
-	static const int stop_signals[] = {SIGTERM, SIGINT};
+	static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 	daemon->loop = event_base_new();
 	if (!daemon->loop)
 		return false;
-	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-		daemon->signals[i] = evsignal_new(daemon->loop, stop_signals[i], on_signal, daemon->loop);
+	for (size_t i = 0; i < COUNT_OF(signals); i++) {
+		daemon->signals[i] =
+			evsignal_new(daemon->loop, signals[i], signals[i] == SIGHUP ? on_hangup : on_signal, daemon);
 		if (!daemon->signals[i] || evsignal_add(daemon->signals[i], NULL) != 0)
 			return false;
 	}
@@ -109,37 +142,41 @@ static bool make_loop(struct daemon *daemon)
 
 bool daemon_open(struct daemon *daemon, struct problem *problem)
 {
+	const char *home = settings_text(&daemon->first, SETTING_HOME);
+	const char *state = settings_text(&daemon->first, SETTING_STATE);
+	const char *credentials = settings_text(&daemon->first, SETTING_TLS);
 	char state_directory[PATH_MAX];
 	struct rlimit files;
 
-	daemon->lock_fd = -1;
+	daemon->lock_fd = daemon->audit.fd = -1;
 	signal(SIGPIPE, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	if (!claim_directory(daemon->home_flag ? daemon->home_flag : home_default(), daemon->home, problem) ||
-	    !claim_directory(daemon->state_flag ? daemon->state_flag : daemon->home, state_directory, problem) ||
-	    !lock_home(daemon, problem))
+	if (!claim_directory(home ? home : home_default(), daemon->home, problem) ||
+	    !claim_directory(state ? state : daemon->home, state_directory, problem) || !lock_home(daemon, problem) ||
+	    !audit_open(&daemon->audit, settings_text(&daemon->live, SETTING_AUDIT), problem))
 		return false;
 	if (!own_file(daemon, daemon->state_file, state_directory, "state"))
 		return problem_set(problem, "the path of the state directory is too long");
-	if (daemon->tls_file && !(daemon->tls = tls_new(daemon->tls_file, problem)))
+	if (credentials && !(daemon->tls = tls_new(credentials, problem)))
 		return false;
 	return make_loop(daemon) || problem_set(problem, "cannot make an event loop: %s", strerror(errno));
 }
 
 bool daemon_listen(struct daemon *daemon, listener_greeter *greet, void *data, struct problem *problem)
 {
+	const struct value *listen = &daemon->first.values[SETTING_LISTEN];
 	char address[PATH_MAX + 32];
 
 	daemon->listener = listener_new(daemon->loop, daemon->tls, greet, data);
 	if (!daemon->listener)
 		return problem_set(problem, "out of memory");
-	for (size_t i = 0; i < daemon->listen.count; i++) {
-		if (!listener_add(daemon->listener, daemon->listen.items[i], problem))
+	for (size_t i = 0; i < listen->length; i++) {
+		if (!listener_add(daemon->listener, listen->items[i].text, problem))
 			return false;
-		log_line("listening on %s", daemon->listen.items[i]);
+		log_line("listening on %s", listen->items[i].text);
 	}
 	snprintf(address, sizeof(address), "unix:%s/%s.sock", daemon->home, daemon->kind);
 	if (!listener_add(daemon->listener, address, problem))
@@ -148,12 +185,14 @@ bool daemon_listen(struct daemon *daemon, listener_greeter *greet, void *data, s
 	return true;
 }
 
-void daemon_run(struct daemon *daemon, bool (*is_busy)(void *data), void *data)
+void daemon_run(struct daemon *daemon, bool (*is_busy)(void *data),
+                void (*on_reload)(void *data, const struct settings *old), void *data)
 {
+	daemon->on_reload = on_reload;
 	daemon->is_busy = is_busy;
 	daemon->data = data;
 	daemon->busy_at = clock_steady();
-	if (daemon->idle_exit)
+	if (daemon->first.idle_exit)
 		timer_soon(daemon->idle_timer);
 	event_base_dispatch(daemon->loop);
 }
@@ -168,6 +207,10 @@ void daemon_close(struct daemon *daemon)
 	if (daemon->loop)
 		event_base_free(daemon->loop);
 	tls_free(daemon->tls);
+	audit_close(&daemon->audit);
+	arena_free(&daemon->flags.arena);
+	arena_free(&daemon->first.arena);
+	arena_free(&daemon->live.arena);
 	if (daemon->lock_fd >= 0)
 		close(daemon->lock_fd);
 }

@@ -2,18 +2,17 @@
 #ifndef PROTOCOL_DAEMON_DAEMON_H
 #define PROTOCOL_DAEMON_DAEMON_H
 
+#include "protocol/daemon/audit.h"
 #include "protocol/daemon/listener.h"
-#include "protocol/daemon/options.h"
+#include "protocol/daemon/settings.h"
 
 struct daemon {
 	const char *kind; /* "ndu" or "nlm", which names its files */
 
-	/* Flags */
-	const char *home_flag;
-	const char *state_flag;
-	const char *tls_file;
-	struct option_list listen;
-	int64_t idle_exit;
+	struct settings flags;
+	struct settings first; /* with the config as it was at the start: for what does not reload */
+	struct settings live;  /* what it points to goes at the next reload */
+	struct audit audit;
 
 	char home[PATH_MAX]; /* absolute */
 	char state_file[PATH_MAX];
@@ -21,7 +20,8 @@ struct daemon {
 	struct tls *tls;
 	struct listener *listener;
 
-	struct event *signals[2];
+	struct event *signals[3];
+	void (*on_reload)(void *data, const struct settings *old);
 	struct timer *idle_timer;
 	bool (*is_busy)(void *data);
 	void *data;
@@ -29,8 +29,8 @@ struct daemon {
 	int lock_fd;
 };
 
-void daemon_parse_flags(struct daemon *daemon, int argc, char **argv, const char *summary,
-                        const struct option_spec *own);
+/* Reads the flags and the config. Exits for --help, --version, --check and a fault in either. */
+void daemon_configure(struct daemon *daemon, int argc, char **argv, const char *summary);
 
 /* Makes and locks the home, and prepares the loop. Follow it with daemon_close even if it fails. */
 bool daemon_open(struct daemon *daemon, struct problem *problem);
@@ -38,8 +38,10 @@ bool daemon_open(struct daemon *daemon, struct problem *problem);
 /* Listens in the home and on each --listen address. */
 bool daemon_listen(struct daemon *daemon, listener_greeter *greet, void *data, struct problem *problem);
 
-/* Returns at SIGTERM or SIGINT, or when `is_busy` has been false for --idle-exit. */
-void daemon_run(struct daemon *daemon, bool (*is_busy)(void *data), void *data);
+/* Returns at SIGTERM or SIGINT, or when `is_busy` has been false for --idle-exit. A SIGHUP with a good config leads to
+ * `on_reload`. */
+void daemon_run(struct daemon *daemon, bool (*is_busy)(void *data),
+                void (*on_reload)(void *data, const struct settings *old), void *data);
 
 void daemon_close(struct daemon *daemon);
 

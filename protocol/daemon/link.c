@@ -222,3 +222,21 @@ void link_free(struct link *link)
 	stream_close(&link->stream);
 	free(link);
 }
+
+bool link_peer_is_in(const struct link *link, gid_t group)
+{
+	struct ucred credentials;
+	socklen_t size = 0;
+
+	if (!address_peer(link->stream.fd, &credentials))
+		return false;
+	getsockopt(link->stream.fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+	gid_t *groups = size ? malloc(size) : NULL;
+	bool is_in = credentials.gid == group;
+
+	if (groups && getsockopt(link->stream.fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
+		for (size_t i = 0; i < size / sizeof(gid_t); i++)
+			is_in |= groups[i] == group;
+	free(groups);
+	return is_in;
+}

@@ -41,6 +41,9 @@ struct link *link_new(struct event_base *loop, int fd, struct cipher *cipher, co
 void link_admit(struct link *link, unsigned pulse, const struct link_handler *handler, void *owner);
 void link_identify(const struct link *link, struct link_peer *peer);
 
+/* On a Unix socket: whether the peer was in the group when it connected. */
+bool link_peer_is_in(const struct link *link, gid_t group);
+
 /* A link that cannot take the message closes. */
 void link_send(struct link *link, const Wire__Message *message);
 size_t link_backlog(const struct link *link);

@@ -1,6 +1,11 @@
 #include "protocol/daemon/log.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "protocol/base/clock.h"
@@ -17,12 +22,26 @@ enum {
 static int64_t window_start;
 static unsigned window_lines;
 
-void log_line(const char *format, ...)
+/* systemd names the stream, since a child may have the variable and another standard error. */
+static bool is_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat info;
+	char own[48];
+
+	if (!stream || fstat(STDERR_FILENO, &info) != 0)
+		return false;
+	snprintf(own, sizeof(own), "%ju:%ju", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
+	return strcmp(own, stream) == 0;
+}
+
+static void write_line(int priority, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
+
+static void write_line(int priority, const char *format, va_list args)
 {
 	struct buffer message = {0};
 	struct buffer line = {0};
 	unsigned skipped = 0;
-	va_list args;
 
 	if (clock_steady() - window_start > WINDOW) {
 		skipped = window_lines > LINES_EACH_WINDOW ? window_lines - LINES_EACH_WINDOW : 0;
@@ -31,11 +50,13 @@ void log_line(const char *format, ...)
 	}
 	if (++window_lines > LINES_EACH_WINDOW)
 		return;
-	va_start(args, format);
 	buffer_vprintf(&message, format, args);
-	va_end(args);
-	format_time(&line, clock_wall(), 3);
-	buffer_printf(&line, " %s: ", program_invocation_short_name);
+	if (is_journal()) {
+		buffer_printf(&line, "<%d>", priority);
+	} else {
+		format_time(&line, clock_wall(), 3);
+		buffer_printf(&line, " %s: ", program_invocation_short_name);
+	}
 	text_add_safe(&line, message.data, message.length);
 	if (skipped)
 		buffer_printf(&line, " (%u earlier lines were skipped)", skipped);
@@ -43,4 +64,22 @@ void log_line(const char *format, ...)
 	file_write_fd(STDERR_FILENO, line.data, line.length);
 	buffer_free(&message);
 	buffer_free(&line);
+}
+
+void log_line(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_line(LOG_INFO, format, args);
+	va_end(args);
+}
+
+void log_warning(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_line(LOG_WARNING, format, args);
+	va_end(args);
 }

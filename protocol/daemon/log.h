@@ -1,7 +1,10 @@
-/* A daemon's log, on standard error. Lines are made harmless, and a flood is damped. */
+/* A daemon's log, on standard error. Lines are made harmless, and a flood is damped. For journald they have a priority,
+ * and no time. */
 #ifndef PROTOCOL_DAEMON_LOG_H
 #define PROTOCOL_DAEMON_LOG_H
 
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For what an operator must mend. */
+void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +23,7 @@
 	X(SSL_get0_peer_certificate) X(SSL_get_error) X(SSL_get_rbio) X(SSL_get_verify_result) X(SSL_get_wbio) \
 	X(SSL_is_init_finished) X(SSL_new) X(SSL_read) X(SSL_set1_host) X(SSL_set_accept_state) X(SSL_set_bio) \
 	X(SSL_set_connect_state) X(SSL_write) X(TLS_method) X(X509_NAME_get_text_by_NID) \
-	X(X509_get_subject_name) X(X509_verify_cert_error_string)
+	X(X509_get_subject_name) X(X509_verify_cert_error_string) X(X509_get0_serialNumber)
 // clang-format on
 
 enum {
@@ -112,6 +113,10 @@ static void read_identity(const struct tls *tls, const X509 *certificate, struct
 
 	tls->X509_NAME_get_text_by_NID(subject, NID_commonName, identity->name, sizeof(identity->name));
 	tls->X509_NAME_get_text_by_NID(subject, NID_organizationalUnitName, identity->unit, sizeof(identity->unit));
+	const ASN1_INTEGER *serial = tls->X509_get0_serialNumber(certificate);
+
+	for (size_t i = 0; i < (size_t)serial->length && i < sizeof(identity->serial) / 2; i++)
+		snprintf(identity->serial + 2 * i, 3, "%02X", serial->data[i]);
 }
 
 void tls_own_identity(const struct tls *tls, struct tls_identity *identity)
@@ -144,6 +149,24 @@ static int drain(const struct session *session, bool plain, struct buffer *out)
 	}
 }
 
+/* Each side learns which it was: one by its own check, and the other by the alert. NULL for any other failure. */
+static const char *explain(long verdict, int reason)
+{
+	if (verdict == X509_V_ERR_CERT_HAS_EXPIRED)
+		return "the peer's certificate, or its CA's, has expired; it needs a new one from `omis cert`";
+	if (verdict == X509_V_ERR_CERT_NOT_YET_VALID)
+		return "the peer's certificate is not valid yet; check the clocks of both hosts";
+	if (verdict == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN ||
+	    verdict == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY ||
+	    verdict == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT || verdict == X509_V_ERR_CERT_SIGNATURE_FAILURE)
+		return "the peer's certificate is from another CA; both sides need credentials from one CA";
+	if (reason == SSL_R_SSLV3_ALERT_CERTIFICATE_EXPIRED)
+		return "the peer says that this side's certificate has expired; make a new one with `omis cert`";
+	return reason == SSL_R_TLSV1_ALERT_UNKNOWN_CA ? "the peer says that this side's certificate is from another "
+	                                                "CA; both sides need credentials from one CA"
+	                                              : NULL;
+}
+
 static bool conclude(const struct session *session, int result, struct buffer *sealed, struct problem *problem)
 {
 	const struct tls *tls = session->tls;
@@ -156,6 +179,8 @@ static bool conclude(const struct session *session, int result, struct buffer *s
 		return !sealed->failed || problem_set(problem, "out of memory");
 	if (error == SSL_ERROR_ZERO_RETURN)
 		return problem_set(problem, "the peer closed the connection");
+	if (explain(verdict, ERR_GET_REASON(tls->ERR_peek_error())))
+		return problem_set(problem, "%s", explain(verdict, ERR_GET_REASON(tls->ERR_peek_error())));
 	if (verdict != X509_V_OK)
 		return problem_set(problem,
 		                   "the peer's certificate is not accepted (%s); both sides need credentials from one "

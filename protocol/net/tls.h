@@ -16,6 +16,7 @@ struct tls;
 struct tls_identity {
 	char name[LIMIT_NODE_NAME + 1];
 	char unit[16];
+	char serial[41]; /* in hexadecimal */
 };
 
 struct tls *tls_new(const char *credentials_file, struct problem *problem);

@@ -233,11 +233,11 @@ TEST(wrong_certificates_are_refused_with_the_reason)
 	const char *ca = read_file(scratch("pki/ca.pem"));
 	const char *node = certify("pki", WORDS("node", "a", "127.0.0.1"));
 
-	check_refused(LOOPBACK_NDU, scratch("other/tool-modify.pem"), "certificate is not accepted");
+	check_refused(LOOPBACK_NDU, scratch("other/tool-modify.pem"), "the peer's certificate is from another CA");
 	/* This one trusts the NDU, which must still not trust it. */
 	const char *mixed = format("%s%.*s", foreign, (int)(strstr(ca, "-----BEGIN PRIVATE") - ca), ca);
 
-	check_refused(LOOPBACK_NDU, write_file("mixed.pem", mixed, strlen(mixed)), "unknown ca");
+	check_refused(LOOPBACK_NDU, write_file("mixed.pem", mixed, strlen(mixed)), "this side's certificate is from another CA");
 	check_refused(LOOPBACK_NDU, node, "not a tool's");
 	check_refused("localhost:7100", own, "hostname mismatch");
 

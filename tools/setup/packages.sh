@@ -9,6 +9,7 @@ has_library() { pkg-config --exists "$1" 2>/dev/null; }
 has_program() { command -v "$1" >/dev/null; }
 has_header() { printf '#include <%s>\n' "$1" | "${CC:-cc}" -E -x c - >/dev/null 2>&1; }
 has_jdk() { has_program javac || [ -x "${JAVA_HOME:-/nonexistent}/bin/javac" ]; }
+has_fuzzer() { ls "$(clang -print-runtime-dir 2>/dev/null)"/libclang_rt.fuzzer*.a >/dev/null 2>&1; }
 has_protoc() { has_program protoc-c || has_program protoc-gen-c; }
 
 missing=
@@ -33,6 +34,7 @@ find_missing() {
 			need libprotobuf-c-dev has_library libprotobuf-c
 			need libevent-dev has_library libevent_extra
 			need libssl-dev has_library 'libssl >= 3'
+			need libinih-dev has_library inih
 			need libedit-dev has_library libedit
 			need libncurses-dev has_library ncursesw
 			need libjansson-dev has_library jansson
@@ -46,6 +48,8 @@ find_missing() {
 			need liblogback-java test -e /usr/share/java/logback-classic.jar
 			need liblog4j2-java test -e /usr/share/java/log4j-core.jar
 			need iproute2 has_program ip
+			need nftables has_program nft
+			need openssl has_program openssl
 			need tmux has_program tmux
 			;;
 		lint)
@@ -53,11 +57,15 @@ find_missing() {
 			need clang-tidy has_program clang-tidy
 			need shellcheck has_program shellcheck
 			;;
+		fuzz)
+			need clang has_program clang
+			need libclang-rt-dev has_fuzzer
+			;;
 		bench)
 			need jattach has_program jattach
 			;;
 		*)
-			echo "$0: unknown set $set; there are build, test, lint and bench" >&2
+			echo "$0: unknown set $set; there are build, test, lint, fuzz and bench" >&2
 			exit 2
 			;;
 		esac

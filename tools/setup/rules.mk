@@ -83,10 +83,10 @@ $(CLI): $(filter-out %/main.o,$(call objects_in,tools/cli)) $(LIBOMIS_OBJECTS)
 	$(archive)
 
 $(BUILD)/bin/omis-ndu: $(call objects_in,ndu) $(LANG_ARCHIVE) $(PROTOCOL)
-	$(call link,$(PROTOBUF) $(EVENT))
+	$(call link,$(PROTOBUF) $(EVENT) -linih)
 
 $(BUILD)/bin/omis-nlm: $(call objects_in,nlm) $(LANG_ARCHIVE) $(PROTOCOL)
-	$(call link,$(PROTOBUF) $(EVENT))
+	$(call link,$(PROTOBUF) $(EVENT) -linih)
 
 $(BUILD)/bin/omis: $(BUILD)/obj/tools/cli/main.o $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -ljansson)
