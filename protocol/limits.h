@@ -28,9 +28,16 @@
 #define LIMIT_DEADLINE (24 * HOUR)
 
 /* One tool's share of a daemon */
-#define LIMIT_TOOL_SCRIPTS 1024 /* in progress at once */
-#define LIMIT_TOOL_TRAPS 1024   /* conditional requests */
-#define LIMIT_TOOL_FIRINGS 1024 /* events whose actions are still running */
+#define LIMIT_TOOL_SCRIPTS 1024       /* in progress at once */
+#define LIMIT_TOOL_TRAPS 1024         /* conditional requests */
+#define LIMIT_TOOL_FIRINGS 1024       /* events whose actions are still running */
+#define LIMIT_TOOL_MEMORY (256 * MIB) /* of all its scripts */
+#define LIMIT_TOOL_JOBS 2048          /* calls that wait in one agent: one for each script and each firing */
+#define LIMIT_PEER_TOOLS 256          /* connections of one user or certificate */
+#define LIMIT_TOOLS 4096
+#define LIMIT_TOOLS_BACKLOG (512 * MIB) /* unsent to all tools; past this, the one with the most is dismissed */
+#define RECONNECT_DEFAULT (15 * MINUTE)
+#define LIMIT_TOOL_SOURCES 100000 /* pairs of a request and a JVM whose events libomis counts, for one script */
 
 /* Values and frames */
 #define LIMIT_VALUE_DEPTH 256 /* a bound list inside a list literal is twice LIMIT_NESTING deep */
@@ -43,9 +50,10 @@
 #define ROW_BATCH_BYTES (128 * KIB)     /* rows are sent on once this many have gathered */
 
 /* Links */
-#define LIMIT_EVENT_BACKLOG (8 * MIB)  /* past this many unsent bytes, events are dropped and counted */
-#define LIMIT_LINK_BACKLOG (256 * MIB) /* past this, the link is closed */
-#define LIMIT_STRANGERS 256            /* accepted links that have not said who they are */
+#define LIMIT_EVENT_BACKLOG (8 * MIB)   /* past this many unsent bytes, events are dropped and counted */
+#define LIMIT_LINK_BACKLOG (256 * MIB)  /* past this, the link is closed */
+#define LIMIT_UPLINK_BACKLOG (32 * MIB) /* past this, an NLM stops reading from agents that send more */
+#define LIMIT_STRANGERS 256             /* accepted links that have not said who they are */
 #define HEARTBEAT_INTERVAL (1 * SECOND)
 #define LIMIT_SILENT_BEATS 10
 #define REDIAL_FIRST (20 * MILLISECOND)
@@ -66,6 +74,17 @@
 #define LIMIT_FILE_READ (64 * MIB) /* one file_get, which must fit in a link's backlog */
 #define FILE_ROW_BYTES (1 * MIB)
 #define LIMIT_GRAPH_MEMORY (512 * MIB) /* one look at a cluster's waits; a million waiting threads fit */
+
+/* Standing rules and trace files */
+#define LIMIT_RULES 256
+#define LIMIT_RULE_NAME 64
+#define LIMIT_RULE_BYTES (4 * MIB)    /* its text and bindings */
+#define RULE_SIZE_DEFAULT (256 * MIB) /* of its trace files together */
+#define RULE_SIZE_LEAST (64 * KIB)
+#define RULE_RATE_DEFAULT 1000        /* events that one JVM sends each second */
+#define LIMIT_RULE_FILE (8 * MIB)     /* past this, or a quarter of the rule's size, the next file begins */
+#define LIMIT_NODE_SPOOL (16 * MIB)   /* events of all rules that an NLM keeps while the NDU is away */
+#define LIMIT_UNCLAIMED (10 * SECOND) /* how long it then keeps a rule that the NDU does not name again */
 
 /* The agent */
 #define LIMIT_AGENT_JOBS 4096

@@ -237,7 +237,8 @@ TEST(wrong_certificates_are_refused_with_the_reason)
 	/* This one trusts the NDU, which must still not trust it. */
 	const char *mixed = format("%s%.*s", foreign, (int)(strstr(ca, "-----BEGIN PRIVATE") - ca), ca);
 
-	check_refused(LOOPBACK_NDU, write_file("mixed.pem", mixed, strlen(mixed)), "this side's certificate is from another CA");
+	check_refused(LOOPBACK_NDU, write_file("mixed.pem", mixed, strlen(mixed)),
+	              "this side's certificate is from another CA");
 	check_refused(LOOPBACK_NDU, node, "not a tool's");
 	check_refused("localhost:7100", own, "hostname mismatch");
 

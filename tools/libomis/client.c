@@ -18,7 +18,7 @@ struct omis *omis_new(void)
 	struct omis *omis = malloc(sizeof(*omis));
 
 	if (omis)
-		*omis = (struct omis){.stream.fd = -1, .timeout = DEADLINE_DEFAULT};
+		*omis = (struct omis){.stream.fd = -1, .timeout = DEADLINE_DEFAULT, .reconnect = RECONNECT_DEFAULT};
 	return omis;
 }
 
@@ -76,6 +76,14 @@ enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds)
 		return client_fail(omis, OMIS_ERROR_USAGE, "a timeout must be above 0, and %d hours at most",
 		                   (int)(LIMIT_DEADLINE / HOUR));
 	omis->timeout = nanoseconds;
+	return OMIS_OK;
+}
+
+enum omis_code omis_set_reconnect(struct omis *omis, int64_t nanoseconds)
+{
+	if (nanoseconds < 0)
+		return client_fail(omis, OMIS_ERROR_USAGE, "the time to reconnect in must be 0 or more");
+	omis->reconnect = nanoseconds;
 	return OMIS_OK;
 }
 

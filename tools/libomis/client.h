@@ -2,6 +2,7 @@
 #ifndef TOOLS_LIBOMIS_CLIENT_H
 #define TOOLS_LIBOMIS_CLIENT_H
 
+#include "protocol/net/address.h"
 #include "protocol/net/tls.h"
 #include "protocol/wire/frame.h"
 #include "tools/libomis/omis.h"
@@ -25,6 +26,14 @@ struct omis {
 	void *event_data;
 	omis_progress_callback *on_progress;
 	void *progress_data;
+
+	/* For a break: */
+	struct address address;
+	uint64_t cluster, tool;
+	int64_t reconnect;
+	int64_t away_since; /* 0 unless conditional requests wait for the connection */
+	int64_t redial_at;
+	bool is_refused; /* by the daemon, at the last try */
 };
 
 /* Sets omis_error, made safe but for its line breaks, and returns the code. */
@@ -34,6 +43,10 @@ enum omis_code client_fail(struct omis *omis, enum omis_code code, const char *f
 /* Writes what it can, waits, and reads once. False if the connection broke. */
 bool client_exchange(struct omis *omis, int timeout_ms, struct problem *problem);
 
+/* connect.c: to the last address. */
+enum omis_code connect_again(struct omis *omis);
+/* resume.c: after a greeting, sends the conditional requests that have waited for it. */
+void resume_scripts(struct omis *omis, bool is_same_cluster);
 /* pending.c */
 void pendings_free(struct omis *omis);
 

@@ -37,6 +37,8 @@ static bool greet(struct omis *omis, int64_t deadline, struct problem *problem)
 	hello.protocol = PROTOCOL_VERSION;
 	hello.release = (char *)OMIS_RELEASE;
 	hello.peer = WIRE__HELLO__PEER__TOOL;
+	FRAME_SET(hello, cluster, omis->cluster);
+	FRAME_SET(hello, tool, omis->tool);
 	bool open = frame_add(&omis->stream.out, FRAME(HELLO, hello, &hello)) || problem_set(problem, "out of memory");
 
 	while (open && !answer) {
@@ -52,6 +54,11 @@ static bool greet(struct omis *omis, int64_t deadline, struct problem *problem)
 		open = problem_set(problem, "%s",
 		                   answer->body_case == WIRE__MESSAGE__BODY_BYE ? answer->bye->reason
 		                                                                : "it is not omis");
+	omis->is_refused = answer && answer->body_case == WIRE__MESSAGE__BODY_BYE && answer->bye->refused;
+	if (open) {
+		omis->cluster = answer->welcome->cluster;
+		omis->tool = answer->welcome->tool;
+	}
 	arena_free(&arena);
 	return open;
 }
@@ -113,17 +120,28 @@ static enum omis_code open_unix(struct omis *omis, const char *path, struct prob
 
 static enum omis_code connect_to(struct omis *omis, const struct address *address)
 {
-	int64_t deadline = clock_steady() + (omis->timeout > CONNECT_LEAST ? omis->timeout : CONNECT_LEAST);
+	int64_t deadline =
+		clock_steady() + (omis->timeout > CONNECT_LEAST && !omis->away_since ? omis->timeout : CONNECT_LEAST);
+	uint64_t cluster = omis->cluster;
 	struct problem problem;
 	enum omis_code code = address->is_unix ? open_unix(omis, address->place, &problem)
 	                                       : open_tcp(omis, address, deadline, &problem);
 
-	if (code == OMIS_OK && greet(omis, deadline, &problem))
+	omis->is_refused = false;
+	if (code == OMIS_OK && greet(omis, deadline, &problem)) {
+		memmove(&omis->address, address, sizeof(*address));
+		resume_scripts(omis, omis->cluster == cluster);
 		return OMIS_OK;
+	}
 	stream_close(&omis->stream);
 	return client_fail(omis, code ? code : OMIS_ERROR_CONNECTION, "cannot connect to %s:%s: %s",
 	                   address->is_unix ? "unix" : address->place,
 	                   address->is_unix ? address->place : address->port, problem.text);
+}
+
+enum omis_code connect_again(struct omis *omis)
+{
+	return connect_to(omis, &omis->address);
 }
 
 /* An NDU sees more than an NLM, and the user's own daemons come before the machine's. */

@@ -22,6 +22,7 @@ struct omis;
 struct omis_reply;
 struct omis_row;
 struct omis_value;
+struct omis_trace;
 
 enum omis_code {
 	OMIS_OK,
@@ -31,6 +32,8 @@ enum omis_code {
 	OMIS_ERROR_CONNECTION, /* refused by the daemon, broken, or silent */
 	OMIS_ERROR_REJECTED,   /* the script is wrong, and none of it ran */
 	OMIS_ERROR_INCOMPLETE, /* the same, but more text could mend it */
+	OMIS_ERROR_FILE,       /* a trace file cannot be opened or written, or is none */
+	OMIS_ERROR_TRUNCATED,  /* a trace file is cut short or damaged; its whole records have been given */
 };
 
 enum omis_status {
@@ -91,6 +94,13 @@ enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds);
 /* "unix:PATH" or "HOST:PORT". NULL means OMIS_CONNECT, or else the daemons of this user or this machine. */
 enum omis_code omis_connect(struct omis *omis, const char *address);
 
+/*
+ * When the connection breaks, requests that are not answered yet fail. Conditional ones get a `dropped` notice, and
+ * omis_dispatch dials again for this long, to set them again under their tokens. Each try may block for 2 s. The
+ * default is 15 minutes, and with 0 they end at once.
+ */
+enum omis_code omis_set_reconnect(struct omis *omis, int64_t nanoseconds);
+
 /* Bindings last for all later scripts. The names "1" to "9" are $1 to $9. */
 
 /* `text` is read as a literal, token or list of them. Anything else is a string. */
@@ -117,10 +127,28 @@ void omis_cancel(struct omis *omis, uint64_t id);
 
 /* Waits up to the timeout (-1: until something happens or a signal comes), and runs the callbacks that are due. */
 enum omis_code omis_dispatch(struct omis *omis, int timeout_ms);
-/* For a loop of your own: poll this descriptor for these events, this long, then omis_dispatch(omis, 0). */
+/*
+ * For a loop of your own: poll this descriptor for these events, this long, then omis_dispatch(omis, 0). Ask anew each
+ * time, since the descriptor is -1 during a break, and another after it.
+ */
 int omis_fd(const struct omis *omis);
 short omis_poll_events(const struct omis *omis);
 int omis_poll_timeout(const struct omis *omis);
+
+/* Trace files. These need no connection; the handle has their errors. */
+
+/* Makes the file, or appends to a trace file that is whole. The trace must be closed before the handle is freed. */
+enum omis_code omis_trace_open(struct omis *omis, const char *path, struct omis_trace **trace);
+/* Replies gather in memory, up to 128 KiB. After a failure those are lost, and the file has all earlier ones. */
+enum omis_code omis_trace_write(struct omis_trace *trace, const struct omis_reply *reply);
+enum omis_code omis_trace_flush(struct omis_trace *trace);
+/* Flushes and frees. */
+enum omis_code omis_trace_close(struct omis_trace *trace);
+/*
+ * Calls back as omis_send would, with each reply in the file and then an OMIS_REPLY_END, and returns that one's code.
+ * `id` may be NULL. It is set first, so that the callback can stop with omis_cancel.
+ */
+enum omis_code omis_replay(struct omis *omis, const char *path, omis_callback *callback, void *data, uint64_t *id);
 
 /* Replies. Rows are in the order of the actions, then of the tokens. */
 
@@ -130,6 +158,8 @@ enum omis_reply_kind omis_reply_kind(const struct omis_reply *reply);
 enum omis_code omis_reply_code(const struct omis_reply *reply);
 /* Whether this is the answer to the last request of its script. */
 bool omis_reply_is_last_answer(const struct omis_reply *reply);
+/* Of an event or a notice, or of an answer from a trace file: when it happened. Otherwise 0. */
+int64_t omis_reply_time(const struct omis_reply *reply);
 size_t omis_reply_count(const struct omis_reply *reply);
 /* NULL past the last. */
 const struct omis_row *omis_reply_row(const struct omis_reply *reply, size_t index);

@@ -1,40 +1,10 @@
 /* Scripts in flight: sending them, gathering their replies, and calling back in the right order. */
+#include "tools/libomis/pending.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
-#include "protocol/wire/codec.h"
-#include "tools/libomis/client.h"
-#include "tools/libomis/reply.h"
 
 /* The daemon keeps the deadline. This much later, it is the daemon that is at fault. */
 #define GRACE (2 * SECOND)
-
-enum {
-	EARLY_EVENTS_MOST = 100000
-};
-
-/* Where a blocking call leaves its result. */
-struct outcome {
-	bool settled;
-	enum omis_code code;
-	struct omis_reply *reply;
-};
-
-struct pending {
-	struct pending *prev, *next;
-	uint64_t id;
-	omis_callback *callback;
-	void *data;
-	bool blocking;           /* its answers become one reply, and its events go to omis_on_event */
-	struct outcome *outcome; /* while the caller waits */
-	bool over;               /* it is freed after the dispatch */
-	int64_t sent_at, timeout;
-	uint32_t position; /* how many requests have been answered */
-	bool answered;
-	struct omis_reply *answer;
-	struct omis_reply *partial; /* events whose actions are still running */
-	struct omis_reply *early;   /* events that overtook the answer to their own request */
-	size_t early_count;
-};
 
 static void free_replies(struct omis_reply *list)
 {
@@ -54,8 +24,26 @@ static void reap(struct omis *omis, bool all)
 		omis_reply_free(pending->answer);
 		free_replies(pending->partial);
 		free_replies(pending->early);
+		resume_forget(pending);
 		free(pending);
 	}
+}
+
+void pendings_reap(struct omis *omis)
+{
+	reap(omis, false);
+}
+
+struct pending *pending_add(struct omis *omis, struct pending start)
+{
+	struct pending *pending = malloc(sizeof(*pending));
+
+	if (!pending)
+		return NULL;
+	*pending = start;
+	pending->id = ++omis->last_id;
+	DL_APPEND(omis->pendings, pending);
+	return pending;
 }
 
 void pendings_free(struct omis *omis)
@@ -71,7 +59,7 @@ static struct pending *find(const struct omis *omis, uint64_t id)
 	return pending && !pending->over ? pending : NULL;
 }
 
-static void call_back(const struct omis *omis, const struct pending *pending, const struct omis_reply *reply)
+void pending_call_back(const struct omis *omis, const struct pending *pending, const struct omis_reply *reply)
 {
 	if (pending->over)
 		return;
@@ -88,10 +76,10 @@ static void settle(struct pending *pending, enum omis_code code, struct omis_rep
 	pending->outcome = NULL;
 }
 
-static void end(struct omis *omis, struct pending *pending, enum omis_code code)
+void pending_end(struct omis *omis, struct pending *pending, enum omis_code code)
 {
 	settle(pending, code, NULL);
-	call_back(omis, pending, &(struct omis_reply){.kind = OMIS_REPLY_END, .code = code});
+	pending_call_back(omis, pending, &(struct omis_reply){.kind = OMIS_REPLY_END, .code = code});
 	pending->over = true;
 }
 
@@ -105,28 +93,15 @@ static void withdraw(struct omis *omis, uint64_t id)
 		stream_flush(&omis->stream, &ignored);
 }
 
-static bool fits(struct omis *omis, struct pending *pending, const struct omis_reply *reply)
+bool pending_fits(struct omis *omis, struct pending *pending, const struct omis_reply *reply)
 {
 	if (reply && !reply->arena.failed)
 		return true;
 	withdraw(omis, pending->id);
-	end(omis, pending,
-	    client_fail(omis, OMIS_ERROR_MEMORY, "the reply needs more than %zu MiB; ask for less at once",
-	                LIMIT_REPLY_MEMORY / MIB));
+	pending_end(omis, pending,
+	            client_fail(omis, OMIS_ERROR_MEMORY, "the reply needs more than %zu MiB; ask for less at once",
+	                        LIMIT_REPLY_MEMORY / MIB));
 	return false;
-}
-
-static void deliver_early(struct omis *omis, struct pending *pending)
-{
-	while (pending->early &&
-	       (pending->early->position < pending->position || pending->early_count > EARLY_EVENTS_MOST)) {
-		struct omis_reply *reply = pending->early;
-
-		DL_DELETE(pending->early, reply);
-		pending->early_count--;
-		call_back(omis, pending, reply);
-		omis_reply_free(reply);
-	}
 }
 
 static struct omis_reply *answer_of(struct omis *omis, struct pending *pending, const Wire__Rows *batch)
@@ -135,11 +110,29 @@ static struct omis_reply *answer_of(struct omis *omis, struct pending *pending, 
 		pending->answer = reply_new(OMIS_REPLY_ANSWER);
 	if (pending->answer && batch)
 		reply_add(pending->answer, batch, pending->position);
-	return fits(omis, pending, pending->answer) ? pending->answer : NULL;
+	return pending_fits(omis, pending, pending->answer) ? pending->answer : NULL;
+}
+
+/* The caller has had its answers, so these are news. */
+static void take_second_answer(struct omis *omis, struct pending *pending, const Wire__Done *done)
+{
+	struct omis_reply *answer = pending->answer;
+
+	pending->answer = NULL;
+	pending->is_resuming = done->more;
+	if (!answer)
+		return;
+	answer->kind = OMIS_REPLY_NOTICE;
+	answer->time = clock_wall();
+	reply_sort(answer);
+	pending_call_back(omis, pending, answer);
+	omis_reply_free(answer);
 }
 
 static void take_done(struct omis *omis, struct pending *pending, const Wire__Done *done)
 {
+	if (pending->is_resuming)
+		take_second_answer(omis, pending, done);
 	struct omis_reply *answer = pending->answered ? NULL : answer_of(omis, pending, NULL);
 
 	if (answer) {
@@ -154,87 +147,13 @@ static void take_done(struct omis *omis, struct pending *pending, const Wire__Do
 		if (pending->blocking) {
 			settle(pending, OMIS_OK, answer);
 		} else {
-			call_back(omis, pending, answer);
+			pending_call_back(omis, pending, answer);
 			omis_reply_free(answer);
 		}
 	}
-	deliver_early(omis, pending);
+	events_deliver_early(omis, pending);
 	if (!done->more && !done->watching)
-		end(omis, pending, OMIS_OK);
-}
-
-static struct omis_reply *begin_event(struct pending *pending, const Wire__Event *event)
-{
-	struct omis_reply *reply = reply_new(event->has_time ? OMIS_REPLY_EVENT : OMIS_REPLY_NOTICE);
-	struct token request = token_of_request(event->request);
-	const char *name = event->name ? event->name : "";
-
-	if (!reply)
-		return NULL;
-	reply->serial = event->serial;
-	reply->position = event->position;
-	reply->time = event->has_time ? event->time : clock_wall();
-	reply->request = token_format(&reply->arena, &request);
-	reply->event = value_string_repaired(&reply->arena, name, strlen(name)).text;
-	DL_APPEND(pending->partial, reply);
-	return reply;
-}
-
-static void take_event(struct omis *omis, struct pending *pending, const Wire__Event *event)
-{
-	struct omis_reply *reply;
-
-	DL_SEARCH_SCALAR(pending->partial, reply, serial, event->serial);
-	if (!reply)
-		reply = begin_event(pending, event);
-	for (size_t i = 0; reply && i < event->n_rows; i++)
-		reply_add(reply, event->rows[i], 0);
-	if (!fits(omis, pending, reply) || !reply || event->more)
-		return;
-	reply->left_out = event->left_out;
-	reply_sort(reply);
-	DL_DELETE(pending->partial, reply);
-	DL_APPEND(pending->early, reply);
-	pending->early_count++;
-	deliver_early(omis, pending);
-}
-
-/* An event that must wait for its request's answer needs memory of its own. */
-static void keep_line(struct omis *omis, struct pending *pending, const Wire__Event *burst, int64_t time,
-                      const struct value *cells)
-{
-	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
-	Wire__Rows batch = **burst->rows;
-	Wire__Event event = *burst;
-
-	event.time = time;
-	event.rows = &(Wire__Rows *){&batch};
-	if (!codec_pack(&arena, cells, 1, &batch.cells))
-		batch.cells = (ProtobufCBinaryData){0};
-	take_event(omis, pending, &event);
-	arena_free(&arena);
-}
-
-/* Its events differ only in their time and their cells, so one reply serves them in turn. */
-static void take_burst(struct omis *omis, struct pending *pending, const Wire__Event *event)
-{
-	struct omis_reply *reply = begin_event(pending, event);
-	struct value lines;
-
-	if (reply)
-		DL_DELETE(pending->partial, reply);
-	bool readable = reply && reply_add_burst(reply, event, &lines);
-
-	if (fits(omis, pending, reply) && !readable)
-		take_event(omis, pending, event);
-	for (size_t i = 0; readable && i < lines.length && !pending->over; i++) {
-		reply_show_line(reply, i ? event->later[i - 1] : 0, &lines.items[i]);
-		if (pending->early || reply->position >= pending->position)
-			keep_line(omis, pending, event, reply->time, &lines.items[i]);
-		else
-			call_back(omis, pending, reply);
-	}
-	omis_reply_free(reply);
+		pending_end(omis, pending, OMIS_OK);
 }
 
 static void take_progress(const struct omis *omis, const Wire__Progress *progress)
@@ -243,6 +162,13 @@ static void take_progress(const struct omis *omis, const Wire__Progress *progres
 
 	if (omis->on_progress && token_parse(progress->object, strlen(progress->object), &token))
 		omis->on_progress(progress->object, progress->done, progress->total, omis->progress_data);
+}
+
+static void take_event(struct omis *omis, struct pending *pending, const Wire__Event *event)
+{
+	resume_count(omis, pending, event);
+	if (!event->has_earlier)
+		events_take(omis, pending, event);
 }
 
 static bool take_message(struct omis *omis, const Wire__Message *message, struct problem *problem)
@@ -258,11 +184,14 @@ static bool take_message(struct omis *omis, const Wire__Message *message, struct
 	else if (message->body_case == WIRE__MESSAGE__BODY_DONE && (pending = find(omis, message->done->id)))
 		take_done(omis, pending, message->done);
 	else if (message->body_case == WIRE__MESSAGE__BODY_EVENT && (pending = find(omis, message->event->id)))
-		(message->event->n_later ? take_burst : take_event)(omis, pending, message->event);
+		take_event(omis, pending, message->event);
+	else if (message->body_case == WIRE__MESSAGE__BODY_WATCH && (pending = find(omis, message->watch->id)))
+		resume_note_watch(omis, pending, message->watch);
 	else if (message->body_case == WIRE__MESSAGE__BODY_REJECTED && (pending = find(omis, message->rejected->id)))
-		end(omis, pending,
-		    client_fail(omis, message->rejected->incomplete ? OMIS_ERROR_INCOMPLETE : OMIS_ERROR_REJECTED, "%s",
-		                message->rejected->text));
+		pending_end(omis, pending,
+		            client_fail(omis,
+		                        message->rejected->incomplete ? OMIS_ERROR_INCOMPLETE : OMIS_ERROR_REJECTED,
+		                        "%s", message->rejected->text));
 	return true;
 }
 
@@ -283,7 +212,7 @@ static int64_t patience_end(const struct omis *omis)
 
 int omis_poll_timeout(const struct omis *omis)
 {
-	int64_t at = patience_end(omis);
+	int64_t at = omis->away_since ? omis->redial_at : patience_end(omis);
 
 	return at ? clock_poll_timeout(at) : -1;
 }
@@ -310,8 +239,26 @@ static enum omis_code check_usable(struct omis *omis, bool waits)
 {
 	if (waits && omis->dispatching)
 		return client_fail(omis, OMIS_ERROR_USAGE, "a callback may not wait or dispatch; use omis_send");
-	return omis->stream.fd >= 0 ? OMIS_OK
-	                            : client_fail(omis, OMIS_ERROR_CONNECTION, "not connected; call omis_connect");
+	return omis->stream.fd >= 0 || omis->away_since
+	               ? OMIS_OK
+	               : client_fail(omis, OMIS_ERROR_CONNECTION, "not connected; call omis_connect");
+}
+
+static enum omis_code hang_up(struct omis *omis, const char *reason)
+{
+	/* A callback may connect again and send more. */
+	uint64_t last_lost = omis->last_id;
+
+	stream_close(&omis->stream);
+	bool resumes = resume_begin(omis, reason);
+	enum omis_code code =
+		client_fail(omis, OMIS_ERROR_CONNECTION,
+	                    "the connection to the daemon was lost: %s; connect again once it is back", reason);
+
+	for (struct pending *pending = omis->pendings; pending && pending->id <= last_lost; pending = pending->next)
+		if (!pending->is_resuming)
+			pending_end(omis, pending, code);
+	return resumes ? OMIS_OK : code;
 }
 
 enum omis_code omis_dispatch(struct omis *omis, int timeout_ms)
@@ -322,24 +269,16 @@ enum omis_code omis_dispatch(struct omis *omis, int timeout_ms)
 	if (code)
 		return code;
 	omis->dispatching = true;
-	if (!receive(omis, timeout_ms, &problem)) {
-		stream_close(&omis->stream);
-		code = client_fail(omis, OMIS_ERROR_CONNECTION,
-		                   "the connection to the daemon was lost: %s; connect again once it is back",
-		                   problem.text);
-		/* A callback may connect again and send more. */
-		uint64_t last_lost = omis->last_id;
-
-		for (struct pending *pending = omis->pendings; pending && pending->id <= last_lost;
-		     pending = pending->next)
-			end(omis, pending, code);
-	}
+	if (omis->away_since)
+		code = resume_wait(omis, timeout_ms);
+	else if (!receive(omis, timeout_ms, &problem))
+		code = hang_up(omis, problem.text);
 	omis->dispatching = false;
-	reap(omis, false);
+	pendings_reap(omis);
 	return code;
 }
 
-static bool frame_script(struct omis *omis, Wire__Script *script)
+static bool frame_script(struct omis *omis, Wire__Script *script, struct buffer *copy)
 {
 	Wire__Binding *bindings[LIMIT_BINDINGS];
 	struct problem ignored;
@@ -347,7 +286,8 @@ static bool frame_script(struct omis *omis, Wire__Script *script)
 	script->bindings = bindings;
 	for (struct binding *binding = omis->bindings; binding; binding = binding->next)
 		bindings[script->n_bindings++] = &binding->message;
-	bool framed = frame_add(&omis->stream.out, FRAME(SCRIPT, script, script));
+	bool framed = frame_add(copy, FRAME(SCRIPT, script, script)) &&
+	              frame_add(&omis->stream.out, FRAME(SCRIPT, script, script));
 
 	script->bindings = NULL;
 	/* A failure here shows again at the next dispatch. */
@@ -360,26 +300,25 @@ static enum omis_code submit(struct omis *omis, const char *text, size_t length,
 	enum omis_code code = check_usable(omis, start.blocking);
 	Wire__Script script = WIRE__SCRIPT__INIT;
 
-	if (code)
+	if (code || (omis->away_since && (code = connect_again(omis))))
 		return code;
-	struct pending *pending = malloc(sizeof(*pending));
+	struct pending *pending = pending_add(omis, start);
 
-	script.id = ++omis->last_id;
+	if (!pending)
+		return client_fail(omis, OMIS_ERROR_MEMORY, "out of memory");
+	script.id = pending->id;
 	/* The daemon refuses a script that is too long, and need not be sent all of it for that. */
 	script.text = (ProtobufCBinaryData){length < LIMIT_SCRIPT_BYTES + KIB ? length : LIMIT_SCRIPT_BYTES + KIB,
 	                                    (uint8_t *)text};
 	FRAME_SET(script, timeout, omis->timeout);
 	FRAME_SET(script, check_only, check_only);
-	if (!pending || !frame_script(omis, &script)) {
-		free(pending);
-		return client_fail(omis, OMIS_ERROR_MEMORY, "out of memory");
-	}
-	*pending = start;
-	pending->id = script.id;
 	pending->sent_at = clock_steady();
 	pending->timeout = omis->timeout;
-	DL_APPEND(omis->pendings, pending);
-	return OMIS_OK;
+	pending->over = !frame_script(omis, &script, &pending->script);
+	if (!pending->over)
+		return OMIS_OK;
+	pending->outcome = NULL;
+	return client_fail(omis, OMIS_ERROR_MEMORY, "out of memory");
 }
 
 enum omis_code omis_send(struct omis *omis, const char *script, size_t length, omis_callback *callback, void *data,
@@ -431,5 +370,5 @@ void omis_cancel(struct omis *omis, uint64_t id)
 	withdraw(omis, id);
 	pending->over = true;
 	if (!omis->dispatching)
-		reap(omis, false);
+		pendings_reap(omis);
 }

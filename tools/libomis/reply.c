@@ -82,6 +82,29 @@ void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t posit
 	}
 }
 
+void reply_add_gap(struct omis_reply *reply, struct token object, int64_t count, const char *error)
+{
+	struct arena *arena = &reply->arena;
+	struct omis_row *rows = arena_grow(arena, reply->rows, reply->count, sizeof(*rows));
+	struct value columns = value_record(NULL, 0);
+
+	value_add_field(arena, &columns, "count", count < 0 ? VALUE_OF_NULL : value_int(count));
+	if (!rows)
+		return;
+	reply->rows = rows;
+	rows[reply->count] = (struct omis_row){reply,
+	                                       0,
+	                                       0,
+	                                       reply->count,
+	                                       reply->event ? reply->event : "",
+	                                       object.kind ? token_format(arena, &object) : NULL,
+	                                       object,
+	                                       STATUS_DROPPED,
+	                                       keep(arena, error),
+	                                       columns};
+	reply->count++;
+}
+
 bool reply_add_burst(struct omis_reply *reply, const Wire__Event *burst, struct value *lines)
 {
 	const Wire__Rows *batch = burst->n_rows == 1 ? *burst->rows : NULL;
@@ -135,6 +158,11 @@ enum omis_code omis_reply_code(const struct omis_reply *reply)
 bool omis_reply_is_last_answer(const struct omis_reply *reply)
 {
 	return reply->is_last_answer;
+}
+
+int64_t omis_reply_time(const struct omis_reply *reply)
+{
+	return reply->time;
 }
 
 size_t omis_reply_count(const struct omis_reply *reply)
@@ -194,7 +222,7 @@ const char *omis_row_event(const struct omis_row *row)
 
 int64_t omis_row_time(const struct omis_row *row)
 {
-	return row->reply->time;
+	return row->reply->request ? row->reply->time : 0;
 }
 
 const struct omis_value *omis_row_columns(const struct omis_row *row)

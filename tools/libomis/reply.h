@@ -27,6 +27,8 @@ struct omis_reply {
 struct omis_reply *reply_new(enum omis_reply_kind kind);
 /* `position` is that of the request in its script. */
 void reply_add(struct omis_reply *reply, const Wire__Rows *batch, uint32_t position);
+/* A `dropped` row. A negative count is unknown. */
+void reply_add_gap(struct omis_reply *reply, struct token object, int64_t count, const char *error);
 void reply_sort(struct omis_reply *reply);
 
 /* Gives an empty reply the burst's one row, and `lines` the cells of each event. False if it is damaged. */
