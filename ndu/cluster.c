@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "ndu/rules/services.h"
 #include "ndu/store.h"
 #include "protocol/base/text.h"
 #include "protocol/daemon/log.h"
@@ -177,6 +178,11 @@ static uint64_t new_request(void *data)
 	return store_take(ndu, &ndu->requests, 1);
 }
 
+static bool has_issued(void *data, uint64_t request)
+{
+	return request < ((const struct ndu *)data)->requests.next;
+}
+
 const struct tier cluster_tier = {
 	.program = "omis-ndu",
 	.child_kind = KIND_NODE,
@@ -186,4 +192,6 @@ const struct tier cluster_tier = {
 	.reach = reach,
 	.explain_silence = explain_silence,
 	.new_request = new_request,
+	.has_issued = has_issued,
+	.serve_root = rules_serve,
 };

@@ -1,6 +1,7 @@
 #include "lang/session/tool.h"
 #include "ndu/cluster.h"
 #include "ndu/member.h"
+#include "ndu/rules/shelf.h"
 #include "ndu/store.h"
 #include "protocol/daemon/log.h"
 
@@ -12,7 +13,7 @@ static bool greet(void *data, struct link *link, const Wire__Hello *hello, struc
 	struct ndu *ndu = data;
 
 	if (hello->peer == WIRE__HELLO__PEER__TOOL)
-		return tool_admit(&ndu->router, link, problem);
+		return tool_admit(&ndu->router, ndu->cluster, link, hello, problem);
 	if (hello->peer == WIRE__HELLO__PEER__NODE)
 		return member_admit(ndu, link, hello, problem);
 	return problem_set(problem, "this is an NDU, which takes only tools and NLMs");
@@ -47,7 +48,8 @@ int main(int argc, char **argv)
 
 	ndu.router = (struct router){
 		.loop = ndu.daemon.loop, .tier = &cluster_tier, .data = &ndu, &ndu.daemon.live, &ndu.daemon.audit};
-	ok = ok && store_load(&ndu, &problem) && daemon_listen(&ndu.daemon, greet, &ndu, &problem);
+	ok = ok && store_load(&ndu, &problem) && shelf_open(&ndu, &problem) &&
+	     daemon_listen(&ndu.daemon, greet, &ndu, &problem);
 	if (ok) {
 		daemon_run(&ndu.daemon, is_busy, on_reload, &ndu);
 		tools_dismiss(&ndu.router, FAREWELL);
@@ -56,6 +58,7 @@ int main(int argc, char **argv)
 		log_warning("%s", problem.text);
 	}
 	members_dismiss(&ndu, FAREWELL);
+	shelf_close(&ndu);
 	daemon_close(&ndu.daemon);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

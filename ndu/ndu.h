@@ -1,4 +1,4 @@
-/* The NDU: which node has which JVM, and the numbers that tokens are made from. */
+/* The NDU: which node has which JVM, the numbers that tokens are made from, and the standing rules. */
 #ifndef NDU_NDU_H
 #define NDU_NDU_H
 
@@ -30,6 +30,7 @@ struct ndu {
 	struct counter nodes, jvms, requests;
 	struct placement *placements;
 	size_t node_count;
+	struct rule *rules; /* by name */
 };
 
 #endif

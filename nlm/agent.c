@@ -6,6 +6,7 @@
 #include "nlm/services/create.h"
 #include "nlm/services/files.h"
 #include "nlm/store.h"
+#include "nlm/uplink.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
 #include "protocol/hotspot/load.h"
@@ -110,6 +111,8 @@ static void on_message(void *data, Wire__Message *message)
 		          role_from_wire(message->produced->role));
 	else if (jvm->child.link)
 		router_child_message(&jvm->nlm->router, &jvm->child, message);
+	if (message->body_case == WIRE__MESSAGE__BODY_ROWS && jvm->child.link)
+		uplink_throttle(jvm->nlm, jvm->child.link);
 }
 
 static void on_closed(void *data, const char *reason, bool on_purpose)

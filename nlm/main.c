@@ -27,7 +27,7 @@ static bool greet(void *data, struct link *link, const Wire__Hello *hello, struc
 	if (!nlm->router.node)
 		return problem_set(problem,
 		                   "this node has never reached its NDU, so it has no tokens yet; see its log");
-	return tool_admit(&nlm->router, link, problem);
+	return tool_admit(&nlm->router, nlm->cluster, link, hello, problem);
 }
 
 static bool is_busy(void *data)

@@ -51,6 +51,9 @@ struct uplink {
 	bool joined; /* the NDU has the inventory */
 	bool claiming;
 	struct relay relay;
+	struct standing *standings;
+	size_t standing_count;
+	struct timer *throttle; /* runs while agents are paused, since the link is backed up */
 };
 
 struct nlm {

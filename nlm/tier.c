@@ -6,6 +6,7 @@
 #include "nlm/roster.h"
 #include "nlm/services/services.h"
 #include "nlm/store.h"
+#include "nlm/uplink.h"
 
 static struct child *find(void *nlm, const struct token *token)
 {
@@ -75,6 +76,19 @@ static uint64_t new_request(void *nlm)
 	return store_take(nlm, 1);
 }
 
+static bool has_issued(void *data, uint64_t request)
+{
+	const struct nlm *nlm = data;
+
+	return request / TOKEN_NODE_RANGE == (nlm->cluster ? nlm->router.node : 0) &&
+	       request % TOKEN_NODE_RANGE < nlm->numbers.next;
+}
+
+static void pass_tallies(void *nlm, Wire__Tallies *tallies)
+{
+	uplink_pass_tallies(nlm, tallies);
+}
+
 /* A JVM started a moment ago must be there for whoever lists JVMs or asks for one by name. */
 static bool refresh(void *nlm, const struct call *call)
 {
@@ -101,6 +115,8 @@ const struct tier node_tier = {
 	.reach = reach,
 	.explain_silence = explain_silence,
 	.new_request = new_request,
+	.has_issued = has_issued,
+	.pass_tallies = pass_tallies,
 	.refresh = refresh,
 	.serve = serve,
 };

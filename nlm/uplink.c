@@ -9,10 +9,13 @@
 #include "lang/call/announce.h"
 #include "lang/session/tool.h"
 #include "nlm/roster.h"
+#include "nlm/standing.h"
 #include "nlm/store.h"
 #include "protocol/daemon/access.h"
 #include "protocol/daemon/log.h"
 #include "protocol/daemon/timer.h"
+
+#define THROTTLE_INTERVAL (10 * MILLISECOND)
 
 static void retry(struct nlm *nlm, const char *reason)
 {
@@ -25,8 +28,11 @@ static void retry(struct nlm *nlm, const char *reason)
 	uplink->backoff = 2 * uplink->backoff < REDIAL_LONGEST ? 2 * uplink->backoff : REDIAL_LONGEST;
 }
 
-static void end_link(struct uplink *uplink)
+static void end_link(struct nlm *nlm)
 {
+	struct uplink *uplink = &nlm->uplink;
+
+	standings_lose_ndu(nlm);
 	relay_close(&uplink->relay);
 	uplink->link = NULL;
 	uplink->welcomed = false;
@@ -39,7 +45,7 @@ static void on_closed(void *data, const char *reason, bool on_purpose)
 	struct nlm *nlm = data;
 
 	(void)on_purpose;
-	end_link(&nlm->uplink);
+	end_link(nlm);
 	retry(nlm, reason);
 }
 
@@ -67,6 +73,7 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 		return;
 	}
 	if (access_is_revoked(&nlm->daemon.live, uplink->link, &problem)) {
+		standings_end(nlm);
 		link_dismiss(uplink->link, problem.text, true);
 		return;
 	}
@@ -76,6 +83,7 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 	}
 	if (welcome->cluster != nlm->cluster || welcome->node != nlm->router.node) {
 		tools_dismiss(&nlm->router, "the node has joined another cluster");
+		standings_end(nlm);
 		roster_forget_numbers(nlm);
 		nlm->cluster = welcome->cluster;
 		nlm->router.node = welcome->node;
@@ -86,7 +94,7 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 	uplink->welcomed = true;
 	uplink->backoff = REDIAL_FIRST;
 	uplink->last_failure.text[0] = '\0';
-	uplink->relay.link = uplink->relay.router->parent = uplink->link;
+	uplink->relay.link = uplink->link;
 	roster_grant(nlm, 0, 0);
 }
 
@@ -104,7 +112,7 @@ static void on_message(void *data, Wire__Message *message)
 		uplink->claiming = false;
 		if (message->grant->count)
 			roster_grant(nlm, message->grant->first, message->grant->count);
-	} else {
+	} else if (!standings_take(nlm, message)) {
 		relay_message(&uplink->relay, message);
 	}
 }
@@ -168,6 +176,24 @@ static void dial(void *data)
 		                  nlm);
 }
 
+static bool is_backed_up(const struct uplink *uplink)
+{
+	return uplink->link && link_backlog(uplink->link) > LIMIT_UPLINK_BACKLOG;
+}
+
+static void on_throttle(void *data)
+{
+	struct nlm *nlm = data;
+
+	if (is_backed_up(&nlm->uplink)) {
+		timer_start(nlm->uplink.throttle, THROTTLE_INTERVAL);
+		return;
+	}
+	for (const struct child *child = nlm->router.children; child; child = child->next)
+		if (child->link)
+			link_pause(child->link, false);
+}
+
 bool uplink_open(struct nlm *nlm, struct problem *problem)
 {
 	struct uplink *uplink = &nlm->uplink;
@@ -182,7 +208,8 @@ bool uplink_open(struct nlm *nlm, struct problem *problem)
 	if (!uplink->address.is_unix && (uplink->resolver = evdns_base_new(nlm->daemon.loop, 0)))
 		evdns_base_resolv_conf_parse(uplink->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
 	uplink->redial = timer_new(nlm->daemon.loop, dial, nlm);
-	if (!uplink->redial || (!uplink->address.is_unix && !uplink->resolver))
+	uplink->throttle = timer_new(nlm->daemon.loop, on_throttle, nlm);
+	if (!uplink->redial || !uplink->throttle || (!uplink->address.is_unix && !uplink->resolver))
 		return problem_set(problem, "out of memory");
 	uplink->relay.router = &nlm->router;
 	uplink->backoff = REDIAL_FIRST;
@@ -197,9 +224,11 @@ void uplink_close(struct nlm *nlm, const char *reason)
 
 	if (link) {
 		link_dismiss(link, reason, false);
-		end_link(uplink);
+		end_link(nlm);
 		link_free(link);
 	}
+	standings_end(nlm);
+	timer_free(uplink->throttle);
 	if (uplink->resolver)
 		evdns_base_free(uplink->resolver, 0);
 	timer_free(uplink->redial);
@@ -209,9 +238,26 @@ void uplink_review(struct nlm *nlm, bool is_ceiling_lower)
 {
 	struct problem problem = {"its ceiling has been lowered, so it joins again"};
 
-	if (nlm->uplink.welcomed &&
-	    (access_is_revoked(&nlm->daemon.live, nlm->uplink.link, &problem) || is_ceiling_lower))
+	if (!is_ceiling_lower &&
+	    !(nlm->uplink.welcomed && access_is_revoked(&nlm->daemon.live, nlm->uplink.link, &problem)))
+		return;
+	standings_end(nlm);
+	if (nlm->uplink.welcomed)
 		link_close(nlm->uplink.link, problem.text);
+}
+
+void uplink_pass_tallies(struct nlm *nlm, Wire__Tallies *tallies)
+{
+	if (!standings_keep_tallies(nlm, tallies) && nlm->uplink.welcomed)
+		link_send(nlm->uplink.link, FRAME(TALLIES, tallies, tallies));
+}
+
+void uplink_throttle(struct nlm *nlm, struct link *agent)
+{
+	if (!is_backed_up(&nlm->uplink))
+		return;
+	link_pause(agent, true);
+	timer_start(nlm->uplink.throttle, THROTTLE_INTERVAL);
 }
 
 void uplink_claim(struct nlm *nlm)
@@ -240,6 +286,7 @@ void uplink_join(struct nlm *nlm)
 		link_close(nlm->uplink.link, "out of memory");
 	link_send(nlm->uplink.link, FRAME(INVENTORY, inventory, &inventory));
 	nlm->uplink.joined = true;
+	standings_await_claims(nlm);
 	buffer_free(&numbers);
 }
 

@@ -81,9 +81,12 @@
 #define LIMIT_RULE_BYTES (4 * MIB)    /* its text and bindings */
 #define RULE_SIZE_DEFAULT (256 * MIB) /* of its trace files together */
 #define RULE_SIZE_LEAST (64 * KIB)
-#define RULE_RATE_DEFAULT 1000        /* events that one JVM sends each second */
-#define LIMIT_RULE_FILE (8 * MIB)     /* past this, or a quarter of the rule's size, the next file begins */
+#define RULE_RATE_DEFAULT 1000    /* events that one JVM sends each second */
+#define LIMIT_RULE_FILE (8 * MIB) /* past this, or a quarter of the rule's size, the next file begins */
+#define LIMIT_RULE_FILES 4096
+#define LIMIT_RULE_SIZE (LIMIT_RULE_FILES * LIMIT_RULE_FILE / 2)
 #define LIMIT_NODE_SPOOL (16 * MIB)   /* events of all rules that an NLM keeps while the NDU is away */
+#define LIMIT_DEPUTY_FIRINGS 32       /* events of one of their requests whose actions it runs at once meanwhile */
 #define LIMIT_UNCLAIMED (10 * SECOND) /* how long it then keeps a rule that the NDU does not name again */
 
 /* The agent */

@@ -22,9 +22,8 @@ static void send_drops(struct trap *trap, void *unused)
 
 	(void)unused;
 	notice.request = trap->call.request;
-	FRAME_SET(notice, dropped, atomic_exchange(&trap->dropped, 0));
-	if (notice.dropped && !outbox_offer(FRAME(EVENT, event, &notice)))
-		trap_drop(trap, notice.dropped);
+	if (trap->dropped)
+		trap_offer(trap, &notice);
 }
 
 void reports_send_drops(void)

@@ -5,11 +5,26 @@
 
 static atomic_bool has_drop_news;
 
-void trap_drop(struct trap *trap, uint64_t count)
+static void keep_drops(struct trap *trap, uint64_t count)
 {
 	trap->dropped += count;
 	if (!has_drop_news && !atomic_exchange(&has_drop_news, true))
 		outbox_ring();
+}
+
+void trap_drop(struct trap *trap, uint64_t count)
+{
+	trap->fired += count;
+	keep_drops(trap, count);
+}
+
+bool trap_offer(struct trap *trap, Wire__Event *event)
+{
+	FRAME_SET(*event, dropped, atomic_exchange(&trap->dropped, 0));
+	if (outbox_offer(FRAME(EVENT, event, event)))
+		return true;
+	keep_drops(trap, event->dropped);
+	return false;
 }
 
 bool trap_has_drop_news(void)
@@ -40,7 +55,9 @@ void trap_send_line(struct trap *trap, const struct site_action *action, int64_t
 {
 	struct line line = {trap->call.request, action->service->name, action->index, trap->jvm, time, cells};
 
-	if (!is_within_rate(trap) || !outbox_offer_line(&line))
+	if (is_within_rate(trap) && outbox_offer_line(&line))
+		trap->fired++;
+	else
 		trap_drop(trap, 1);
 }
 
@@ -50,15 +67,12 @@ bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event
 		trap->tallies.fired++;
 	if (outcome != OCCURRENCE_FIRED && outcome != OCCURRENCE_LOST)
 		return true;
-	if (outcome == OCCURRENCE_LOST || !is_within_rate(trap)) {
+	if (outcome == OCCURRENCE_LOST || !is_within_rate(trap) || !trap_offer(trap, event)) {
 		trap_drop(trap, 1);
 		return false;
 	}
-	FRAME_SET(*event, dropped, atomic_exchange(&trap->dropped, 0));
-	if (outbox_offer(FRAME(EVENT, event, event)))
-		return true;
-	trap_drop(trap, event->dropped + 1);
-	return false;
+	trap->fired++;
+	return true;
 }
 
 struct notice {

@@ -20,7 +20,9 @@ struct trap {
 	struct tallies tallies;
 	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
 
-	atomic_uint_least64_t dropped;
+	atomic_uint_least64_t fired;   /* sent or dropped, but not those that only aggregate */
+	atomic_uint_least64_t dropped; /* and not yet told */
+	atomic_int_least64_t fired_at;
 	atomic_bool has_warned;
 	atomic_int_least64_t complained_at;
 	/* Since the last second began: */
@@ -33,18 +35,22 @@ struct trap {
 /* None of these enters the JVM, or waits. */
 
 void trap_drop(struct trap *trap, uint64_t count);
+/* Adds the count of drops to the event. False if there was no room, and then the count waits. */
+bool trap_offer(struct trap *trap, Wire__Event *event);
 /* Whether any trap has dropped an event since the last call. */
 bool trap_take_drop_news(void);
 bool trap_has_drop_news(void);
 
 /* An occurrence of this trap, now. */
-static inline struct occurrence trap_occurrence(const struct trap *trap, const struct occurrence_hooks *hooks,
-                                                void *data)
+static inline struct occurrence trap_occurrence(struct trap *trap, const struct occurrence_hooks *hooks, void *data)
 {
-	return (struct occurrence){
-		0,         trap->node,
-		trap->jvm, .hooks = hooks,
-		data,      atomic_load_explicit(&trap->sent, memory_order_relaxed) >= trap->site.limits.rate};
+	return (struct occurrence){0,
+	                           trap->node,
+	                           trap->jvm,
+	                           .hooks = hooks,
+	                           data,
+	                           atomic_load_explicit(&trap->sent, memory_order_relaxed) >= trap->site.limits.rate,
+	                           &trap->fired_at};
 }
 
 /* For its hooks. */

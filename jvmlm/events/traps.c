@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 
+#include "jvmlm/events/history.h"
 #include "jvmlm/events/lanes.h"
 #include "jvmlm/link/connection.h"
+#include "jvmlm/link/outbox.h"
 #include "protocol/base/containers.h"
 
 /* For the list. Never held across a call into the JVM. */
@@ -18,6 +20,7 @@ static void release(struct trap *trap)
 {
 	if (--trap->references)
 		return;
+	history_add(&trap->call, trap->fired);
 	tally_clear(&trap->tallies.table);
 	arena_free(&trap->arena);
 	free(trap);
@@ -79,8 +82,19 @@ void traps_remove_all(void)
 	remove_matching(true, 0);
 }
 
+static void tell_history(const struct trap *trap)
+{
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.request = trap->call.request;
+	FRAME_SET(notice, earlier, history_of(&trap->call));
+	if (notice.earlier)
+		outbox_post(FRAME(EVENT, event, &notice));
+}
+
 static bool enlist(struct trap *trap)
 {
+	tell_history(trap);
 	pthread_mutex_lock(&lock);
 	bool room = trap_count < LIMIT_AGENT_TRAPS;
 

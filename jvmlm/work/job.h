@@ -11,6 +11,7 @@ struct job {
 	struct arena arena;
 	struct call call;
 	enum pace pace;
+	uint64_t round; /* each tool has one job in a round */
 	bool published;
 	atomic_int references; /* a worker and an errand both hold it for a moment */
 	atomic_bool cancelled;
@@ -23,9 +24,9 @@ struct job {
 bool job_accept(const Wire__Call *message, bool queue_is_full, struct job **job);
 void job_run(struct job *job, JNIEnv *jni);
 void job_refuse(struct job *job, enum status status, const char *error);
-/* Gives up one reference. */
 /* Before the JVM is up. False if the job must wait for that. */
 bool job_run_early(struct job *job);
+/* Gives up one reference. */
 void job_free(struct job *job);
 
 #endif

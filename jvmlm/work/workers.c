@@ -34,8 +34,9 @@ static struct worker {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
-static struct job *queue;
+static struct job *queue; /* by round */
 static size_t queued;
+static uint64_t round_now;
 static bool untidy;
 static bool stopping;
 static int64_t patrol_at; /* 0 if none is due */
@@ -118,8 +119,10 @@ static void patrol(struct worker *self, JNIEnv *jni)
 /* With no job, it tidies up. */
 static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
 {
-	if (job)
+	if (job) {
 		dequeue(job);
+		round_now = job->round > round_now ? job->round : round_now;
+	}
 	untidy = self->has_patrolled = false;
 	self->job = job;
 	if (next_job() || patrol_at)
@@ -291,22 +294,45 @@ void workers_request_tidy(void)
 	pthread_mutex_unlock(&lock);
 }
 
+static bool has_room_for(uint64_t tool)
+{
+	size_t own = 0;
+
+	pthread_mutex_lock(&lock);
+	for (const struct job *job = queue; job; job = job->next)
+		own += job->call.tool == tool;
+	bool room = queued < LIMIT_AGENT_JOBS && own < LIMIT_TOOL_JOBS;
+
+	pthread_mutex_unlock(&lock);
+	return room;
+}
+
+/* A tool's job comes in the round after its last, so one that sends a thousand delays another by one. */
+static void enqueue(struct job *job)
+{
+	struct job *before = NULL;
+
+	pthread_mutex_lock(&lock);
+	job->round = round_now + 1;
+	for (struct job *each = queue; each; each = each->next) {
+		if (each->call.tool == job->call.tool && each->round >= job->round)
+			job->round = each->round + 1;
+		if (each->round <= job->round)
+			before = each;
+	}
+	DL_APPEND_ELEM(queue, before, job);
+	queued++;
+	pthread_mutex_unlock(&lock);
+}
+
 bool workers_submit(const Wire__Call *call)
 {
 	struct job *job = NULL;
 
-	pthread_mutex_lock(&lock);
-	bool full = queued >= LIMIT_AGENT_JOBS;
-
-	pthread_mutex_unlock(&lock);
-	if (!job_accept(call, full, &job))
+	if (!job_accept(call, !has_room_for(call->tool), &job))
 		return false;
-	if (job) {
-		pthread_mutex_lock(&lock);
-		DL_APPEND(queue, job);
-		queued++;
-		pthread_mutex_unlock(&lock);
-	}
+	if (job)
+		enqueue(job);
 	return true;
 }
 

@@ -167,6 +167,8 @@ bool call_pack(const struct call *call, struct arena *arena, Wire__Call *message
 	if (call->request) {
 		FRAME_SET(*message, request, call->request);
 		FRAME_SET(*message, trap, call->trap);
+		message->has_standing = call->is_standing;
+		message->standing = call->standing;
 	}
 	return codec_pack(arena, &call->arguments, 1, &message->arguments) &&
 	       call_pack_targets(call->targets.items, call->targets.count, arena, message);
@@ -208,8 +210,9 @@ static bool unpack_contents(const Wire__Call *message, struct arena *arena, stru
 		if (target->selector > targets->selector_count)
 			targets->selector_count = target->selector;
 	}
-	call->trap = (ProtobufCBinaryData){message->trap.len,
-	                                   (uint8_t *)arena_copy(arena, message->trap.data, message->trap.len)};
+	call->trap = codec_copy(arena, message->trap);
+	call->is_standing = message->has_standing;
+	call->standing = codec_copy(arena, message->standing);
 	return !arena->failed && codec_unpack_one(arena, message->arguments, VALUE_LIST, &call->arguments);
 }
 

@@ -17,6 +17,8 @@ struct call {
 	int64_t timeout;
 	uint64_t request; /* for an event service: the conditional request, and its packed Trap */
 	ProtobufCBinaryData trap;
+	bool is_standing; /* a rule's */
+	ProtobufCBinaryData standing;
 };
 
 /* Fills in the targets, arguments and columns of a call whose service is set. */

@@ -216,6 +216,18 @@ bool occurrence_is_ignored(const struct occurrence *occurrence, const struct sit
 	return site->where && judge(&firing, &holds, &ignored) && !holds;
 }
 
+/* An aggregation with holes in it would be wrong, so one never cools down. */
+static bool is_cooling(const struct occurrence *occurrence, const struct site *site)
+{
+	if (!occurrence->fired_at || site->aggregates)
+		return false;
+	int64_t last = *occurrence->fired_at;
+	int64_t now = clock_steady();
+
+	return (last && now - last < site->limits.cooldown) ||
+	       !atomic_compare_exchange_strong(occurrence->fired_at, &last, now);
+}
+
 enum occurrence_outcome occurrence_run(const struct occurrence *occurrence, const struct site *site,
                                        struct arena *arena, Wire__Event *event)
 {
@@ -228,7 +240,7 @@ enum occurrence_outcome occurrence_run(const struct occurrence *occurrence, cons
 		fail(&firing, NULL, &problem);
 		return firing.row_count || arena->failed ? make_event(&firing, false, event) : OCCURRENCE_IGNORED;
 	}
-	if (!holds)
+	if (!holds || (site->limits.cooldown && is_cooling(occurrence, site)))
 		return OCCURRENCE_IGNORED;
 	if (occurrence->is_past_rate && !site->aggregates)
 		return OCCURRENCE_LOST;

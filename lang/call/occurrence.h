@@ -2,6 +2,8 @@
 #ifndef LANG_CALL_OCCURRENCE_H
 #define LANG_CALL_OCCURRENCE_H
 
+#include <stdatomic.h>
+
 #include "lang/call/answer.h"
 #include "lang/call/site.h"
 
@@ -33,7 +35,8 @@ struct occurrence {
 	struct value fields;    /* a record of those that cost nothing, or null */
 	const struct occurrence_hooks *hooks;
 	void *data;
-	bool is_past_rate; /* nothing that it sends will be taken */
+	bool is_past_rate;              /* nothing that it sends will be taken */
+	atomic_int_least64_t *fired_at; /* the trap's, where a cool-down applies */
 };
 
 enum occurrence_outcome {

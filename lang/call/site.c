@@ -96,6 +96,7 @@ bool site_pack(const struct request *request, struct site_limits limits, struct 
 	trap.n_reads = reads.count;
 	FRAME_SET(trap, rate, limits.rate);
 	FRAME_SET(trap, budget, limits.budget);
+	FRAME_SET(trap, cooldown, limits.cooldown);
 	return codec_pack_message(arena, &trap.base, packed) && !arena->failed;
 }
 
@@ -242,7 +243,7 @@ enum status site_unpack(const struct call *call, struct arena *arena, struct sit
 		.limits = {trap->rate      ? trap->rate
 	                   : trap->forward ? RATE_FORWARDED_DEFAULT
 	                                   : RATE_DEFAULT,
-	                   trap->budget ? trap->budget : BUDGET_DEFAULT},
+	                   trap->budget ? trap->budget : BUDGET_DEFAULT, trap->cooldown},
 	};
 	if (!site->actions || (trap->where && !site->where))
 		return STATUS_UNSUPPORTED;

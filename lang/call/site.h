@@ -28,6 +28,7 @@ struct site_action {
 struct site_limits {
 	uint64_t rate;
 	int64_t budget;
+	int64_t cooldown;
 };
 
 /* Never changes once unpacked, so several threads may fire it at once. */

@@ -17,6 +17,7 @@ const struct catalogue_section catalogue_sections[] = {
 	{"Probes and class exchange", catalogue_probes},
 	{"RMI", catalogue_rmi},
 	{"Objects", catalogue_objects},
+	{"Standing rules", catalogue_rules},
 	{0},
 };
 

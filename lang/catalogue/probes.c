@@ -174,6 +174,20 @@ const struct service catalogue_probes[] = {
 		.notes = "That fails for a class whose members were changed as it loaded.",
 		.example = ":class_restore(classes(\"Zoo$Order\"))",
 	},
+	{
+		.name = "jvm_get_traps",
+		.role = ROLE_OBSERVE,
+		.place = PLACE_AGENT,
+		.object = KIND_JVM,
+		.flags = SERVICE_NEVER_ATTACHES,
+		.parameters = PARAMETERS(OPTIONAL_TARGETS("jvms")),
+		.columns =
+			COLUMNS({"trap", VALUE_TOKEN, "the conditional request", .kind = KIND_REQUEST},
+                                {"watches", VALUE_STRING, "its event"}, {"role", VALUE_STRING, "that it runs with"},
+                                {"fired", VALUE_INT, "events that this JVM has sent or dropped for it, across breaks"}),
+		.summary = "Lists the conditional requests of all tools and rules that are set inside JVMs.",
+		.example = ":jvm_get_traps([])",
+	},
 	{0},
 };
 

@@ -1,5 +1,18 @@
 #include "lang/catalogue/catalogue.h"
 
+const struct column catalogue_tally_columns[] = {
+	{"name", VALUE_STRING, "without its @"},
+	{"key", VALUE_LIST, "its keys"},
+	{"value", VALUE_ANY, "in the unit of the numbers; for hist, the mean"},
+	{"function", VALUE_STRING, "count, sum, min, max, avg or hist"},
+	{"count", VALUE_INT, "how many numbers"},
+	{"p50", VALUE_ANY, "of a hist, within about 3%"},
+	{"p99", VALUE_ANY, "the same"},
+	{"max", VALUE_ANY, "of a hist, exactly"},
+	{"buckets", VALUE_LIST, "of a hist: from, to and count of each power of two that is in use"},
+	{0},
+};
+
 const struct service catalogue_tallies[] = {
 	{
 		.name = "agg_add",
@@ -24,13 +37,7 @@ const struct service catalogue_tallies[] = {
                          .summary = "such as @slow; all if left out or null"},
 			{"reset", .type = VALUE_BOOL, .optional = true,
                          .summary = "whether to empty it in the same step, so that nothing is lost in between"}),
-		.columns = COLUMNS(
-			{"name", VALUE_STRING, "without its @"}, {"key", VALUE_LIST, "its keys"},
-			{"value", VALUE_ANY, "in the unit of the numbers; for hist, the mean"},
-			{"function", VALUE_STRING, "count, sum, min, max, avg or hist"},
-			{"count", VALUE_INT, "how many numbers"}, {"p50", VALUE_ANY, "of a hist, within about 3%"},
-			{"p99", VALUE_ANY, "the same"}, {"max", VALUE_ANY, "of a hist, exactly"},
-			{"buckets", VALUE_LIST, "of a hist: from, to and count of each power of two that is in use"}),
+		.columns = catalogue_tally_columns,
 		.summary = "Reads this tool's aggregations, merged across the cluster, with the largest value first.",
 		.notes = "It first collects what the agents hold, so it counts every event that came before it. A JVM "
 			 "that does not answer is a row, and the rest then lacks its last second. What found no room "

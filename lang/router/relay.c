@@ -110,15 +110,24 @@ static void refuse(struct relay *relay, const Wire__Call *call, enum status stat
 	send_done(relay, call->id, &(struct tally){0});
 }
 
-static void take_call(struct relay *relay, const Wire__Call *call)
+void relay_confirm(struct relay *relay, uint64_t id, uint64_t reached)
+{
+	send_done(relay, id, &(struct tally){.reached = reached});
+}
+
+void relay_call(struct relay *relay, const Wire__Call *call, struct trap_sink sink)
 {
 	const struct service *service = catalogue_find(call->service);
 	bool holds = call->request || (service && service_is(service, SERVICE_HOLDS));
 	enum status status = STATUS_OK;
 	struct problem problem;
 
-	if (call->request)
-		status = trap_set(relay->router, call, (struct trap_sink){is_congested, send_event, relay}, &problem);
+	if (call->request) {
+		status = trap_set(relay->router, call, sink, &problem);
+	} else if (link_backlog(relay->link) > LIMIT_LINK_BACKLOG / 2) {
+		status = STATUS_FAILED;
+		problem_write(&problem, "the node's link is full of earlier answers; ask for less at once");
+	}
 	if (status != STATUS_OK)
 		refuse(relay, call, status, problem.text);
 	else if ((holds && !note_holder(relay, call->tool)) ||
@@ -130,7 +139,7 @@ static void take_call(struct relay *relay, const Wire__Call *call)
 void relay_message(struct relay *relay, Wire__Message *message)
 {
 	if (message->body_case == WIRE__MESSAGE__BODY_CALL)
-		take_call(relay, message->call);
+		relay_call(relay, message->call, (struct trap_sink){is_congested, send_event, relay});
 	else if (message->body_case == WIRE__MESSAGE__BODY_CANCEL)
 		fanout_cancel(&relay->calls, message->cancel->id);
 	else if (message->body_case == WIRE__MESSAGE__BODY_UNTRAP)
@@ -145,5 +154,5 @@ void relay_close(struct relay *relay)
 	traps_clear_of(relay->router, relay);
 	while (relay->holders)
 		release(relay, relay->holders->tool);
-	relay->link = relay->router->parent = NULL;
+	relay->link = NULL;
 }

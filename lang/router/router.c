@@ -70,8 +70,8 @@ void router_child_message(struct router *router, struct child *child, Wire__Mess
 
 void router_pass_tallies(struct router *router, Wire__Tallies *tallies)
 {
-	if (!(router->take_tallies && router->take_tallies(router, tallies)) && router->parent)
-		link_send(router->parent, FRAME(TALLIES, tallies, tallies));
+	if (!(router->take_tallies && router->take_tallies(router, tallies)) && router->tier->pass_tallies)
+		router->tier->pass_tallies(router->data, tallies);
 }
 
 void router_resume(struct router *router)

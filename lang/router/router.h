@@ -13,6 +13,7 @@
 #include "protocol/daemon/settings.h"
 
 struct fanout;
+struct root_call;
 
 /* A daemon embeds this in its record of a node or a JVM. */
 struct child {
@@ -39,7 +40,7 @@ enum aim {
 	AIM_NAME,   /* by its token or by jvms() */
 };
 
-/* The optional members are those that only the NLM needs. */
+/* The optional members are those that only one daemon needs. */
 struct tier {
 	const char *program;
 	enum kind child_kind;
@@ -52,6 +53,11 @@ struct tier {
 	void (*explain_silence)(const struct child *child, struct problem *problem);
 	/* 0 on failure. */
 	uint64_t (*new_request)(void *data);
+	bool (*has_issued)(void *data, uint64_t request);
+	/* Optional: runs a PLACE_ROOT service of this daemon alone. False if it has no such service. */
+	bool (*serve_root)(void *data, const struct root_call *root);
+	/* Optional: takes aggregations that are for no tool of this daemon. */
+	void (*pass_tallies)(void *data, Wire__Tallies *tallies);
 	/* Optional: brings the children up to date. False holds the call until router_resume. */
 	bool (*refresh)(void *data, const struct call *call);
 	/* Optional: runs a PLACE_NODE service on a JVM, or on the node if `child` is NULL. */
@@ -72,7 +78,7 @@ struct router {
 	struct tool *tools;
 	struct fanout *held;
 	uint64_t last_id;
-	struct link *parent; /* borrowed; an NLM's link to the NDU, while it has one */
+
 	/* Gives aggregations to a tool of this daemon. False if it has no such tool. */
 	bool (*take_tallies)(struct router *router, const Wire__Tallies *tallies);
 };

@@ -14,6 +14,12 @@
 
 #define REPORT_DELAY (100 * MILLISECOND)
 
+/* Events of one JVM that were dropped here. */
+struct loss {
+	uint64_t jvm, count;
+	UT_hash_handle hh;
+};
+
 struct trap {
 	uint64_t request;
 	UT_hash_handle hh;
@@ -26,7 +32,9 @@ struct trap {
 	struct sentry *sentry; /* at the root, for an event of the whole graph */
 	struct trap_sink sink;
 	struct fanout *late; /* setting it in children that came later */
-	uint64_t unreported;
+	uint64_t unreported; /* all of them, with those of no known JVM */
+	struct loss *losses;
+	atomic_int_least64_t fired_at;
 	struct timer *report;
 	struct timer *beat; /* of timer_has_expired */
 	int64_t beat_at;
@@ -52,36 +60,65 @@ uint64_t trap_unreported(const struct router *router, uint64_t request)
 	return trap ? trap->unreported : 0;
 }
 
+static void report_loss(struct trap *trap, uint64_t jvm, uint64_t count)
+{
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.request = trap->request;
+	FRAME_SET(notice, jvm, jvm);
+	FRAME_SET(notice, dropped, count);
+	trap->unreported -= count;
+	if (count)
+		trap->sink.deliver(trap->sink.data, &notice);
+}
+
+static void report_drops(struct trap *trap)
+{
+	struct loss *loss = trap->losses;
+
+	HASH_CLEAR(hh, trap->losses);
+	for (struct loss *next; loss; loss = next) {
+		next = loss->hh.next;
+		report_loss(trap, loss->jvm, loss->count);
+		free(loss);
+	}
+	report_loss(trap, 0, trap->unreported);
+}
+
+/* Drops go first, so that the tool's count for a JVM is never behind what that JVM says next. */
 static void deliver(struct trap *trap, Wire__Event *event)
 {
+	if (trap->unreported)
+		report_drops(trap);
 	event->request = trap->request;
-	FRAME_SET(*event, dropped, event->dropped + trap->unreported);
-	trap->unreported = 0;
 	trap->sink.deliver(trap->sink.data, event);
 }
 
-static void drop(struct trap *trap, uint64_t count)
+static void drop(struct trap *trap, uint64_t jvm, uint64_t count)
 {
+	struct loss *loss;
+
 	if (!trap->unreported)
 		timer_start(trap->report, REPORT_DELAY);
 	trap->unreported += count;
+	HASH_FIND(hh, trap->losses, &jvm, sizeof(jvm), loss);
+	if (loss) {
+		loss->count += count;
+	} else if (HASH_COUNT(trap->losses) < LIMIT_NODE_JVMS && (loss = malloc(sizeof(*loss)))) {
+		*loss = (struct loss){jvm, count};
+		HASH_ADD(hh, trap->losses, jvm, sizeof(jvm), loss);
+		if (!HASH_ADDED(loss))
+			free(loss);
+	}
 }
 
 /* News of the request itself is never dropped, but a count of drops can wait. */
 static void pass_up(struct trap *trap, Wire__Event *event)
 {
-	if ((event->has_time || event->dropped) && !event->spent && trap->sink.is_congested(trap->sink.data))
-		drop(trap, event->dropped + (event->has_time != 0) + event->n_later);
+	if (frame_event_count(event) && !event->spent && trap->sink.is_congested(trap->sink.data))
+		drop(trap, event->jvm, frame_event_count(event));
 	else
 		deliver(trap, event);
-}
-
-static void report_drops(struct trap *trap)
-{
-	Wire__Event notice = WIRE__EVENT__INIT;
-
-	if (trap->unreported)
-		deliver(trap, &notice);
 }
 
 static void on_report(void *data)
@@ -118,8 +155,11 @@ static void fire(struct trap *trap, uint64_t node, struct value fields)
 	struct tally_table table = TALLY_TABLE(LIMIT_SITE_TALLY_MEMORY);
 	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
 	struct token token = token_of_node(node);
-	struct occurrence occurrence = {
-		.node = value_token(node ? token_format(&arena, &token) : NULL), .fields = fields, &hooks, &table};
+	struct occurrence occurrence = {.node = value_token(node ? token_format(&arena, &token) : NULL),
+	                                .fields = fields,
+	                                &hooks,
+	                                &table,
+	                                .fired_at = trap->sink.is_root ? &trap->fired_at : NULL};
 	Wire__Tallies tallies = WIRE__TALLIES__INIT;
 	Wire__Event event;
 	enum occurrence_outcome outcome = occurrence_run(&occurrence, &trap->site, &arena, &event);
@@ -132,7 +172,7 @@ static void fire(struct trap *trap, uint64_t node, struct value fields)
 	if (outcome == OCCURRENCE_FIRED)
 		pass_up(trap, &event);
 	else if (outcome == OCCURRENCE_LOST)
-		drop(trap, 1);
+		drop(trap, 0, 1);
 	tally_clear(&table);
 	arena_free(&arena);
 }
@@ -298,6 +338,16 @@ static bool relies_on(struct trap *trap, const struct child *child)
 	       split_covers(trap->router, &trap->call, child);
 }
 
+uint64_t trap_count_covered(struct router *router, uint64_t request)
+{
+	struct trap *trap = find(router, request);
+	uint64_t count = 0;
+
+	for (const struct child *child = router->children; trap && child; child = child->next)
+		count += (trap->fires_here || child->link) && split_covers(router, &trap->call, child);
+	return count;
+}
+
 void traps_report_gap(struct router *router, const struct child *child, const char *error)
 {
 	struct answer answer;
@@ -308,7 +358,11 @@ void traps_report_gap(struct router *router, const struct child *child, const ch
 		struct value unknown[] = {value_string("count"), VALUE_OF_NULL};
 
 		answer_open(&answer, &trap->call, deliver_rows, trap);
-		answer_add(&answer, child->token, STATUS_DROPPED, error, value_record(unknown, 1));
+		answer_add(&answer, child->token, STATUS_DROPPED,
+		           trap->call.is_standing
+		                   ? arena_printf(&answer.arena, "%s, but for those that its NLM can keep", error)
+		                   : error,
+		           value_record(unknown, 1));
 		answer_close(&answer);
 	}
 }
@@ -390,10 +444,14 @@ void traps_take_event(struct router *router, const struct child *child, Wire__Ev
 
 	if (!trap || trap->fires_here)
 		return;
+	if (child->token.kind == KIND_JVM) {
+		FRAME_SET(*event, jvm, child->token.jvm);
+		event->has_is_late = event->is_late = false;
+	}
 	if (event->suspicion && trap->sentry)
 		sentry_alert(trap->sentry);
 	else if (child->token.kind == KIND_JVM && event->has_fields && !names_only_itself(router, child, event))
-		drop(trap, 1);
+		drop(trap, event->jvm, frame_event_count(event));
 	else
 		pass_up(trap, event);
 }

@@ -10,7 +10,7 @@
 struct trap_sink {
 	/* While this holds, events are dropped and counted. */
 	bool (*is_congested)(void *data);
-	/* It may free the trap. */
+	/* With an event that has a time, or is spent, it may free the trap. */
 	void (*deliver)(void *data, Wire__Event *event);
 	void *data;
 	bool is_root; /* the sink is a tool's, and no parent's */
@@ -21,7 +21,8 @@ enum status trap_set(struct router *router, const Wire__Call *call, struct trap_
 bool trap_is_set(const struct router *router, uint64_t request);
 /* Events dropped here that the sink has not yet been told of. */
 uint64_t trap_unreported(const struct router *router, uint64_t request);
-/* Reports those, and clears the trap in the children too. It need not be set. */
+uint64_t trap_count_covered(struct router *router, uint64_t request);
+/* Reports what it has dropped, and clears the trap in the children too. It need not be set. */
 void trap_clear(struct router *router, uint64_t request);
 void traps_clear_of(struct router *router, const void *sink_data);
 

@@ -56,6 +56,18 @@ bool echoes_have_run_away(struct echoes *echoes, const struct request *request, 
 	return echo && ++echo->count >= LIMIT_ECHOES;
 }
 
+void echoes_explain(const struct request *request, uint64_t number, answer_sink *sink, void *data)
+{
+	struct answer answer;
+
+	answer_open_named(&answer, request->event->service->name, 0, sink, data);
+	answer_fail(&answer, token_of_request(number), STATUS_FAILED,
+	            "the request has disabled itself: %d events in a row came while its own heavy actions ran, so it "
+	            "probably triggers itself; narrow it with `where`, or end its actions with csr_disable([$request])",
+	            LIMIT_ECHOES);
+	answer_close(&answer);
+}
+
 void echoes_forget(struct echoes *echoes)
 {
 	for (struct echo *next; echoes->origins; echoes->origins = next) {

@@ -16,6 +16,8 @@ struct echoes {
 
 /* Notes an event whose actions are about to run. */
 bool echoes_have_run_away(struct echoes *echoes, const struct request *request, const Wire__Event *event);
+/* The row for a request that has been disabled for that. */
+void echoes_explain(const struct request *request, uint64_t number, answer_sink *sink, void *data);
 void echoes_forget(struct echoes *echoes);
 
 #endif

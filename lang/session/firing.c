@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lang/call/pure.h"
 #include "lang/session/watch.h"
 #include "protocol/base/containers.h"
 
@@ -18,7 +19,7 @@ static void send_rows(void *data, Wire__Rows *batch)
 
 	event.rows = &batch;
 	event.n_rows = 1;
-	link_send(firing->run.tool->link, FRAME(EVENT, event, &event));
+	tool_send(firing->run.tool, FRAME(EVENT, event, &event));
 }
 
 static void destroy(struct tool *tool, struct firing *firing)
@@ -38,7 +39,7 @@ static void on_done(void *data)
 
 	firing->heading.more = false;
 	FRAME_SET(firing->heading, left_out, firing->run.left_out);
-	link_send(tool->link, FRAME(EVENT, event, &firing->heading));
+	tool_send(tool, FRAME(EVENT, event, &firing->heading));
 	destroy(tool, firing);
 }
 
@@ -59,15 +60,21 @@ void firing_start(struct submission *submission, const struct request *request, 
 
 	first.rows = event->rows;
 	first.n_rows = event->n_rows;
+	first.has_jvm = event->jvm != 0;
+	first.jvm = event->jvm;
+	first.has_dropped = !event->has_time && event->dropped;
+	first.dropped = event->dropped;
+	first.has_earlier = event->has_earlier;
+	first.earlier = event->earlier;
 	first.later = event->later;
 	first.n_later = heading.more ? 0 : event->n_later;
-	link_send(tool->link, FRAME(EVENT, event, &first));
+	tool_send(tool, FRAME(EVENT, event, &first));
 	if (!heading.more)
 		return;
 	struct firing *firing = malloc(sizeof(*firing));
 
 	if (!firing) {
-		link_dismiss(tool->link, "the daemon is out of memory", false);
+		tool_report_no_memory(tool);
 		return;
 	}
 	firing->heading = heading;
@@ -76,15 +83,24 @@ void firing_start(struct submission *submission, const struct request *request, 
 	DL_APPEND(tool->firings, firing);
 	tool->firing_count++;
 	watch_note_firing(tool, heading.request, true);
-	if (codec_unpack_one(&firing->run.arena, event->fields, VALUE_RECORD, &firing->run.fields)) {
+	bool is_whole = codec_unpack_one(&firing->run.arena, event->fields, VALUE_RECORD, &firing->run.fields);
+
+	if (is_whole && !event->is_late) {
 		run_start(&firing->run);
 		return;
 	}
+	struct value cells[] = {value_string("count"), VALUE_OF_NULL, value_string("fields"), firing->run.fields};
 	struct answer answer;
 
 	answer_open_named(&answer, heading.name, 0, send_rows, firing);
-	answer_fail(&answer, (struct token){0}, STATUS_FAILED,
-	            "the event's fields arrived damaged; check the node's log");
+	/* What the actions would see now is not what they were meant to. */
+	if (is_whole)
+		answer_add(&answer, pure_origin(&firing->run.fields), STATUS_DROPPED,
+		           "this came while the NDU was away, so the actions that need it did not run",
+		           value_record(cells, 2));
+	else
+		answer_fail(&answer, (struct token){0}, STATUS_FAILED,
+		            "the event's fields arrived damaged; check the node's log");
 	answer_close(&answer);
 	on_done(firing);
 }

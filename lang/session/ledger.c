@@ -214,6 +214,16 @@ static void empty(struct ledger *ledger, const char *name)
 	tally_clear(&old);
 }
 
+void ledger_write(struct ledger *ledger, const char *name, struct answer *answer)
+{
+	if (!ledger)
+		return;
+	HASH_SORT(ledger->table.cells, compare_cells);
+	for (const struct tally_cell *cell = ledger->table.cells; cell; cell = cell->hh.next)
+		if (!name || strcmp(cell->name, name) == 0)
+			write_cell(cell, answer);
+}
+
 void agg_get(const struct root_call *root)
 {
 	struct ledger *ledger = root->tool->ledger;
@@ -221,10 +231,7 @@ void agg_get(const struct root_call *root)
 
 	if (!choose(root, &name) || !ledger)
 		return;
-	HASH_SORT(ledger->table.cells, compare_cells);
-	for (const struct tally_cell *cell = ledger->table.cells; cell; cell = cell->hh.next)
-		if (!name || strcmp(cell->name, name) == 0)
-			write_cell(cell, root->answer);
+	ledger_write(ledger, name, root->answer);
 	if (call_argument(root->call, 1).number)
 		empty(ledger, name);
 }

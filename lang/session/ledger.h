@@ -10,6 +10,8 @@ bool ledger_declare(struct tool *tool, const struct request *request, const stru
 /* The JVMs to collect from before an agg_get or agg_reset. They are borrowed until the next declaration. */
 struct targets ledger_sources(const struct tool *tool);
 bool ledger_take(struct router *router, const Wire__Tallies *tallies);
+/* Rows with the columns of agg_get: of one name, or of all for NULL. The ledger may be NULL. */
+void ledger_write(struct ledger *ledger, const char *name, struct answer *answer);
 void ledger_free(struct ledger *ledger);
 
 void agg_add(const struct root_call *root);

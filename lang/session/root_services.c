@@ -90,8 +90,8 @@ static void tool_get_info(const struct root_call *root)
 
 static void tool_set_limits(const struct root_call *root)
 {
-	root->tool->limits = (struct site_limits){(uint64_t)call_argument(root->call, 0).number,
-	                                          call_argument(root->call, 1).number};
+	root->tool->limits.rate = (uint64_t)call_argument(root->call, 0).number;
+	root->tool->limits.budget = call_argument(root->call, 1).number;
 	answer_row(root->answer, (struct token){0});
 }
 
@@ -121,6 +121,9 @@ void root_services_run(const struct root_call *root)
 			return;
 		}
 	}
-	answer_fail(root->answer, (struct token){0}, STATUS_UNSUPPORTED,
-	            "this daemon has no handler for %s; upgrade it", root->call->service->name);
+	const struct router *router = root->tool->router;
+
+	if (!router->tier->serve_root || !router->tier->serve_root(router->data, root))
+		answer_fail(root->answer, (struct token){0}, STATUS_UNSUPPORTED, "%s has no %s; connect to the NDU",
+		            router->tier->program, root->call->service->name);
 }

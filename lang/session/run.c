@@ -13,6 +13,7 @@
 #include "lang/session/submission.h"
 #include "lang/session/watch.h"
 #include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
 
 #define OUT_OF_MEMORY "the request needs too much memory; split it"
 
@@ -99,16 +100,52 @@ static void on_progress(void *data, uint64_t tag, Wire__Progress *progress)
 		task->deadline += gain;
 	}
 	progress->id = run->submission->id;
-	if (!is_firing(run) && link_backlog(run->tool->link) < LIMIT_EVENT_BACKLOG)
-		link_send(run->tool->link, FRAME(PROGRESS, progress, progress));
+	if (!is_firing(run) && !tool_is_behind(run->tool))
+		tool_send(run->tool, FRAME(PROGRESS, progress, progress));
 }
 
 static void send_call(struct task *task, const Wire__Call *message, struct fanout_sink sink)
 {
-	if (fanout_start(task->run->tool->router, message, NULL, sink, &task->run->calls))
+	struct run *run = task->run;
+	size_t size = wire__call__get_packed_size(message);
+
+	if (run->tool->memory + size > LIMIT_TOOL_MEMORY) {
+		fail(run, task->action, STATUS_FAILED,
+		     "this tool's calls in flight take too much memory; wait for some of their replies");
+	} else if (fanout_start(run->tool->router, message, NULL, sink, &run->calls)) {
 		task->pending++;
-	else
-		fail(task->run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
+		run->memory += size;
+		run->tool->memory += size;
+	} else {
+		fail(run, task->action, STATUS_FAILED, OUT_OF_MEMORY);
+	}
+}
+
+void run_postpone(struct task *task, struct postponed *postponed)
+{
+	postponed->task = task;
+	DL_APPEND(task->run->postponed, postponed);
+	task->pending++;
+}
+
+bool run_reopen(struct postponed *postponed, struct answer *answer)
+{
+	struct task *task = postponed->task;
+
+	if (task)
+		answer_open(answer, &task->call, task->run->sink.rows, task->run->sink.data);
+	return task != NULL;
+}
+
+void run_settle(struct postponed *postponed)
+{
+	struct task *task = postponed->task;
+
+	if (!task)
+		return;
+	DL_DELETE(task->run->postponed, postponed);
+	postponed->task = NULL;
+	finish(task->run, task);
 }
 
 static bool has_matched(const struct tally *tally, uint32_t selector)
@@ -302,7 +339,7 @@ static void serve_at_root(struct task *task)
 {
 	struct run *run = task->run;
 	struct answer answer;
-	struct root_call root = {run->tool, &task->call, &answer, task, &run->fields};
+	struct root_call root = {run->tool, &task->call, &answer, task, &run->fields, run->submission};
 
 	answer_open(&answer, &task->call, run->sink.rows, run->sink.data);
 	if (service_is(task->call.service, SERVICE_EVENT))
@@ -431,8 +468,9 @@ static void advance(struct task *task)
 	if (--task->pending)
 		return;
 	/* A token never comes to mean anything else, so a trap on unknown ones alone would wait for ever. So would a
-	 * probe that was refused wherever it was tried. */
-	if (task->defined && (names_only_unknown_tokens(task) || (task->is_refused && !task->run->reached)))
+	 * probe that was refused wherever it was tried. After a break, though, the nodes may just not be back yet. */
+	if (task->defined && !task->run->submission->former &&
+	    (names_only_unknown_tokens(task) || (task->is_refused && !task->run->reached)))
 		watch_abandon(task->run->tool, task->defined);
 	else if (task->defined)
 		watch_confirm(task->run->tool, task->defined, task->run->sink.rows, task->run->sink.data);
@@ -491,7 +529,8 @@ static bool is_recorded(struct run *run)
 	                            submission->bindings};
 	struct problem problem;
 
-	if (request->role < ROLE_CONTROL || audit_write(run->tool->router->audit, &entry, &problem))
+	/* A rule was recorded when it was added. */
+	if (request->role < ROLE_CONTROL || !run->tool->link || audit_write(run->tool->router->audit, &entry, &problem))
 		return true;
 	fail(run, request->event ? request->event : *request->calls, STATUS_FAILED, problem.text);
 	return false;
@@ -521,5 +560,10 @@ void run_stop(struct run *run)
 {
 	fanout_cancel_all(&run->calls);
 	survey_cancel_all(&run->surveys);
+	for (; run->postponed; run->postponed = run->postponed->next)
+		run->postponed->task = NULL;
+	if (run->memory)
+		run->tool->memory -= run->memory;
+	run->memory = 0;
 	arena_free(&run->arena);
 }

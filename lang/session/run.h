@@ -20,6 +20,8 @@ struct run {
 	struct run_sink sink;
 	struct fanout *calls;
 	struct survey *surveys;
+	struct postponed *postponed;
+	size_t memory;              /* that it has taken of its tool's share */
 	uint64_t reached, left_out; /* the most of any one action */
 };
 
@@ -33,6 +35,13 @@ struct root_call {
 	struct answer *answer;
 	struct task *task;
 	const struct value *fields; /* of the event, or a null */
+	const struct submission *submission;
+};
+
+/* The answer of such a service, left for later. The handler owns it, and must settle it from the event loop. */
+struct postponed {
+	struct postponed *prev, *next;
+	struct task *task; /* NULL once the run has stopped, or it has been settled */
 };
 
 void run_init(struct run *run, struct submission *submission, const struct request *request, struct run_sink sink);
@@ -42,5 +51,10 @@ void run_stop(struct run *run);
 
 /* Sets a trap in the children. The task lasts until they have answered, and their failures are its rows. */
 void run_set_trap(struct task *task, const Wire__Call *trap);
+
+void run_postpone(struct task *task, struct postponed *postponed);
+/* False if the run has stopped. Otherwise write rows, and close the answer. */
+bool run_reopen(struct postponed *postponed, struct answer *answer);
+void run_settle(struct postponed *postponed);
 
 #endif

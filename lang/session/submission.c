@@ -14,6 +14,7 @@ static void destroy(struct tool *tool, struct submission *submission)
 	run_stop(&submission->run);
 	watches_end_of(submission);
 	tool->running -= !submission->answered;
+	tool->memory -= submission->memory;
 	DL_DELETE(tool->submissions, submission);
 	timer_free(submission->advance);
 	arena_free(&submission->script.arena);
@@ -25,7 +26,7 @@ static void send_rows(void *data, Wire__Rows *batch)
 	struct submission *submission = data;
 
 	batch->id = submission->id;
-	link_send(submission->tool->link, FRAME(ROWS, rows, batch));
+	tool_send(submission->tool, FRAME(ROWS, rows, batch));
 }
 
 static void send_done(struct submission *submission, uint64_t reached, uint64_t left_out)
@@ -37,12 +38,21 @@ static void send_done(struct submission *submission, uint64_t reached, uint64_t 
 	FRAME_SET(done, left_out, left_out);
 	FRAME_SET(done, more, submission->position < submission->script.count);
 	FRAME_SET(done, watching, submission->users > 0);
-	link_send(submission->tool->link, FRAME(DONE, done, &done));
+	tool_send(submission->tool, FRAME(DONE, done, &done));
+}
+
+static void skip_ended(struct submission *submission)
+{
+	while (submission->former && submission->position < submission->script.count &&
+	       !submission->former[submission->position])
+		submission->position++;
 }
 
 static void on_request_done(void *data)
 {
 	struct submission *submission = data;
+
+	skip_ended(submission);
 
 	send_done(submission, submission->run.reached, submission->run.left_out);
 	run_stop(&submission->run);
@@ -95,25 +105,50 @@ static void reject(struct submission *submission, const struct diagnostic *diagn
 	rejected.id = submission->id;
 	rejected.text = (char *)buffer_string(&text);
 	FRAME_SET(rejected, incomplete, diagnostic->incomplete);
-	link_send(submission->tool->link, FRAME(REJECTED, rejected, &rejected));
+	tool_send(submission->tool, FRAME(REJECTED, rejected, &rejected));
 	buffer_free(&text);
 	destroy(submission->tool, submission);
+}
+
+static bool recall(struct submission *submission, const Wire__Script *message)
+{
+	struct script *script = &submission->script;
+
+	submission->former = arena_array(&script->arena, script->count, sizeof(Wire__Watch *));
+	for (size_t i = 0; submission->former && i < message->n_watches; i++) {
+		const Wire__Watch *watch = message->watches[i];
+
+		if (watch->position < script->count && script->requests[watch->position].event &&
+		    watch->state != WIRE__WATCH__STATE__ENDED)
+			submission->former[watch->position] = (void *)arena_copy(&script->arena, watch, sizeof(*watch));
+	}
+	skip_ended(submission);
+	return !script->arena.failed;
 }
 
 static bool understand(struct submission *submission, const Wire__Script *message, struct diagnostic *diagnostic)
 {
 	struct script *script = &submission->script;
+	struct tool *tool = submission->tool;
 
 	if (!parse_script((const char *)message->text.data, message->text.len, script, diagnostic))
 		return false;
-	if (submission->tool->running > LIMIT_TOOL_SCRIPTS)
+	if (tool->running > LIMIT_TOOL_SCRIPTS)
 		return diagnostic_report(diagnostic, (struct span){0}, "wait for some of their replies",
 		                         "this tool already has %d scripts in progress", LIMIT_TOOL_SCRIPTS);
 	if (message->n_bindings > LIMIT_BINDINGS)
 		return diagnostic_report(diagnostic, (struct span){0}, "bind lists in place of single values",
 		                         "a script may have %d bindings at most", LIMIT_BINDINGS);
-	submission->bindings = bindings_read(message->bindings, message->n_bindings, &script->arena);
-	return check_script(script, &submission->bindings, diagnostic);
+	submission->bindings =
+		tool->link ? bindings_read(message->bindings, message->n_bindings, &script->arena) : tool->bindings;
+	if (!check_script(script, &submission->bindings, diagnostic))
+		return false;
+	if ((message->is_resumed && !recall(submission, message)) ||
+	    tool->memory + script->arena.total > LIMIT_TOOL_MEMORY)
+		return diagnostic_report(diagnostic, (struct span){0}, "wait for some of their replies, or bind less",
+		                         "the scripts of one tool may take %zu MiB together", LIMIT_TOOL_MEMORY / MIB);
+	tool->memory += submission->memory = script->arena.total;
+	return true;
 }
 
 void submission_start(struct tool *tool, const Wire__Script *message)
@@ -123,7 +158,7 @@ void submission_start(struct tool *tool, const Wire__Script *message)
 
 	if (!submission || !(submission->advance = timer_new(tool->router->loop, on_advance, submission))) {
 		free(submission);
-		link_dismiss(tool->link, "the daemon is out of memory", false);
+		tool_report_no_memory(tool);
 		return;
 	}
 	submission->tool = tool;

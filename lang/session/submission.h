@@ -11,7 +11,9 @@ struct submission {
 	struct script script;
 	struct value bindings;
 	int64_t timeout;
-	size_t position; /* of the next request */
+	size_t position;            /* of the next request */
+	const Wire__Watch **former; /* after a break: for each request, what it was, or NULL if it is not to run */
+	size_t memory;
 	bool answered;
 	size_t users; /* watches and firings, which point into the tree */
 	struct run run;

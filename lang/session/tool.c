@@ -9,6 +9,7 @@
 #include "protocol/base/containers.h"
 #include "protocol/daemon/access.h"
 #include "protocol/daemon/listener.h"
+#include "protocol/daemon/log.h"
 #include "protocol/daemon/state.h"
 
 static void on_message(void *data, Wire__Message *message)
@@ -19,42 +20,71 @@ static void on_message(void *data, Wire__Message *message)
 		submission_cancel(data, message->cancel->id);
 }
 
-/* Calls and traps are withdrawn first, so that nothing new is held after the release. */
-static void on_closed(void *data, const char *reason, bool on_purpose)
+void tool_open(struct tool *tool)
 {
-	struct tool *tool = data;
+	DL_APPEND(tool->router->tools, tool);
+	tool->router->take_tallies = ledger_take;
+}
 
-	(void)reason;
-	(void)on_purpose;
+/* Calls and traps are withdrawn first, so that nothing new is held after the release. */
+void tool_close(struct tool *tool)
+{
+	tool->take = NULL;
 	submission_cancel_all(tool);
 	if (tool->may_hold)
 		router_release_tool(tool->router, tool->id);
 	ledger_free(tool->ledger);
 	raises_cancel(tool);
 	DL_DELETE(tool->router->tools, tool);
+}
+
+static void on_closed(void *tool, const char *reason, bool on_purpose)
+{
+	(void)reason;
+	(void)on_purpose;
+	tool_close(tool);
 	free(tool);
 }
 
-bool tool_admit(struct router *router, struct link *link, struct problem *problem)
+/* Each link has a bound of its own, but many slow tools together could still take all memory. */
+static void shed_backlog(const struct router *router)
 {
-	static const struct link_handler handler = {on_message, on_closed};
-	Wire__Welcome welcome = listener_welcome();
-	struct link_peer peer;
+	struct link *slowest = NULL;
+	size_t total = 0;
 
-	link_identify(link, &peer);
-	if (!(peer.role = access_role(router->settings, link, problem)))
-		return false;
-	struct tool *tool = malloc(sizeof(*tool));
+	for (const struct tool *tool = router->tools; tool; tool = tool->next) {
+		if (!tool->link)
+			continue;
+		total += link_backlog(tool->link);
+		if (!slowest || link_backlog(tool->link) > link_backlog(slowest))
+			slowest = tool->link;
+	}
+	if (total > LIMIT_TOOLS_BACKLOG)
+		link_close(slowest, "the peer reads too slowly");
+}
 
-	if (!tool)
-		return problem_set(problem, "the daemon is out of memory; try again later");
-	*tool = (struct tool){.router = router, .link = link, .id = state_random_id(), .role = peer.role};
-	memcpy(tool->name, peer.name, sizeof(tool->name));
-	DL_APPEND(router->tools, tool);
-	router->take_tallies = ledger_take;
-	link_admit(link, 0, &handler, tool);
-	link_send(link, FRAME(WELCOME, welcome, &welcome));
-	return true;
+void tool_send(struct tool *tool, const Wire__Message *message)
+{
+	if (tool->take)
+		tool->take(tool->data, message);
+	if (!tool->link)
+		return;
+	link_send(tool->link, message);
+	if (link_backlog(tool->link) > LIMIT_TOOLS_BACKLOG / LIMIT_TOOLS && link_is_blocked(tool->link))
+		shed_backlog(tool->router);
+}
+
+bool tool_is_behind(const struct tool *tool)
+{
+	return tool->link && link_backlog(tool->link) > LIMIT_EVENT_BACKLOG;
+}
+
+void tool_report_no_memory(struct tool *tool)
+{
+	if (tool->link)
+		link_dismiss(tool->link, "the daemon is out of memory", false);
+	else
+		log_warning("%s has lost rows, since the daemon is out of memory", tool->name);
 }
 
 static void dismiss(struct tool *tool, const char *reason)
@@ -66,11 +96,64 @@ static void dismiss(struct tool *tool, const char *reason)
 	link_free(link);
 }
 
+/* After a half-open link, the tool's old self is still here, and has its requests. */
+static uint64_t choose_id(struct router *router, uint64_t former, const char *name)
+{
+	struct tool *holder;
+
+	DL_SEARCH_SCALAR(router->tools, holder, id, former);
+	if (!former || (holder && (!holder->link || strcmp(holder->name, name) != 0)))
+		return state_random_id();
+	if (holder)
+		dismiss(holder, "the tool has connected again");
+	return former;
+}
+
+static bool has_room(const struct router *router, const char *name, struct problem *problem)
+{
+	size_t all = 0;
+	size_t own = 0;
+
+	for (const struct tool *tool = router->tools; tool; tool = tool->next, all++)
+		own += strcmp(tool->name, name) == 0;
+	if (own >= LIMIT_PEER_TOOLS)
+		return problem_set(problem, "%s has %d connections already; close some", name, LIMIT_PEER_TOOLS);
+	return all < LIMIT_TOOLS ||
+	       problem_set(problem, "the daemon has %d tools already; try again later", LIMIT_TOOLS);
+}
+
+bool tool_admit(struct router *router, uint64_t cluster, struct link *link, const Wire__Hello *hello,
+                struct problem *problem)
+{
+	static const struct link_handler handler = {on_message, on_closed};
+	Wire__Welcome welcome = listener_welcome();
+	struct link_peer peer;
+
+	link_identify(link, &peer);
+	if (!(peer.role = access_role(router->settings, link, problem)))
+		return false;
+	FRAME_SET(welcome, cluster, cluster);
+	FRAME_SET(welcome, tool, choose_id(router, hello->cluster == cluster ? hello->tool : 0, peer.name));
+	if (!has_room(router, peer.name, problem))
+		return false;
+	struct tool *tool = malloc(sizeof(*tool));
+
+	if (!tool)
+		return problem_set(problem, "the daemon is out of memory; try again later");
+	*tool = (struct tool){.router = router, .link = link, .id = welcome.tool, .role = peer.role};
+	memcpy(tool->name, peer.name, sizeof(tool->name));
+	tool_open(tool);
+	link_admit(link, 0, &handler, tool);
+	link_send(link, FRAME(WELCOME, welcome, &welcome));
+	return true;
+}
+
 void tools_dismiss(struct router *router, const char *reason)
 {
 	for (struct tool *tool = router->tools, *next; tool; tool = next) {
 		next = tool->next;
-		dismiss(tool, reason);
+		if (tool->link)
+			dismiss(tool, reason);
 	}
 }
 
@@ -80,7 +163,7 @@ void tools_review(struct router *router)
 		struct problem problem = {"the daemon's config now gives this tool a lower role"};
 
 		next = tool->next;
-		if (access_role(router->settings, tool->link, &problem) < tool->role)
+		if (tool->link && access_role(router->settings, tool->link, &problem) < tool->role)
 			dismiss(tool, problem.text);
 	}
 }

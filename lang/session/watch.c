@@ -4,6 +4,7 @@
 
 #include "lang/call/site.h"
 #include "lang/router/trap.h"
+#include "lang/session/deputy.h"
 #include "lang/session/echoes.h"
 #include "lang/session/firing.h"
 #include "lang/session/ledger.h"
@@ -17,6 +18,7 @@ struct watch {
 	const struct request *request;
 	struct arena arena;
 	Wire__Call trap;
+	struct site_limits limits;
 	uint64_t matched, fired, dropped;
 	struct echoes echoes;
 };
@@ -39,62 +41,93 @@ static bool is_congested(void *data)
 	const struct watch *watch = data;
 	const struct tool *tool = watch->submission->tool;
 
-	return link_backlog(tool->link) > LIMIT_EVENT_BACKLOG ||
-	       (!watch->request->actions->at_event && tool->firing_count >= LIMIT_TOOL_FIRINGS);
+	return tool_is_behind(tool) || (!watch->request->actions->at_event && tool->firing_count >= LIMIT_TOOL_FIRINGS);
 }
+
+/* The tool keeps this, to set the request again after a break. */
+static void tell_state(const struct watch *watch, Wire__Watch__State state)
+{
+	Wire__Watch message = WIRE__WATCH__INIT;
+
+	message.id = watch->submission->id;
+	message.position = (uint32_t)(watch->request - watch->submission->script.requests);
+	message.request = watch->number;
+	message.state = state;
+	message.rate = watch->limits.rate;
+	message.budget = watch->limits.budget;
+	tool_send(watch->submission->tool, FRAME(WATCH, watch, &message));
+}
+
+static void switch_off(struct watch *watch)
+{
+	trap_clear(router_of(watch), watch->number);
+	tell_state(watch, WIRE__WATCH__STATE__DISABLED);
+}
+
+struct notice {
+	const struct watch *watch;
+	uint64_t jvm, dropped;
+};
 
 static void send_notice(void *data, Wire__Rows *batch)
 {
-	const struct watch *watch = data;
-	Wire__Event notice = WIRE__EVENT__INIT;
+	const struct notice *notice = data;
+	Wire__Event event = WIRE__EVENT__INIT;
 
-	notice.request = watch->number;
-	notice.rows = &batch;
-	notice.n_rows = 1;
-	firing_start(watch->submission, watch->request, &notice);
+	event.request = notice->watch->number;
+	event.jvm = notice->jvm;
+	event.dropped = notice->dropped;
+	event.rows = &batch;
+	event.n_rows = 1;
+	firing_start(notice->watch->submission, notice->watch->request, &event);
 }
 
-static void report_drops(struct watch *watch, uint64_t count)
+static void report_drops(struct watch *watch, const Wire__Event *event)
 {
-	struct value cells[] = {value_string("count"), value_int((int64_t)count)};
+	struct notice notice = {watch, event->jvm, event->dropped};
+	struct token jvm = token_of_jvm(event->jvm);
 	struct answer answer;
 
-	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, watch);
+	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, &notice);
+	struct value cells[] = {value_string("count"), value_int((int64_t)(event->dropped & INT64_MAX)),
+	                        value_string("jvm"),
+	                        value_token(event->jvm ? token_format(&answer.arena, &jvm) : NULL)};
+
 	answer_add(&answer, token_of_request(watch->number), STATUS_DROPPED,
-	           "events came faster than they could be delivered, or than the request's rate allows; narrow it with "
-	           "`where`, aggregate, or read faster",
-	           value_record(cells, 1));
+	           event->is_late ? "the NDU was away, and the node had no more room for these events"
+	                          : "events came faster than they could be delivered, or than the request's rate "
+	                            "allows; narrow it with "
+	                            "`where`, aggregate, or read faster",
+	           value_record(cells, 2));
 	answer_close(&answer);
 }
 
 static void stop_runaway(struct watch *watch)
 {
-	struct answer answer;
+	struct notice notice = {watch};
 
-	trap_clear(router_of(watch), watch->number);
-	answer_open_named(&answer, watch->request->event->service->name, 0, send_notice, watch);
-	answer_fail(&answer, token_of_request(watch->number), STATUS_FAILED,
-	            "the request has disabled itself: %d events in a row came while its own heavy actions ran, so it "
-	            "probably "
-	            "triggers itself; narrow it with `where`, or end its actions with csr_disable([$request])",
-	            LIMIT_ECHOES);
-	answer_close(&answer);
+	switch_off(watch);
+	echoes_explain(watch->request, watch->number, send_notice, &notice);
 }
 
 static void deliver(void *data, Wire__Event *event)
 {
 	struct watch *watch = data;
+	struct tool *tool = watch->submission->tool;
 
 	watch->matched += event->reached;
 	watch->dropped += event->dropped;
-	watch->fired += event->dropped + (event->has_time != 0) + event->n_later;
+	tool->dropped += event->dropped;
+	watch->fired += frame_event_count(event);
+	tool->fired += frame_event_count(event);
 	if (event->spent)
-		trap_clear(router_of(watch), watch->number);
+		switch_off(watch);
 	if (event->dropped)
-		report_drops(watch, event->dropped);
-	if (event->has_fields && echoes_have_run_away(&watch->echoes, watch->request, event))
+		report_drops(watch, event);
+	event->dropped = 0;
+	if (event->has_fields && !event->is_late && echoes_have_run_away(&watch->echoes, watch->request, event))
 		stop_runaway(watch);
-	else if (event->has_time || event->n_rows)
+	else if (event->has_time || event->n_rows || event->has_earlier)
 		firing_start(watch->submission, watch->request, event);
 }
 
@@ -113,6 +146,7 @@ static bool enable(const struct root_call *root, struct watch *watch)
 		return false;
 	}
 	echoes_forget(&watch->echoes);
+	tell_state(watch, WIRE__WATCH__STATE__ENABLED);
 	watch->matched = service_is(watch->request->event->service, SERVICE_LOCAL);
 	if (!watch->matched)
 		run_set_trap(root->task, &watch->trap);
@@ -122,6 +156,7 @@ static bool enable(const struct root_call *root, struct watch *watch)
 static void destroy(struct tool *tool, struct watch *watch)
 {
 	trap_clear(tool->router, watch->number);
+	tell_state(watch, WIRE__WATCH__STATE__ENDED);
 	echoes_forget(&watch->echoes);
 	submission_unuse(watch->submission);
 	DL_DELETE(tool->watches, watch);
@@ -138,7 +173,9 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 	Wire__Call message;
 
 	call.request = watch->number;
-	if (!site_pack(watch->request, watch->submission->tool->limits, &watch->arena, &call.trap) ||
+	call.is_standing = !watch->submission->tool->link;
+	if (!site_pack(watch->request, watch->limits, &watch->arena, &call.trap) ||
+	    (call.is_standing && !deputy_pack(watch->submission, watch->request, &watch->arena, &call.standing)) ||
 	    !call_pack(&call, &watch->arena, &message) || !codec_pack_message(&watch->arena, &message.base, &packed))
 		return false;
 	const Wire__Call *copy = codec_unpack_message(&watch->arena, &wire__call__descriptor, packed);
@@ -148,8 +185,28 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 	return copy != NULL;
 }
 
+/* A tool's word on its old number holds only if that can mean nothing else. */
+static uint64_t choose_number(struct router *router, const Wire__Watch *former)
+{
+	bool is_free = former && former->request && router->tier->has_issued(router->data, former->request) &&
+	               !trap_is_set(router, former->request);
+
+	for (const struct tool *tool = router->tools; is_free && tool; tool = tool->next)
+		is_free = !find(tool, former->request);
+	return is_free ? former->request : router->tier->new_request(router->data);
+}
+
+static struct site_limits choose_limits(const struct tool *tool, const Wire__Watch *former)
+{
+	return former && tool->role >= ROLE_CONTROL
+	               ? (struct site_limits){former->rate, former->budget, tool->limits.cooldown}
+	               : tool->limits;
+}
+
 uint64_t watch_define(const struct root_call *root, struct submission *submission, const struct request *request)
 {
+	const Wire__Watch *former =
+		submission->former ? submission->former[request - submission->script.requests] : NULL;
 	struct tool *tool = root->tool;
 	struct problem problem;
 
@@ -163,7 +220,7 @@ uint64_t watch_define(const struct root_call *root, struct submission *submissio
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "%s", problem.text);
 		return 0;
 	}
-	uint64_t number = tool->router->tier->new_request(tool->router->data);
+	uint64_t number = choose_number(tool->router, former);
 	struct watch *watch = number ? malloc(sizeof(*watch)) : NULL;
 
 	if (!watch) {
@@ -171,14 +228,17 @@ uint64_t watch_define(const struct root_call *root, struct submission *submissio
 		            "the daemon cannot save its state, or is out of memory; see its log");
 		return 0;
 	}
-	*watch = (struct watch){
-		.number = number, .submission = submission, .request = request, .arena = ARENA(LIMIT_SCRIPT_MEMORY)};
+	*watch = (struct watch){.number = number,
+	                        .submission = submission,
+	                        .request = request,
+	                        .arena = ARENA(LIMIT_SCRIPT_MEMORY),
+	                        .limits = choose_limits(tool, former)};
 	submission_use(submission);
 	DL_APPEND(tool->watches, watch);
 	tool->watch_count++;
 	if (!keep_trap(watch, root->call))
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "the request is too large; split it");
-	else if (enable(root, watch))
+	else if ((former && former->state == WIRE__WATCH__STATE__DISABLED) || enable(root, watch))
 		return number;
 	destroy(tool, watch);
 	return 0;
@@ -216,6 +276,7 @@ void watch_add_fired(struct tool *tool, uint64_t number, uint64_t count)
 {
 	struct watch *watch = find(tool, number);
 
+	tool->fired += count;
 	if (watch)
 		watch->fired += count;
 }
@@ -243,6 +304,15 @@ struct value watches_list(const struct tool *tool, struct arena *arena)
 		value_append(arena, &list, value_token(token_format(arena, &token)));
 	}
 	return list;
+}
+
+uint64_t watches_most_matched(const struct tool *tool)
+{
+	uint64_t most = 0;
+
+	for (const struct watch *watch = tool->watches; watch; watch = watch->next)
+		most = watch->matched > most ? watch->matched : most;
+	return most;
 }
 
 static void for_each_target(const struct root_call *root,
@@ -284,7 +354,8 @@ static bool describe(const struct root_call *root, struct watch *watch)
 
 static bool disable(const struct root_call *root, struct watch *watch)
 {
-	trap_clear(root->tool->router, watch->number);
+	(void)root;
+	switch_off(watch);
 	return true;
 }
 

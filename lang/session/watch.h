@@ -20,6 +20,8 @@ void watches_end_of(struct submission *submission);
 /* The tokens of all the tool's. */
 struct value watches_list(const struct tool *tool, struct arena *arena);
 
+uint64_t watches_most_matched(const struct tool *tool);
+
 void csr_get_info(const struct root_call *root);
 void csr_enable(const struct root_call *root);
 void csr_disable(const struct root_call *root);

@@ -145,7 +145,7 @@ bool daemon_open(struct daemon *daemon, struct problem *problem)
 	const char *home = settings_text(&daemon->first, SETTING_HOME);
 	const char *state = settings_text(&daemon->first, SETTING_STATE);
 	const char *credentials = settings_text(&daemon->first, SETTING_TLS);
-	char state_directory[PATH_MAX];
+
 	struct rlimit files;
 
 	daemon->lock_fd = daemon->audit.fd = -1;
@@ -155,10 +155,11 @@ bool daemon_open(struct daemon *daemon, struct problem *problem)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	if (!claim_directory(home ? home : home_default(), daemon->home, problem) ||
-	    !claim_directory(state ? state : daemon->home, state_directory, problem) || !lock_home(daemon, problem) ||
+	    !claim_directory(state ? state : daemon->home, daemon->state_directory, problem) ||
+	    !lock_home(daemon, problem) ||
 	    !audit_open(&daemon->audit, settings_text(&daemon->live, SETTING_AUDIT), problem))
 		return false;
-	if (!own_file(daemon, daemon->state_file, state_directory, "state"))
+	if (!own_file(daemon, daemon->state_file, daemon->state_directory, "state"))
 		return problem_set(problem, "the path of the state directory is too long");
 	if (credentials && !(daemon->tls = tls_new(credentials, problem)))
 		return false;

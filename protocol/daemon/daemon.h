@@ -15,7 +15,7 @@ struct daemon {
 	struct audit audit;
 
 	char home[PATH_MAX]; /* absolute */
-	char state_file[PATH_MAX];
+	char state_directory[PATH_MAX], state_file[PATH_MAX];
 	struct event_base *loop;
 	struct tls *tls;
 	struct listener *listener;

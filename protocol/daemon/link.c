@@ -65,6 +65,19 @@ size_t link_backlog(const struct link *link)
 	return stream_backlog(&link->stream);
 }
 
+bool link_is_blocked(const struct link *link)
+{
+	return link->stream.blocked;
+}
+
+void link_pause(struct link *link, bool is_paused)
+{
+	if (is_paused)
+		event_del(link->readable);
+	else if (!link->closing && event_add(link->readable, NULL) != 0)
+		link_close(link, "out of memory");
+}
+
 static void receive(struct link *link)
 {
 	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);

@@ -47,6 +47,10 @@ bool link_peer_is_in(const struct link *link, gid_t group);
 /* A link that cannot take the message closes. */
 void link_send(struct link *link, const Wire__Message *message);
 size_t link_backlog(const struct link *link);
+/* Whether the socket took less than all at the last try. */
+bool link_is_blocked(const struct link *link);
+/* While it is paused, nothing is read, so the peer has to wait. */
+void link_pause(struct link *link, bool is_paused);
 /* Delivers what has already arrived, for a peer that is known to have died. Not from the link's own callbacks. */
 void link_drain(struct link *link);
 

@@ -35,7 +35,9 @@ bool state_load(const char *path, struct arena *arena, const ProtobufCMessageDes
 		problem_write(problem, "%.500s was written by a newer omis; run that release, or use another home",
 		              path);
 	else
-		problem_write(problem, "%.500s is damaged; restore it, or remove it to start with new tokens", path);
+		problem_write(problem,
+		              "%.500s is damaged; restore it, or remove it and lose the tokens or the rule that it had",
+		              path);
 	buffer_free(&file);
 	return *message || (!read && error == ENOENT);
 }

@@ -40,4 +40,9 @@ bool codec_unpack_one(struct arena *arena, ProtobufCBinaryData packed, enum valu
 bool codec_pack_message(struct arena *arena, const ProtobufCMessage *message, ProtobufCBinaryData *packed);
 void *codec_unpack_message(struct arena *arena, const ProtobufCMessageDescriptor *type, ProtobufCBinaryData packed);
 
+static inline ProtobufCBinaryData codec_copy(struct arena *arena, ProtobufCBinaryData bytes)
+{
+	return (ProtobufCBinaryData){bytes.len, (uint8_t *)arena_copy(arena, bytes.data, bytes.len)};
+}
+
 #endif

@@ -28,4 +28,10 @@ bool frame_take(struct buffer *in, size_t limit, struct arena *arena, Wire__Mess
 /* False if the peer speaks a protocol that this release no longer does. */
 bool frame_check_version(uint32_t protocol, const char *release, struct problem *problem);
 
+/* How many events a message stands for, dropped ones included. */
+static inline uint64_t frame_event_count(const Wire__Event *event)
+{
+	return event->dropped + (event->has_time ? 1 + event->n_later : 0);
+}
+
 #endif

@@ -59,6 +59,14 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_BUDGET, "budget", required_argument),
 	LONG_FLAG(FLAG_BRIEF, "brief", no_argument),
 	LONG_FLAG(FLAG_HOME, "home", required_argument),
+	LONG_FLAG(FLAG_RULE, "rule", required_argument),
+	LONG_FLAG(FLAG_JVM, "jvm", required_argument),
+	LONG_FLAG(FLAG_EVENT, "event", required_argument),
+	LONG_FLAG(FLAG_SINCE, "since", required_argument),
+	LONG_FLAG(FLAG_UNTIL, "until", required_argument),
+	LONG_FLAG(FLAG_LAST, "last", required_argument),
+	LONG_FLAG(FLAG_COOLDOWN, "cooldown", required_argument),
+	LONG_FLAG(FLAG_SIZE, "size", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -101,7 +109,7 @@ enum exit_status cli_status_of(enum omis_code code)
 {
 	if (code == OMIS_OK)
 		return EXIT_ALL_OK;
-	if (code == OMIS_ERROR_MEMORY)
+	if (code == OMIS_ERROR_MEMORY || code == OMIS_ERROR_TRUNCATED)
 		return EXIT_SOME_FAILED;
 	return code == OMIS_ERROR_ABSENT || code == OMIS_ERROR_CONNECTION ? EXIT_NO_CONNECTION : EXIT_USAGE;
 }

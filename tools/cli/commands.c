@@ -87,6 +87,37 @@ const struct command commands[] = {
          FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_FILE) |
                  FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_HOME),
          job_run},
+	{"record", "-o FILE REQUEST... | -f SCRIPT [ARG]...", "write the rows of requests to a trace file",
+         "It appends if the file is a trace already. `omis replay` reads it.\n\n"
+         "  -o, --output FILE       the trace file\n"
+         "  --bind, --for, --count  as for requests\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_FOR) |
+                 FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_OUTPUT),
+         job_record},
+	{"replay", "FILE... | --rule NAME", "print a trace file, or what a rule has caught",
+         "Files need no daemon. Gaps are shown whatever --jvm and --event say.\n\n"
+         "  --rule NAME          read a standing rule's files from the NDU\n"
+         "  --jvm TOKEN          only what has a row of this one\n"
+         "  --event GLOB         only these events, or those of a request such as r_4\n"
+         "  --since TIME, --until TIME  so long ago (2h), local (2026-03-01 02:30), or UTC (2026-03-01T02:30:00Z)\n"
+         "  --count N, --last N  only the first, or the last, N events\n"
+         "  -o, --output FILE    write a trace file, and print nothing\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_RULE) | FLAG_BIT(FLAG_JVM) |
+                 FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_UNTIL) | FLAG_BIT(FLAG_COUNT) |
+                 FLAG_BIT(FLAG_LAST) | FLAG_BIT(FLAG_OUTPUT),
+         job_replay},
+	{"rules", "add|list|show|delete ...", "keep conditional requests set, with no tool connected",
+         "  omis rules add NAME REQUEST... | -f SCRIPT [ARG]...\n"
+         "  omis rules list [GLOB]\n"
+         "  omis rules show NAME      with its aggregations, and its latest events\n"
+         "  omis rules delete NAME    with all that it has caught; `omis replay --rule NAME -o FILE` keeps that\n\n"
+         "  --cooldown DURATION  with add: after an event, pass over the next ones from there for this long\n"
+         "  --size SIZE          with add: of its trace files together (256MiB); the oldest go first\n"
+         "  --bind NAME=VALUE    with add: kept with the rule\n"
+         "  --last N             with show: how many events (5)\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_COOLDOWN) | FLAG_BIT(FLAG_SIZE) |
+                 FLAG_BIT(FLAG_LAST),
+         job_rules},
 	{"cmd", "COMMAND [JVM]...", "run a jcmd command in one JVM after another",
          "  omis cmd 'VM.flags -all' 'cart*'\n"
          "  omis cmd 'cart*' VM.native_memory summary    as with jcmd, the JVMs may come first\n"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "protocol/base/file.h"
+#include "protocol/base/text.h"
 #include "protocol/limits.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/jobs/job.h"
@@ -38,10 +39,20 @@ static void run_command(struct cli *cli, const struct command *command, char **a
 	command->run(cli);
 }
 
+/* After -f, even the name of a command is an argument of the script. */
+static bool has_command_before_file(int argc, char **argv)
+{
+	for (int i = 1; i < argc && !text_starts_with(argv[i], "-f") && !text_starts_with(argv[i], "--fi"); i++)
+		if (commands_find(argv[i]))
+			return true;
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *command = argc > 1 ? commands_find(argv[1]) : NULL;
 	struct arena words = ARENA(LIMIT_SCRIPT_BYTES);
+	bool is_named = has_command_before_file(argc, argv);
 	struct cli cli;
 
 	if (command && !command->run && !command->flags)
@@ -49,8 +60,7 @@ int main(int argc, char **argv)
 	if (command && command->run == job_cmd)
 		argc = cmd_join_options(argc, argv, &words);
 	cli_open(&cli, argc, argv);
-	const char *first =
-		cli.word_count && (!cli.flags[FLAG_FILE] || (command && command->run == job_run)) ? cli.words[0] : NULL;
+	const char *first = cli.word_count && (!cli.flags[FLAG_FILE] || is_named) ? cli.words[0] : NULL;
 
 	command = first ? commands_find(first) : NULL;
 	if (cli.flags[FLAG_VERSION]) {

@@ -27,6 +27,7 @@ struct progress {
 	bool enough;
 	bool suspends;
 	bool has_watched;
+	bool has_defined; /* since the last try to delete all: after a break, requests come back one by one */
 	bool may_be_disabled;
 	struct buffer unmatched; /* tokens of conditional requests that began with no match */
 };
@@ -68,8 +69,10 @@ static void note_rows(struct progress *progress, const struct omis_reply *reply)
 			continue;
 		if (strcmp(service, "thread_suspend") == 0 || strcmp(service, "thread_resume") == 0)
 			progress->suspends = strcmp(service, "thread_suspend") == 0;
-		progress->has_watched |= strcmp(service, "csr_define") == 0;
-		if (strcmp(service, "csr_define") == 0 && !omis_value_int(omis_row_get(row, "matched")))
+		progress->has_defined |= strcmp(service, "csr_define") == 0;
+		progress->has_watched |= progress->has_defined;
+		if (strcmp(service, "csr_define") == 0 && !omis_value_int(omis_row_get(row, "matched")) &&
+		    omis_reply_kind(reply) == OMIS_REPLY_ANSWER)
 			buffer_printf(&progress->unmatched, "%s%s", progress->unmatched.length ? ", " : "",
 			              omis_row_object(row));
 	}
@@ -122,14 +125,19 @@ static void report_unmatched(struct cli *cli, const char *tokens)
 }
 
 /* Events that have fired are still shown, with their actions. A second Ctrl-C does not wait for that. */
-static void drain(struct cli *cli, const struct progress *progress)
+static void drain(struct cli *cli, struct progress *progress)
 {
 	struct omis_reply *reply;
 
-	cli_must(cli, omis_request(cli->omis, ":csr_delete([])", &reply));
-	omis_reply_free(reply);
-	while (!progress->ended && !wait_take_signal())
-		wait_once(cli, -1, 0);
+	for (progress->has_defined = true; !progress->ended && !wait_take_signal();) {
+		if (!progress->has_defined) {
+			wait_once(cli, -1, 0);
+			continue;
+		}
+		progress->has_defined = false;
+		cli_must(cli, omis_request(cli->omis, ":csr_delete([])", &reply));
+		omis_reply_free(reply);
+	}
 }
 
 static void print_aggregations(struct cli *cli, const struct follower *follower)
@@ -215,6 +223,12 @@ void script_read(struct cli *cli, struct buffer *text)
 		add_word(text, cli->words[i]);
 }
 
+void script_check(struct cli *cli, struct buffer *text)
+{
+	cli_connect(cli);
+	cli_must(cli, omis_check(cli->omis, buffer_string(text), text->length));
+}
+
 void script_run(struct cli *cli)
 {
 	struct buffer text = {0};
@@ -224,11 +238,9 @@ void script_run(struct cli *cli)
 	script_read(cli, &text);
 	if (strspn(buffer_string(&text), " \t\r\n") == text.length)
 		cli_note("the script is empty; `omis help` shows how to give requests");
-	if (cli->flags[FLAG_CHECK] && !cli->flags[FLAG_EXPLAIN]) {
-		cli_connect(cli);
-		cli_must(cli, omis_check(cli->omis, buffer_string(&text), text.length));
-	} else {
+	if (cli->flags[FLAG_CHECK] && !cli->flags[FLAG_EXPLAIN])
+		script_check(cli, &text);
+	else
 		script_follow(cli, &text, &(struct follower){0});
-	}
 	buffer_free(&text);
 }

@@ -19,6 +19,8 @@ struct follower {
 
 /* The script of -f with the words as its arguments, or else the words as requests. */
 void script_read(struct cli *cli, struct buffer *text);
+/* Exits unless the daemon finds it right. */
+void script_check(struct cli *cli, struct buffer *text);
 /* Until it ends, or Ctrl-C, --for or --count. With --explain it only prints it. */
 void script_follow(struct cli *cli, struct buffer *text, const struct follower *follower);
 void script_run(struct cli *cli);

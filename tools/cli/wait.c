@@ -67,7 +67,7 @@ bool wait_once(struct cli *cli, int input, int64_t deadline)
 	/* ppoll delivers no signal when a descriptor is ready, which under a flood of events is always. */
 	sigprocmask(SIG_SETMASK, &open_mask, &closed_mask);
 	/* A failure reaches each script's callback as its end. */
-	if (waits[0].fd >= 0)
+	if (waits[0].fd >= 0 || omis_poll_timeout(cli->omis) >= 0)
 		omis_dispatch(cli->omis, 0);
 	sigprocmask(SIG_SETMASK, &closed_mask, NULL);
 	return waits[1].revents != 0;

@@ -63,7 +63,7 @@ void resume_count(struct omis *omis, struct pending *pending, const Wire__Event 
 	pending->has_gap |= tells_of_gap(event);
 	if (!source)
 		return;
-	source->count += event->dropped + (event->has_time ? 1 + event->n_later : 0);
+	source->count += frame_event_count(event);
 	if (event->earlier <= source->count)
 		return;
 	uint64_t lost = event->earlier - source->count;

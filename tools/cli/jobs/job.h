@@ -71,6 +71,9 @@ int cmd_join_options(int argc, char **argv, struct arena *arena);
 void job_doctor(struct cli *cli);
 void job_trace(struct cli *cli);
 void job_run(struct cli *cli);
+void job_record(struct cli *cli);
+void job_replay(struct cli *cli);
+void job_rules(struct cli *cli);
 /* The other modes of those. */
 void threads_show_hot(struct cli *cli, const char *threads, int64_t depth);
 void heap_show_holders(struct turns *turns);

@@ -26,7 +26,7 @@ enum {
 
 struct child {
 	pid_t pid;
-	bool is_reaped, has_ended;
+	bool is_reaped, has_ended, is_adrift;
 	int status;
 };
 
@@ -118,10 +118,12 @@ static void bind_target(struct cli *cli, struct child *child, const char *label)
 }
 
 /* Its last events come before the news of its end. */
-static void on_end(const struct omis_reply *reply, void *child)
+static void on_end(const struct omis_reply *reply, void *data)
 {
-	((struct child *)child)->has_ended |=
-		omis_reply_kind(reply) == OMIS_REPLY_EVENT || omis_reply_kind(reply) == OMIS_REPLY_END;
+	struct child *child = data;
+
+	child->is_adrift |= omis_reply_kind(reply) == OMIS_REPLY_NOTICE;
+	child->has_ended |= omis_reply_kind(reply) == OMIS_REPLY_EVENT || omis_reply_kind(reply) == OMIS_REPLY_END;
 }
 
 static void let_go(struct cli *cli, void *child)
@@ -131,10 +133,14 @@ static void let_go(struct cli *cli, void *child)
 	cli_must(cli, omis_send(cli->omis, script, strlen(script), on_end, child, NULL));
 }
 
-static bool has_ended(struct cli *cli, void *child)
+/* If the daemon has gone away, no news of the end may ever come. */
+static bool has_ended(struct cli *cli, void *data)
 {
+	struct child *child = data;
+
 	(void)cli;
-	return ((const struct child *)child)->has_ended;
+
+	return child->has_ended || (child->is_adrift && reap(child, WNOHANG));
 }
 
 static void wake(int number)
@@ -170,9 +176,8 @@ void job_run(struct cli *cli)
 		/* Nothing starts unless the flags and the script are right. */
 		cli_duration(cli, FLAG_FOR);
 		cli_number(cli, FLAG_COUNT, INT64_MAX);
-		cli_connect(cli);
 		cli_must(cli, omis_bind(cli->omis, "target", "j_1"));
-		cli_must(cli, omis_check(cli->omis, buffer_string(&text), text.length));
+		script_check(cli, &text);
 		child.pid = launch(cli, cli->words + cli->word_count, all - cli->word_count, label);
 		bind_target(cli, &child, label);
 	}

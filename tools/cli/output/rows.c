@@ -1,6 +1,7 @@
 #include "tools/cli/output/rows.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -52,6 +53,12 @@ void rows_print_failure(FILE *out, const struct omis_row *row)
 		buffer_printf(&line, " %" PRId64, count);
 	buffer_add_string(&line, ": ");
 	text_add_safe(&line, omis_row_error(row), strlen(omis_row_error(row)));
+	/* Of an event whose actions did not run, they are all that is known. */
+	char *fields = omis_row_get(row, "fields") ? omis_value_format(omis_row_get(row, "fields")) : NULL;
+
+	if (fields && omis_row_status(row) == OMIS_STATUS_DROPPED)
+		buffer_printf(&line, ": %s", fields);
+	free(fields);
 	fflush(stdout);
 	fprintf(out, "%s%s\n", out == stdout ? "" : "omis: ", buffer_string(&line));
 	buffer_free(&line);
@@ -194,7 +201,7 @@ static void print_group(const struct group *group, bool *after_block)
 		putchar('\n');
 	}
 	*after_block = block;
-	if (strcmp(service, "agg_get") == 0) {
+	if (strcmp(service, "agg_get") == 0 || strcmp(service, "rule_get_aggregations") == 0) {
 		tallies_print(group->arena, group->reply, group->first, group->end);
 		row = NULL;
 	} else if (block && omis_value_type(omis_row_get(row, "frames")) != OMIS_LIST &&

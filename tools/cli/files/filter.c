@@ -1,0 +1,95 @@
+#include "tools/cli/files/filter.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
+#include "protocol/base/text.h"
+#include "protocol/data/token.h"
+#include "protocol/data/unit.h"
+#include "protocol/limits.h"
+
+/* What follows the seconds: a fraction, and then Z or nothing. */
+static bool finish_time(const char *rest, struct tm *fields, int64_t *time)
+{
+	int64_t fraction = 0;
+	int64_t unit = SECOND;
+
+	if (*rest == '.')
+		for (rest++; *rest >= '0' && *rest <= '9'; rest++)
+			fraction += (*rest - '0') * (unit /= 10);
+	if (*rest && strcmp(rest, "Z") != 0)
+		return false;
+	time_t seconds = *rest ? timegm(fields) : mktime(fields);
+
+	if (seconds < 0 || seconds >= INT64_MAX / SECOND)
+		return false;
+	*time = seconds * SECOND + fraction;
+	return true;
+}
+
+static int64_t time_of_flag(const char *text, const char *flag, int64_t otherwise)
+{
+	static const char *const forms[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M",
+	                                    "%Y-%m-%d %H:%M", "%Y-%m-%d"};
+	struct problem ignored;
+	int64_t time;
+
+	if (!text)
+		return otherwise;
+	if (unit_parse_duration(text, &time, &ignored))
+		return clock_wall() - time;
+	for (size_t i = 0; i < COUNT_OF(forms); i++) {
+		struct tm fields = {.tm_isdst = -1};
+		const char *rest = strptime(text, forms[i], &fields);
+
+		if (rest && finish_time(rest, &fields, &time))
+			return time;
+	}
+	cli_exit(EXIT_USAGE,
+	         "%s takes a time such as 2h (ago), \"2026-03-01 02:30\" or 2026-03-01T02:30:00Z, not \"%s\"", flag,
+	         text);
+}
+
+static uint64_t jvm_of(const char *text)
+{
+	struct token token;
+
+	return text && token_parse(text, strlen(text), &token) ? token.jvm : 0;
+}
+
+struct filter filter_from_flags(const struct cli *cli)
+{
+	struct filter filter = {jvm_of(cli->flags[FLAG_JVM]), cli->flags[FLAG_EVENT],
+	                        time_of_flag(cli->flags[FLAG_SINCE], "--since", INT64_MIN),
+	                        time_of_flag(cli->flags[FLAG_UNTIL], "--until", INT64_MAX)};
+
+	if (cli->flags[FLAG_JVM] && !filter.jvm)
+		cli_exit(EXIT_USAGE, "--jvm takes a token such as j_2, since a trace has no names; not \"%s\"",
+		         cli->flags[FLAG_JVM]);
+	return filter;
+}
+
+static bool is_chosen_event(const char *glob, const struct omis_row *row)
+{
+	return omis_row_request(row) &&
+	       (text_matches(glob, omis_row_event(row)) || strcmp(glob, omis_row_request(row)) == 0);
+}
+
+bool filter_takes(const struct filter *filter, const struct omis_reply *reply)
+{
+	const struct omis_row *row;
+	bool has_jvm = !filter->jvm;
+	bool has_event = !filter->event;
+
+	if (omis_reply_time(reply) < filter->since || omis_reply_time(reply) > filter->until)
+		return false;
+	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
+		if (omis_reply_kind(reply) == OMIS_REPLY_NOTICE && omis_row_status(row) == OMIS_STATUS_DROPPED)
+			return true;
+		has_jvm = has_jvm || jvm_of(omis_row_object(row)) == filter->jvm;
+		has_event = has_event || is_chosen_event(filter->event, row);
+	}
+	return has_jvm && has_event;
+}
