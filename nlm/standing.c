@@ -149,6 +149,7 @@ static void claim(struct standing *standing, const Wire__Call *call)
 	struct nlm *nlm = standing->nlm;
 
 	timer_stop(standing->expiry);
+	trap_report_drops(&nlm->router, call->request);
 	standing->is_claimed = true;
 	send_spool(standing);
 	relay_confirm(&nlm->uplink.relay, call->id, trap_count_covered(&nlm->router, call->request));

@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so)
+WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
@@ -43,6 +43,10 @@ $(DEBUGGER): tests/bench/Debugger.java
 
 $(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o $(HARNESS) $(REWRITER) $(PROTOCOL)
 	$(call link,-shared)
+
+ELDER_LINKING = $(AGENT_LINKING) -Wl,--wrap=handlers_offer
+$(BUILD)/tests/workloads/libelder.so: $(BUILD)/obj/tests/workloads/elder.o $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL)
+	$(call link,$(PROTOBUF) $(ELDER_LINKING))
 
 FOLDERS := protocol lang ndu nlm jvmlm tools tests
 FORMATTED := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.java')

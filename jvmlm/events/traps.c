@@ -138,6 +138,16 @@ static bool is_for(const struct trap *trap, const char *event)
 	return strcmp(trap->call.service->name, event) == 0;
 }
 
+bool traps_have(uint64_t request)
+{
+	const struct trap *trap;
+
+	pthread_mutex_lock(&lock);
+	DL_SEARCH_SCALAR(traps, trap, call.request, request);
+	pthread_mutex_unlock(&lock);
+	return trap != NULL;
+}
+
 bool traps_watch(const char *event)
 {
 	pthread_mutex_lock(&lock);

@@ -11,6 +11,7 @@ enum status traps_add(const Wire__Call *message, struct problem *problem);
 /* What a trap has aggregated is sent when it goes. */
 void traps_remove(uint64_t request);
 void traps_remove_all(void);
+bool traps_have(uint64_t request);
 /* Whether the event has a trap; for NULL, whether any has. */
 bool traps_watch(const char *event);
 /* It changes whenever a trap is removed. */

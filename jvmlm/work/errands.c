@@ -3,9 +3,9 @@
 #include "jvmlm/java/java.h"
 #include "jvmlm/java/loggers.h"
 #include "jvmlm/vm/thread.h"
+#include "jvmlm/work/queue.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
-#include "protocol/base/containers.h"
 
 #define IDLE_TIME (30 * SECOND)
 
@@ -20,7 +20,7 @@ static struct errand {
 /* For all below, and the errands. Never held across a call into the JVM. It comes before the outbox's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work;
-static struct job *queue;
+static struct queue queue;
 static unsigned stops;
 
 __attribute__((constructor)) static void prepare(void)
@@ -30,9 +30,9 @@ __attribute__((constructor)) static void prepare(void)
 
 static void run_next(struct errand *self, JNIEnv *jni)
 {
-	struct job *job = self->job = queue;
+	struct job *job = self->job = queue.jobs;
 
-	DL_DELETE(queue, job);
+	queue_take(&queue, job);
 	self->since = clock_steady();
 	pthread_mutex_unlock(&lock);
 	if (jni)
@@ -55,7 +55,7 @@ static void *run(void *data)
 
 	pthread_mutex_lock(&lock);
 	for (unsigned stops_seen = stops;;) {
-		if (queue) {
+		if (queue.count) {
 			run_next(self, jni);
 			idle_end = jni ? clock_steady() + IDLE_TIME : 0;
 			continue;
@@ -68,7 +68,7 @@ static void *run(void *data)
 		int64_t due = jni ? loggers_restore(jni, stopping) : 0;
 
 		pthread_mutex_lock(&lock);
-		if (queue || stops != stops_seen)
+		if (queue.count || stops != stops_seen)
 			continue;
 		if (!due && clock_steady() >= idle_end)
 			break;
@@ -82,14 +82,12 @@ static void *run(void *data)
 }
 
 /* False, with the reason, if nobody will come for another job. */
-static bool find_taker(bool may_start, struct problem *reason)
+static bool find_taker(uint64_t tool, bool may_start, struct problem *reason)
 {
 	struct errand *absent = NULL;
-	const struct job *job;
-	int waiting;
+	int waiting = (int)queue.count;
 	int usable = 0;
 
-	DL_COUNT(queue, job, waiting);
 	for (struct errand *errand = errands; errand < errands + LIMIT_ERRANDS; errand++) {
 		absent = absent || errand->exists ? absent : errand;
 		waiting -= errand->exists && !errand->job;
@@ -97,7 +95,7 @@ static bool find_taker(bool may_start, struct problem *reason)
 	}
 	if (waiting >= 0 && absent && may_start)
 		usable += absent->exists = workers_spawn(run, absent);
-	if (waiting >= LIMIT_AGENT_JOBS || (!usable && may_start))
+	if (!queue_has_room(&queue, tool) || (!usable && may_start))
 		return problem_set(reason, "earlier calls into the application have not returned, or no thread can be "
 		                           "made; `omis threads --name 'omis-errand-*'` shows them");
 	return usable;
@@ -109,11 +107,11 @@ void errands_take(struct job *job, JNIEnv *jni)
 	bool may_start = java_is_safe(jni, JAVA_APPLICATION, &reason);
 
 	pthread_mutex_lock(&lock);
-	bool taken = find_taker(may_start, &reason);
+	bool taken = find_taker(job->call.tool, may_start, &reason);
 
 	if (taken) {
 		job->references++;
-		DL_APPEND(queue, job);
+		queue_add(&queue, job);
 		pthread_cond_signal(&work);
 	}
 	pthread_mutex_unlock(&lock);
@@ -124,10 +122,10 @@ void errands_take(struct job *job, JNIEnv *jni)
 void errands_cancel(bool all, uint64_t id)
 {
 	pthread_mutex_lock(&lock);
-	for (struct job *job = queue, *next; job; job = next) {
+	for (struct job *job = queue.jobs, *next; job; job = next) {
 		next = job->next;
 		if (all || job->id == id) {
-			DL_DELETE(queue, job);
+			queue_remove(&queue, job);
 			job_free(job);
 		}
 	}

@@ -110,7 +110,7 @@ void job_run(struct job *job, JNIEnv *jni)
 	if (invocation_open(&invocation, jni, job->jvm, &job->call, &answer, &job->cancelled)) {
 		invocation.id = job->id;
 		if (job->call.request)
-			reached = activate(&invocation);
+			reached = !traps_have(job->call.request) || activate(&invocation);
 		else
 			resolve_and_run(&invocation);
 	}

@@ -11,7 +11,7 @@ struct job {
 	struct arena arena;
 	struct call call;
 	enum pace pace;
-	uint64_t round; /* each tool has one job in a round */
+	uint64_t round; /* in its queue */
 	bool published;
 	atomic_int references; /* a worker and an errand both hold it for a moment */
 	atomic_bool cancelled;

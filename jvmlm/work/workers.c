@@ -8,7 +8,7 @@
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/thread.h"
 #include "jvmlm/work/errands.h"
-#include "jvmlm/work/job.h"
+#include "jvmlm/work/queue.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 
@@ -34,9 +34,7 @@ static struct worker {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
-static struct job *queue; /* by round */
-static size_t queued;
-static uint64_t round_now;
+static struct queue queue;
 static bool untidy;
 static bool stopping;
 static int64_t patrol_at; /* 0 if none is due */
@@ -75,7 +73,7 @@ static bool may_take(enum pace pace)
 /* Handing an errand over is quick. */
 static struct job *next_job(void)
 {
-	struct job *job = queue;
+	struct job *job = queue.jobs;
 
 	while (job && !(job->published && may_take(job->pace == PACE_ERRAND ? PACE_QUICK : job->pace)))
 		job = job->next;
@@ -93,12 +91,6 @@ static void patrol_within(int64_t delay)
 
 	if (!patrol_at || at < patrol_at)
 		patrol_at = at;
-}
-
-static void dequeue(struct job *job)
-{
-	DL_DELETE(queue, job);
-	queued--;
 }
 
 /* These three are called and left with the lock held. */
@@ -119,10 +111,8 @@ static void patrol(struct worker *self, JNIEnv *jni)
 /* With no job, it tidies up. */
 static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
 {
-	if (job) {
-		dequeue(job);
-		round_now = job->round > round_now ? job->round : round_now;
-	}
+	if (job)
+		queue_take(&queue, job);
 	untidy = self->has_patrolled = false;
 	self->job = job;
 	if (next_job() || patrol_at)
@@ -254,7 +244,7 @@ void workers_serve_early(int64_t deadline)
 {
 	pthread_mutex_lock(&lock);
 	while (clock_steady() < deadline) {
-		struct job *job = queue;
+		struct job *job = queue.jobs;
 
 		if (!job || !job->published) {
 			workers_wait(&work, &lock, deadline);
@@ -263,7 +253,7 @@ void workers_serve_early(int64_t deadline)
 		/* It stays in the queue, where a worker finds it if it needs the JVM. */
 		if (!job_run_early(job))
 			break;
-		dequeue(job);
+		queue_remove(&queue, job);
 		job_free(job);
 	}
 	pthread_mutex_unlock(&lock);
@@ -294,74 +284,54 @@ void workers_request_tidy(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static bool has_room_for(uint64_t tool)
-{
-	size_t own = 0;
-
-	pthread_mutex_lock(&lock);
-	for (const struct job *job = queue; job; job = job->next)
-		own += job->call.tool == tool;
-	bool room = queued < LIMIT_AGENT_JOBS && own < LIMIT_TOOL_JOBS;
-
-	pthread_mutex_unlock(&lock);
-	return room;
-}
-
-/* A tool's job comes in the round after its last, so one that sends a thousand delays another by one. */
-static void enqueue(struct job *job)
-{
-	struct job *before = NULL;
-
-	pthread_mutex_lock(&lock);
-	job->round = round_now + 1;
-	for (struct job *each = queue; each; each = each->next) {
-		if (each->call.tool == job->call.tool && each->round >= job->round)
-			job->round = each->round + 1;
-		if (each->round <= job->round)
-			before = each;
-	}
-	DL_APPEND_ELEM(queue, before, job);
-	queued++;
-	pthread_mutex_unlock(&lock);
-}
-
 bool workers_submit(const Wire__Call *call)
 {
 	struct job *job = NULL;
 
-	if (!job_accept(call, !has_room_for(call->tool), &job))
+	pthread_mutex_lock(&lock);
+	bool full = !queue_has_room(&queue, call->tool);
+
+	pthread_mutex_unlock(&lock);
+	if (!job_accept(call, full, &job))
 		return false;
-	if (job)
-		enqueue(job);
+	if (job) {
+		pthread_mutex_lock(&lock);
+		queue_add(&queue, job);
+		pthread_mutex_unlock(&lock);
+	}
 	return true;
 }
 
 void workers_publish(void)
 {
 	pthread_mutex_lock(&lock);
-	for (struct job *job = queue; job; job = job->next)
+	for (struct job *job = queue.jobs; job; job = job->next)
 		job->published = true;
-	bool any = queue != NULL;
+	bool any = queue.count;
 
 	pthread_mutex_unlock(&lock);
 	if (any)
 		pthread_cond_signal(&work);
 }
 
+/* A trap stands until its Untrap, so it must be turned on whether or not anyone still waits to hear so. */
+static bool is_cancelled(const struct job *job, bool all, uint64_t id)
+{
+	return all || (job->id == id && !job->call.request);
+}
+
 static void cancel(bool all, uint64_t id)
 {
 	pthread_mutex_lock(&lock);
-	for (struct job *job = queue, *next; job; job = next) {
+	for (struct job *job = queue.jobs, *next; job; job = next) {
 		next = job->next;
-		if (!all && job->id != id)
+		if (!is_cancelled(job, all, id))
 			continue;
-		/* Its trap stands whether or not anyone still waits to hear so. */
-		untidy |= job->call.request != 0;
-		dequeue(job);
+		queue_remove(&queue, job);
 		job_free(job);
 	}
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
-		if (workers[i].job && (all || workers[i].job->id == id))
+		if (workers[i].job && is_cancelled(workers[i].job, all, id))
 			workers[i].job->cancelled = true;
 	pthread_cond_signal(&work);
 	pthread_mutex_unlock(&lock);

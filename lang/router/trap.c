@@ -85,6 +85,14 @@ static void report_drops(struct trap *trap)
 	report_loss(trap, 0, trap->unreported);
 }
 
+void trap_report_drops(const struct router *router, uint64_t request)
+{
+	struct trap *trap = find(router, request);
+
+	if (trap)
+		report_drops(trap);
+}
+
 /* Drops go first, so that the tool's count for a JVM is never behind what that JVM says next. */
 static void deliver(struct trap *trap, Wire__Event *event)
 {

@@ -21,6 +21,8 @@ enum status trap_set(struct router *router, const Wire__Call *call, struct trap_
 bool trap_is_set(const struct router *router, uint64_t request);
 /* Events dropped here that the sink has not yet been told of. */
 uint64_t trap_unreported(const struct router *router, uint64_t request);
+/* Tells the sink of those now, congested or not. */
+void trap_report_drops(const struct router *router, uint64_t request);
 uint64_t trap_count_covered(struct router *router, uint64_t request);
 /* Reports what it has dropped, and clears the trap in the children too. It need not be set. */
 void trap_clear(struct router *router, uint64_t request);

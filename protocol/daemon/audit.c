@@ -16,7 +16,7 @@
 #define DENIAL_INTERVAL (100 * MILLISECOND)
 
 enum {
-	BRIEF_BYTES = 1000 /* of a denied request, of one in the log, and of a bound value */
+	BRIEF_BYTES = 1000 /* of a denied request, and of a bound value */
 };
 
 bool audit_open(struct audit *audit, const char *path, struct problem *problem)
@@ -94,12 +94,12 @@ bool audit_write(struct audit *audit, const struct audit_entry *entry, struct pr
 		format_time(&line, clock_wall(), 3);
 		buffer_add_char(&line, ' ');
 	}
-	describe(&line, entry, is_denied || audit->fd < 0);
+	describe(&line, entry, is_denied);
 	if (audit->denials_skipped)
 		buffer_printf(&line, " denials_skipped=%u", audit->denials_skipped);
 	audit->denials_skipped = 0;
 	if (audit->fd < 0)
-		log_line("%s", buffer_string(&line));
+		log_always(&line);
 	buffer_add_char(&line, '\n');
 	audit->is_torn = audit->fd >= 0 && (line.failed || !file_write_fd(audit->fd, line.data, line.length));
 	if (audit->is_torn) {

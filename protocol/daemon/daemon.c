@@ -150,6 +150,7 @@ bool daemon_open(struct daemon *daemon, struct problem *problem)
 
 	daemon->lock_fd = daemon->audit.fd = -1;
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

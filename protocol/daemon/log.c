@@ -35,12 +35,34 @@ static bool is_journal(void)
 	return strcmp(own, stream) == 0;
 }
 
+static void write_text(int priority, const struct buffer *message, unsigned skipped)
+{
+	struct buffer line = {0};
+
+	if (is_journal()) {
+		buffer_printf(&line, "<%d>", priority);
+	} else {
+		format_time(&line, clock_wall(), 3);
+		buffer_printf(&line, " %s: ", program_invocation_short_name);
+	}
+	text_add_safe(&line, message->data, message->length);
+	if (skipped)
+		buffer_printf(&line, " (%u earlier lines were skipped)", skipped);
+	buffer_add_char(&line, '\n');
+	file_write_fd(STDERR_FILENO, line.data, line.length);
+	buffer_free(&line);
+}
+
+void log_always(const struct buffer *message)
+{
+	write_text(LOG_NOTICE, message, 0);
+}
+
 static void write_line(int priority, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 
 static void write_line(int priority, const char *format, va_list args)
 {
 	struct buffer message = {0};
-	struct buffer line = {0};
 	unsigned skipped = 0;
 
 	if (clock_steady() - window_start > WINDOW) {
@@ -51,19 +73,8 @@ static void write_line(int priority, const char *format, va_list args)
 	if (++window_lines > LINES_EACH_WINDOW)
 		return;
 	buffer_vprintf(&message, format, args);
-	if (is_journal()) {
-		buffer_printf(&line, "<%d>", priority);
-	} else {
-		format_time(&line, clock_wall(), 3);
-		buffer_printf(&line, " %s: ", program_invocation_short_name);
-	}
-	text_add_safe(&line, message.data, message.length);
-	if (skipped)
-		buffer_printf(&line, " (%u earlier lines were skipped)", skipped);
-	buffer_add_char(&line, '\n');
-	file_write_fd(STDERR_FILENO, line.data, line.length);
+	write_text(priority, &message, skipped);
 	buffer_free(&message);
-	buffer_free(&line);
 }
 
 void log_line(const char *format, ...)

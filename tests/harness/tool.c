@@ -211,13 +211,37 @@ static void on_reply(const struct omis_reply *reply, void *data)
 	watch->code = omis_reply_code(reply);
 }
 
-struct watch *watch_start(struct omis *tool, const char *script)
+static struct watch *add_watch(struct omis *tool)
 {
 	struct watch *watch = keep(sizeof(*watch));
 
 	watch->tool = tool;
 	LL_PREPEND(watches, watch);
+	return watch;
+}
+
+struct watch *watch_replay(const char *path)
+{
+	struct watch *watch = add_watch(tool_new());
+
+	enum omis_code code = omis_replay(watch->tool, path, on_reply, watch, NULL);
+
+	assert_int_equal(code, watch->code);
+	return watch;
+}
+
+struct watch *watch_send(struct omis *tool, const char *script)
+{
+	struct watch *watch = add_watch(tool);
+
 	REQUIRE(omis_send(tool, script, strlen(script), on_reply, watch, &watch->id) == OMIS_OK);
+	return watch;
+}
+
+struct watch *watch_start(struct omis *tool, const char *script)
+{
+	struct watch *watch = watch_send(tool, script);
+
 	while (!watch->answered && !watch->ended)
 		omis_dispatch(tool, -1);
 	if (!watch->answered)

@@ -52,9 +52,12 @@ const char *token_of(struct omis *tool, const struct puppet *puppet);
 /* Attaches it, and gives its token. */
 const char *attach(struct omis *tool, const struct puppet *puppet);
 
+struct watch *watch_send(struct omis *tool, const char *script);
 /* Returns once every request of the script is answered. */
 struct watch *watch_start(struct omis *tool, const char *script);
 /* Waits until the events' text has this part, and gives all of it. */
 const char *watch_await(struct watch *watch, const char *part);
+/* All the replies in a trace file. */
+struct watch *watch_replay(const char *path);
 
 #endif

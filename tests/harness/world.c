@@ -1,6 +1,7 @@
 #include "tests/harness/world.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "protocol/base/file.h"
@@ -110,6 +111,12 @@ int world_close(void **state)
 
 static struct process *add_daemon(const char *const *words)
 {
+	size_t kept = 0;
+
+	for (size_t i = 0; i < daemon_count; i++)
+		if (daemons[i])
+			daemons[kept++] = daemons[i];
+	daemon_count = kept;
 	REQUIRE(daemon_count < DAEMONS_MOST);
 	return daemons[daemon_count++] = process_start(words);
 }
@@ -337,4 +344,20 @@ int64_t puppet_number(struct puppet *puppet, const char *command)
 const char *const *omis_command(const char *const *words)
 {
 	return join_words(WORDS(format("OMIS_CONNECT=%s", ndu_address()), built("bin/omis")), words);
+}
+
+const char *daemon_reload(struct process *daemon)
+{
+	size_t before = strlen(process_errors(daemon));
+	const char *news;
+
+	process_signal(daemon, SIGHUP);
+	EVENTUALLY(strstr(news = process_errors(daemon) + before, "read again\n") || strstr(news, "old config stays"));
+	return news;
+}
+
+void process_limit_files(const struct process *process, int64_t size)
+{
+	REQUIRE(prlimit(process->pid, RLIMIT_FSIZE,
+	                &(struct rlimit){size < 0 ? RLIM_INFINITY : (rlim_t)size, RLIM_INFINITY}, NULL) == 0);
 }

@@ -64,5 +64,9 @@ void puppet_stop(struct puppet *puppet);
 /* The command line, on this world's NDU. */
 const char *const *omis_command(const char *const *words);
 #define OMIS(...) process_run(omis_command(WORDS(__VA_ARGS__)))
+/* Has a daemon read its config again, and gives what it has logged of that. */
+const char *daemon_reload(struct process *daemon);
+/* As on a full disk, none of its files may grow past this size. A negative one lifts that. */
+void process_limit_files(const struct process *process, int64_t size);
 
 #endif

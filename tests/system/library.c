@@ -88,6 +88,7 @@ TEST(it_fits_a_loop_of_the_callers_and_survives_a_lost_daemon)
 	struct process *ndu = ndu_start(NULL);
 	struct retry retry = {tool_connect(NULL, NULL)};
 
+	assert_int_equal(omis_set_reconnect(retry.tool, 0), OMIS_OK);
 	assert_int_equal(omis_send(retry.tool, script, strlen(script), on_retry, &retry, NULL), OMIS_OK);
 	while (retry.answers < 2) {
 		struct pollfd wait = {omis_fd(retry.tool), omis_poll_events(retry.tool)};

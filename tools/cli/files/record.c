@@ -1,5 +1,6 @@
 /* omis record */
 #include <inttypes.h>
+#include <signal.h>
 
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/rows.h"
@@ -46,6 +47,7 @@ void job_record(struct cli *cli)
 	if (!cli->flags[FLAG_OUTPUT] || (!cli->word_count && !cli->flags[FLAG_FILE]))
 		cli_exit(EXIT_USAGE, "record takes a file and requests: omis record -o gc.trace 'gc_has_ended([]): "
 		                     "print([$pause])'");
+	signal(SIGXFSZ, SIG_IGN);
 	script_read(cli, &text);
 	if (!cli->flags[FLAG_EXPLAIN]) {
 		/* No file is made for a script that is wrong. */

@@ -128,11 +128,13 @@ static void print_with_stack(struct arena *arena, const struct omis_row *row)
 	stack_print(row);
 }
 
-static void note_definition(const struct omis_row *row)
+static void note_definition(const struct omis_reply *reply, const struct omis_row *row)
 {
 	int64_t matched = omis_value_int(omis_row_get(row, "matched"));
 
-	if (matched)
+	if (omis_reply_kind(reply) == OMIS_REPLY_NOTICE)
+		cli_note("%s is set again", omis_row_object(row));
+	else if (matched)
 		cli_note("%s is active (matched %" PRId64 ")", omis_row_object(row), matched);
 }
 
@@ -217,7 +219,7 @@ static void print_group(const struct group *group, bool *after_block)
 		else if (strcmp(service, "print") == 0)
 			print_values(group->arena, row);
 		else if (strcmp(service, "csr_define") == 0)
-			note_definition(row);
+			note_definition(group->reply, row);
 		else if (omis_value_text(omis_row_get(row, "text")))
 			rows_print_text(omis_value_text(omis_row_get(row, "text")));
 	}
@@ -260,7 +262,7 @@ void rows_print(struct cli *cli, const struct omis_reply *reply)
 		if (omis_row_status(row) != OMIS_STATUS_OK)
 			cli_raise_status(cli, EXIT_SOME_FAILED);
 		else if (strcmp(omis_row_service(row), "csr_define") == 0 &&
-		         !omis_value_int(omis_row_get(row, "matched")))
+		         omis_reply_kind(reply) != OMIS_REPLY_NOTICE && !omis_value_int(omis_row_get(row, "matched")))
 			cli_note("%s matches nothing yet, and waits for JVMs to be attached and classes to load; a "
 			         "pattern must match a whole name, package and all",
 			         omis_row_object(row));
