@@ -95,6 +95,11 @@ static void send_notice(void *data, Wire__Rows *batch)
 		trap_drop(notice->trap, 1);
 }
 
+void trap_send_notice(void *trap, Wire__Rows *batch)
+{
+	send_notice(&(struct notice){trap}, batch);
+}
+
 void trap_notify(struct trap *trap, struct token object, enum status status, const char *error, bool is_last)
 {
 	struct value note[] = {value_string("note"), value_string(error)};

@@ -15,8 +15,9 @@ struct trap {
 	struct value node, jvm; /* tokens */
 	atomic_uint references; /* the list's, and one for each thread that is firing it */
 	atomic_bool removed;
-	bool is_early;   /* it was set before the JVM was up */
-	uint64_t memory; /* for its source's `admits` */
+	atomic_bool is_waiting; /* for the JVM to be fit for its probes */
+	bool is_early;          /* it was set before the JVM was up */
+	uint64_t memory;        /* for its source's `admits` */
 	struct tallies tallies;
 	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
 
@@ -59,7 +60,9 @@ void trap_send_line(struct trap *trap, const struct site_action *action, int64_t
 bool trap_may_complain(struct trap *trap);
 /* Queues or counts what an occurrence has left. False if it was dropped. */
 bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event *event);
-/* A row about the request itself; with STATUS_OK, a note. With `is_last`, the request is disabled everywhere. */
+/* Takes rows about the request itself. Its data is the trap. */
+answer_sink trap_send_notice;
+/* One such row; with STATUS_OK, a note. With `is_last`, the request is disabled everywhere. */
 void trap_notify(struct trap *trap, struct token object, enum status status, const char *error, bool is_last);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "jvmlm/events/traps.h"
 #include "jvmlm/java/java.h"
+#include "jvmlm/link/connection.h"
 #include "jvmlm/probes/captures.h"
 #include "jvmlm/probes/hook.h"
 #include "jvmlm/probes/matches.h"
@@ -147,27 +148,68 @@ static enum status place(struct invocation *invocation)
 	return STATUS_OK;
 }
 
-bool probes_place(struct invocation *invocation)
+static void let_wait(struct trap *trap, void *call)
+{
+	trap->is_waiting = trap->is_waiting || trap->call.request == ((const struct call *)call)->request;
+}
+
+static bool place_locked(struct invocation *invocation)
 {
 	const struct service *event = invocation->call->service;
 	struct problem *problem = &invocation->problem;
 	enum status status = STATUS_UNSUPPORTED;
+	bool is_safe = true;
 
-	retransform_lock();
 	if (service_is(event, SERVICE_LOADS) && retransform_open(problem)) {
 		hook_trap(invocation->call);
 		status = STATUS_OK;
-	} else if (java_is_safe(invocation->jni, JAVA_OTHER, problem) && hook_define(invocation->jni, problem) &&
-	           retransform_open(problem)) {
+	} else if ((is_safe = java_is_safe(invocation->jni, JAVA_OTHER, problem)) &&
+	           hook_define(invocation->jni, problem) && retransform_open(problem)) {
 		status = place(invocation);
 	}
-	retransform_unlock();
 	if (status == STATUS_OK)
-		return event->object == KIND_METHOD ? has_site(invocation->call) : resolve_any_exists(invocation);
+		return true;
+	if (!is_safe && invocation->call->is_patient) {
+		traps_each(event->name, let_wait, (void *)invocation->call);
+		needs_recheck = true;
+		workers_request_patrol();
+		answer_fail(invocation->answer, token_of_jvm(invocation->jvm), STATUS_DROPPED,
+		            "%s; events are missed until that has passed", problem->text);
+		return false;
+	}
 	traps_remove(invocation->call->request);
 	workers_request_tidy();
 	invocation_end_row(invocation, &(struct subject){token_of_jvm(invocation->jvm)}, status);
 	return false;
+}
+
+bool probes_place(struct invocation *invocation)
+{
+	retransform_lock();
+	bool is_placed = place_locked(invocation);
+
+	retransform_unlock();
+	return is_placed && (invocation->call->service->object == KIND_METHOD ? has_site(invocation->call)
+	                                                                      : resolve_any_exists(invocation));
+}
+
+static void place_if_waiting(struct trap *trap, void *jni)
+{
+	struct invocation invocation;
+	struct answer answer;
+
+	if (!trap->is_waiting)
+		return;
+	needs_recheck = true;
+	if (!java_is_safe(jni, JAVA_OTHER, &(struct problem){""}))
+		return;
+	trap->is_waiting = false;
+	answer_open(&answer, &trap->call, trap_send_notice, trap);
+	if (invocation_open(&invocation, jni, connection_jvm(), &trap->call, &answer, &trap->removed) &&
+	    place_locked(&invocation))
+		trap_notify(trap, token_of_jvm(connection_jvm()), STATUS_OK, "the probe is set now", false);
+	answer_close(&answer);
+	invocation_close(&invocation);
 }
 
 /* No other thread can be retransforming yet. */
@@ -280,6 +322,7 @@ void probes_tidy(JNIEnv *jni)
 		retransform_rest();
 	}
 	needs_recheck = false;
+	traps_each(NULL, place_if_waiting, jni);
 	traps_each(NULL, recheck, jni);
 	retransform_unlock();
 	arena_free(&arena);

@@ -169,6 +169,7 @@ bool call_pack(const struct call *call, struct arena *arena, Wire__Call *message
 		FRAME_SET(*message, trap, call->trap);
 		message->has_standing = call->is_standing;
 		message->standing = call->standing;
+		message->has_is_patient = message->is_patient = call->is_patient;
 	}
 	return codec_pack(arena, &call->arguments, 1, &message->arguments) &&
 	       call_pack_targets(call->targets.items, call->targets.count, arena, message);
@@ -211,6 +212,7 @@ static bool unpack_contents(const Wire__Call *message, struct arena *arena, stru
 			targets->selector_count = target->selector;
 	}
 	call->trap = codec_copy(arena, message->trap);
+	call->is_patient = message->is_patient;
 	call->is_standing = message->has_standing;
 	call->standing = codec_copy(arena, message->standing);
 	return !arena->failed && codec_unpack_one(arena, message->arguments, VALUE_LIST, &call->arguments);

@@ -17,6 +17,7 @@ struct call {
 	int64_t timeout;
 	uint64_t request; /* for an event service: the conditional request, and its packed Trap */
 	ProtobufCBinaryData trap;
+	bool is_patient;
 	bool is_standing; /* a rule's */
 	ProtobufCBinaryData standing;
 };

@@ -233,6 +233,7 @@ static enum status prepare(struct trap *trap, const Wire__Call *message, struct 
 		start_beat(trap);
 	}
 	trap->message.timeout = DEADLINE_DEFAULT;
+	FRAME_SET(trap->message, is_patient, true);
 	HASH_ADD(hh, trap->router->traps, request, sizeof(trap->request), trap);
 	return HASH_ADDED(trap) ? STATUS_OK : STATUS_FAILED;
 }

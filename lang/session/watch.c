@@ -174,6 +174,7 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 
 	call.request = watch->number;
 	call.is_standing = !watch->submission->tool->link;
+	call.is_patient = watch->submission->former != NULL;
 	if (!site_pack(watch->request, watch->limits, &watch->arena, &call.trap) ||
 	    (call.is_standing && !deputy_pack(watch->submission, watch->request, &watch->arena, &call.standing)) ||
 	    !call_pack(&call, &watch->arena, &message) || !codec_pack_message(&watch->arena, &message.base, &packed))

@@ -184,6 +184,7 @@ int main(void)
 		WORLD_TEST(conditional_requests_come_back_as_they_were_and_suspensions_do_not),
 		WORLD_TEST(events_that_die_with_a_daemon_are_counted),
 		WORLD_TEST(a_probe_that_a_stopped_jvm_could_not_confirm_still_takes_effect),
+		WORLD_TEST(a_probe_that_comes_back_while_a_thread_is_suspended_waits_for_its_turn),
 		WORLD_TEST(a_command_rides_out_a_restart_but_not_another_cluster),
 		WORLD_TEST(a_new_nlm_serves_an_agent_that_knows_fewer_services),
 		WORLD_TEST(a_tool_with_hundreds_of_calls_delays_another_by_few),
