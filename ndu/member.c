@@ -80,17 +80,21 @@ static void disconnect(struct node *node, const char *reason)
 	fire(node, "node_has_left", reason);
 }
 
-/* A node that says goodbye is no longer expected to answer. One that vanishes is, for a while. */
+/* A node that vanishes is expected back. So is one that says goodbye, briefly, if answers would lack its JVMs. */
 static void on_closed(void *data, const char *reason, bool on_purpose)
 {
 	struct node *node = data;
 	struct ndu *ndu = node->ndu;
 
 	disconnect(node, reason);
-	if (on_purpose) {
+	if (!on_purpose)
+		return;
+	node->is_stopped = true;
+	if (node->jvm_count || !node->heard_from)
+		timer_start(node->forget, LIMIT_NODE_RESTART);
+	else
 		cluster_remove_node(node);
-		store_save(ndu);
-	}
+	store_save(ndu);
 }
 
 static bool may_join(struct link *link, const char *name, struct problem *problem)
@@ -124,7 +128,12 @@ static uint64_t former_number(const struct ndu *ndu, const Wire__Hello *hello)
 
 static struct node *find_seat(struct ndu *ndu, const Wire__Hello *hello, struct problem *problem)
 {
-	struct node *node = cluster_find_name(ndu, hello->name);
+	struct node *node = hello->cluster == ndu->cluster ? cluster_find_node(ndu, hello->node) : NULL;
+
+	/* It was stopped to be renamed. */
+	if (node && node->is_stopped && strcmp(node->name, hello->name) != 0)
+		cluster_remove_node(node);
+	node = cluster_find_name(ndu, hello->name);
 	uint64_t number = former_number(ndu, hello);
 
 	if (node && node->child.token.number == number) {
@@ -166,6 +175,10 @@ bool member_admit(struct ndu *ndu, struct link *link, const Wire__Hello *hello, 
 		return false;
 	node->link = link;
 	timer_stop(node->forget);
+	if (node->is_stopped) {
+		node->is_stopped = false;
+		store_save(ndu);
+	}
 	router_learn_child(&node->child, hello);
 	link_admit(link, LINK_BEATS | LINK_LISTENS, &handler, node);
 	FRAME_SET(welcome, cluster, ndu->cluster);

@@ -14,6 +14,7 @@ struct node {
 	struct link *link;    /* from its greeting on; child.link only once it has listed its JVMs */
 	struct timer *forget; /* runs while it is lost */
 	bool heard_from;      /* since this NDU started, so that its JVMs are known */
+	bool is_stopped;
 	size_t jvm_count;
 };
 

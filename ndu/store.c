@@ -1,6 +1,7 @@
 #include "ndu/store.h"
 
 #include "ndu/cluster.h"
+#include "protocol/daemon/timer.h"
 
 bool store_load(struct ndu *ndu, struct problem *problem)
 {
@@ -14,9 +15,14 @@ bool store_load(struct ndu *ndu, struct problem *problem)
 	ndu->nodes = (struct counter){state->next_node, state->next_node};
 	ndu->jvms = (struct counter){state->next_jvm, state->next_jvm};
 	ndu->requests = (struct counter){state->next_request, state->next_request};
-	for (size_t i = 0; ok && i < state->n_nodes; i++)
-		if (!cluster_add_node(ndu, state->nodes[i]->number, state->nodes[i]->name))
+	for (size_t i = 0; ok && i < state->n_nodes; i++) {
+		struct node *node = cluster_add_node(ndu, state->nodes[i]->number, state->nodes[i]->name);
+
+		if (!node)
 			ok = problem_set(problem, "out of memory");
+		else if ((node->is_stopped = state->nodes[i]->is_stopped))
+			timer_start(node->forget, LIMIT_NODE_RESTART);
+	}
 	arena_free(&arena);
 	return ok;
 }
@@ -38,6 +44,7 @@ bool store_save(struct ndu *ndu)
 		state__node__init(node);
 		node->number = child->token.number;
 		node->name = ((struct node *)child)->name;
+		node->has_is_stopped = node->is_stopped = ((struct node *)child)->is_stopped;
 		state.nodes[state.n_nodes++] = node;
 	}
 	bool saved = !arena.failed && state_save(ndu->daemon.state_file, &state.base, true);

@@ -66,7 +66,8 @@
 #define LIMIT_SETTING_REPEATS 10000
 #define LIMIT_NODES 10000
 #define LIMIT_NODE_JVMS 10000
-#define LIMIT_NODE_LOST (15 * MINUTE) /* how long a vanished node makes answers partial */
+#define LIMIT_NODE_LOST (15 * MINUTE)   /* how long a vanished node makes answers partial */
+#define LIMIT_NODE_RESTART (1 * MINUTE) /* the same for one whose NLM has stopped, and left JVMs running */
 #define LIMIT_STATE_BYTES (16 * MIB)
 #define LIMIT_PROC_FILE_BYTES (4 * MIB) /* a command line, an environment, an options file or perf data */
 #define LIMIT_ATTACH_TIME (8 * SECOND)

@@ -91,6 +91,28 @@ TEST(a_probe_that_a_stopped_jvm_could_not_confirm_still_takes_effect)
 	beat_until_heard(puppet, watch);
 }
 
+TEST(a_probe_that_comes_back_while_a_thread_is_suspended_waits_for_its_turn)
+{
+	struct process *ndu = ndu_start(NULL);
+
+	nlm_start("a", NULL);
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+
+	puppet_tell(puppet, "Pulse 0");
+	attach(tool, puppet);
+	struct watch *watch = watch_start(tool, BEATS ": print([$arg1])");
+
+	ask_ok(near, ":thread_suspend(threads(\"worker-1\"))");
+	daemon_kill(ndu);
+	ndu_start(NULL);
+	watch_await(watch, "a thread is suspended");
+	tool_close(near);
+	watch_await(watch, "the probe is set now");
+	beat_until_heard(puppet, watch);
+}
+
 TEST(a_command_rides_out_a_restart_but_not_another_cluster)
 {
 	struct process *ndu = ndu_start(NULL);
