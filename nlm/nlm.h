@@ -28,15 +28,18 @@ struct jvm {
 	bool is_new;      /* it was not running when the NLM started */
 	int pidfd;        /* -1 where the kernel has none */
 	struct event *exit;
-	bool is_child;         /* of jvm_create, so it must be reaped */
-	int exit_code;         /* as its agent told it, or -1 */
-	const char *directory; /* its working directory, or NULL */
+	bool is_child;                     /* of jvm_create, so it must be reaped */
+	int exit_code;                     /* as its agent told it, or -1 */
+	const char *directory;             /* its working directory, or NULL */
+	struct crash_places *crash_places; /* NULL if it sees the NLM's files */
 
 	enum agent_state agent;
 	bool has_gap; /* its link broke, and conditional requests have not been told */
 	struct link *link;
 	struct timer *patience; /* ends AGENT_LOADING and AGENT_EXPECTED */
 	struct loader *loader;
+	struct door *door;
+	int64_t door_until;
 };
 
 struct uplink {
@@ -68,6 +71,7 @@ struct nlm {
 	struct jvm *jvms;
 	size_t unnumbered;
 	struct scan scan;
+	struct listener *doorman; /* greets what comes through any door */
 	struct timer *scan_timer;
 	struct timer *number_timer;
 	struct uplink uplink;

@@ -8,9 +8,11 @@
 
 #include "lang/router/trap.h"
 #include "nlm/agent.h"
+#include "nlm/attach/doors.h"
+#include "nlm/discovery/crash.h"
 #include "nlm/discovery/ending.h"
+#include "nlm/discovery/root.h"
 #include "nlm/services/create.h"
-#include "nlm/services/files.h"
 #include "nlm/store.h"
 #include "nlm/uplink.h"
 #include "protocol/base/clock.h"
@@ -24,16 +26,13 @@
 
 static void add_ending(struct jvm *jvm, struct arena *arena, struct value *fields)
 {
-	const char *crash_file = ending_crash_file(jvm, arena);
+	const char *crash_file = crash_collect(jvm, arena);
 	int code = ending_exit_code(jvm);
 
 	value_add_field(arena, fields, "lifetime", value_number(VALUE_DURATION, process_age(&jvm->process)));
 	value_add_field(arena, fields, "exit_code", code < 0 ? VALUE_OF_NULL : value_int(code));
 	value_add_field(arena, fields, "crash_file",
 	                crash_file ? value_string_repaired(arena, crash_file, strlen(crash_file)) : VALUE_OF_NULL);
-	/* It has the JVM's environment and some of its memory. */
-	if (crash_file)
-		files_add(jvm->nlm, &jvm->process, false, crash_file, ROLE_MODIFY);
 }
 
 static void fire(struct jvm *jvm, bool has_ended)
@@ -105,6 +104,8 @@ static void destroy(struct jvm *jvm)
 		event_free(jvm->exit);
 	if (jvm->pidfd >= 0)
 		close(jvm->pidfd);
+	doors_withdraw(jvm);
+	crash_release(jvm);
 	timer_free(jvm->patience);
 	arena_free(&jvm->arena);
 	free(jvm);
@@ -159,11 +160,21 @@ static bool enrol(struct nlm *nlm, struct jvm *jvm)
 	const State__Jvm *known = store_recall(nlm, &jvm->process);
 
 	nlm->unnumbered++;
+	crash_prepare(jvm);
+	if (jvm->map.agent_library)
+		doors_await(jvm);
 	if (known && known->attached)
 		agent_expect(jvm);
 	if (known)
 		list(jvm, known->number);
 	return true;
+}
+
+/* One whose map is closed to the NLM is listed too, so that whoever names it is told why it cannot be attached. */
+static bool is_jvm(struct jvm *jvm)
+{
+	process_read_map(jvm->process.pid, &jvm->arena, &jvm->map);
+	return jvm->map.is_closed ? process_has_thread(jvm->process.pid, "VM Thread") : jvm->map.jvm_library != NULL;
 }
 
 static enum scan_verdict examine(void *data, pid_t pid)
@@ -185,7 +196,7 @@ static enum scan_verdict examine(void *data, pid_t pid)
 	                    .pidfd = -1,
 	                    .is_child = creations_include(nlm, pid),
 	                    .exit_code = -1};
-	if (process_read(pid, &jvm->process) && process_read_map(pid, &jvm->arena, &jvm->map) && jvm->map.jvm_library) {
+	if (process_read(pid, &jvm->process) && is_jvm(jvm)) {
 		verdict = SCAN_JVM;
 		jvm->directory = process_directory(pid, &jvm->arena);
 		identity_read(&jvm->process, &nlm->daemon.live.labels, &jvm->arena, &jvm->identity);
@@ -287,6 +298,8 @@ static void on_scan_timer(void *data)
 		if (jvm->pidfd < 0 && !process_refresh(&jvm->process))
 			event_active(jvm->exit, EV_READ, 0);
 	roster_refresh(nlm);
+	for (struct jvm *jvm = nlm->jvms; jvm; jvm = jvm->hh.next)
+		doors_review(jvm);
 	timer_start(nlm->scan_timer, SCAN_INTERVAL);
 }
 
@@ -294,7 +307,7 @@ bool roster_open(struct nlm *nlm)
 {
 	nlm->scan_timer = timer_new(nlm->daemon.loop, on_scan_timer, nlm);
 	nlm->number_timer = timer_new(nlm->daemon.loop, on_number_timer, nlm);
-	if (!nlm->scan_timer || !nlm->number_timer)
+	if (!nlm->scan_timer || !nlm->number_timer || !doors_open(nlm))
 		return false;
 	on_scan_timer(nlm);
 	nlm->remembered = NULL;
@@ -306,6 +319,7 @@ void roster_close(struct nlm *nlm)
 {
 	while (nlm->jvms)
 		drop(nlm, nlm->jvms, "the NLM is stopping");
+	doors_close(nlm);
 	scan_free(&nlm->scan);
 	timer_free(nlm->scan_timer);
 	timer_free(nlm->number_timer);
@@ -325,5 +339,5 @@ bool roster_read_perfdata(struct jvm *jvm, struct buffer *out)
 	if (clock_steady() - jvm->found_at > MAP_SETTLES)
 		jvm->found_at = 0;
 	arena_free(&arena);
-	return jvm->map.perf_file && process_read_file(&jvm->process, jvm->map.perf_file, jvm->map.perf_inode, out);
+	return jvm->map.perf_file && root_read_file(&jvm->process, jvm->map.perf_file, jvm->map.perf_inode, out);
 }

@@ -75,6 +75,14 @@
 #define FILE_ROW_BYTES (1 * MIB)
 #define LIMIT_GRAPH_MEMORY (512 * MIB) /* one look at a cluster's waits; a million waiting threads fit */
 
+/* Containers and other users */
+#define LIMIT_PROCESS_GROUPS 64 /* of a JVM's, that the NLM takes on to use its files */
+#define LIMIT_PATH_STEPS 512    /* names looked up for one of a JVM's paths, which also ends a loop of links */
+#define LIMIT_AGENT_FILE_BYTES (128 * MIB)
+#define LIMIT_DOOR_TIME (1 * MINUTE) /* how long a socket in a JVM's /tmp waits for an agent that should dial */
+#define LIMIT_CRASH_COPIES 32        /* from containers; the oldest is removed */
+#define LIMIT_CRASH_BYTES (4 * MIB)
+
 /* Standing rules and trace files */
 #define LIMIT_RULES 256
 #define LIMIT_RULE_NAME 64

@@ -8,6 +8,7 @@
 
 #include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/link/dial.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
@@ -17,7 +18,6 @@
 #include "lang/call/announce.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/file.h"
-#include "protocol/net/address.h"
 #include "protocol/net/home.h"
 
 #define REDIAL_REFUSED (10 * SECOND)
@@ -155,18 +155,11 @@ static void greet(void)
 	arena_free(&arena);
 }
 
-/* Whoever answers will steer this JVM, so it must be root or the JVM's own user. */
 static int dial(void)
 {
-	struct ucred peer;
-
 	pthread_mutex_lock(&lock);
-	int fd = address_connect_unix(socket_path);
+	int fd = dial_nlm(socket_path);
 
-	if (fd >= 0 && !(address_peer(fd, &peer) && address_peer_is_trusted(&peer))) {
-		close(fd);
-		fd = -1;
-	}
 	connected = fd >= 0;
 	pthread_mutex_unlock(&lock);
 	return fd;

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,23 +14,24 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "nlm/attach/parcel.h"
 #include "nlm/attach/readiness.h"
+#include "nlm/discovery/rights.h"
+#include "nlm/discovery/root.h"
 #include "protocol/base/clock.h"
-#include "protocol/base/file.h"
 #include "protocol/base/text.h"
 #include "protocol/hotspot/load.h"
-#include "protocol/net/home.h"
 
 #define USE_AGENTPATH "restart it without that, or with -agentpath"
 #define STILL_STARTING "the JVM has not finished starting; try again once it has"
 /* A younger JVM may yet open its socket, or start its signal thread. */
 #define START_UP_TIME (4 * SECOND)
 #define ATTACH_DISABLED "the JVM runs with -XX:+DisableAttachMechanism; " USE_AGENTPATH
+#define NEEDS_GLIBC "the agent needs glibc 2.%d or later; use an image that has it, or `omis gc`, which needs no agent"
 
 enum {
 	PAUSE_MILLISECONDS = 2,
 	ARGUMENT_LONGEST = 1023, /* the JVM hangs up on a longer one */
-	GROUPS_MOST = 1024,
 };
 
 struct attach {
@@ -40,9 +40,8 @@ struct attach {
 	struct problem *problem;
 	struct arena arena;
 	int64_t deadline;
-	int root, tmp, cwd; /* the JVM's, opened before our rights are given up */
-	const char *library;
-	const char *socket_path;
+	int root, tmp, cwd; /* the JVM's */
+	char library[PATH_MAX];
 };
 
 static enum status refuse(const struct attach *attach, enum status status, const char *text)
@@ -51,10 +50,27 @@ static enum status refuse(const struct attach *attach, enum status status, const
 	return status;
 }
 
+static enum status refuse_tmp(const struct attach *attach)
+{
+	problem_write(
+		attach->problem,
+		"the JVM's /tmp %s, and HotSpot makes its attach socket nowhere else; give it a writable /tmp, or "
+		"start it with -agentpath",
+		root_explain(errno));
+	return STATUS_FAILED;
+}
+
 enum status hotspot_check(const struct jvm *jvm, struct problem *problem)
 {
+	if (!process_check_open(&jvm->process, &jvm->map, problem))
+		return STATUS_DENIED;
 	if (jvm->map.is_openj9)
 		problem_write(problem, "this JVM is OpenJ9, and omis supports only HotSpot");
+	else if (jvm->map.has_musl && !jvm->map.has_glibc)
+		problem_write(problem, "the JVM runs on musl, as in Alpine, and " NEEDS_GLIBC, LOAD_GLIBC_LEAST);
+	else if (jvm->map.glibc_minor && jvm->map.glibc_minor < LOAD_GLIBC_LEAST)
+		problem_write(problem, "the JVM runs on glibc 2.%d, and " NEEDS_GLIBC, jvm->map.glibc_minor,
+		              LOAD_GLIBC_LEAST);
 	else if (identity_flag(&jvm->identity, "DisableAttachMechanism") == 1)
 		problem_write(problem, ATTACH_DISABLED);
 	else if (identity_flag(&jvm->identity, "EnableDynamicAgentLoading") == 0)
@@ -92,67 +108,67 @@ static enum status await_readiness(struct attach *attach)
 	return readiness == READINESS_DISABLED ? refuse(attach, STATUS_UNSUPPORTED, ATTACH_DISABLED) : status;
 }
 
-static int open_directory(struct attach *attach, const char *name)
-{
-	return open(arena_printf(&attach->arena, "/proc/%d/%s", attach->process->pid, name),
-	            O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-static size_t read_groups(pid_t pid, gid_t groups[GROUPS_MOST])
-{
-	struct buffer file = {0};
-	const char *at = process_read_entry(pid, "status", &file) ? strstr(buffer_string(&file), "\nGroups:") : NULL;
-	size_t count = 0;
-	char *end;
-
-	for (at = at ? at + strlen("\nGroups:") : ""; count < GROUPS_MOST && *(at += strspn(at, " \t")) >= '0';
-	     at = end)
-		groups[count++] = (gid_t)strtoul(at, &end, 10);
-	buffer_free(&file);
-	return count;
-}
-
 /* The JVM accepts only its own user and group, and nothing of the JVM's should be touched as root. */
 static enum status become_user(struct attach *attach)
 {
 	const struct process *process = attach->process;
-	gid_t groups[GROUPS_MOST];
 
-	attach->root = open_directory(attach, "root");
-	attach->tmp = open_directory(attach, "root/tmp");
-	attach->cwd = open_directory(attach, "cwd");
-	if (attach->root < 0 || attach->tmp < 0) {
+	attach->root = root_open(process);
+	attach->cwd =
+		open(arena_printf(&attach->arena, "/proc/%d/cwd", process->pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (attach->root < 0 || !rights_assume(process)) {
 		problem_write(attach->problem,
-		              "cannot reach the JVM's /tmp: %s; it needs one, and the NLM must be root or its user",
-		              strerror(errno));
+		              "the JVM runs as uid %u and gid %u; run omis as that user and group, or as root",
+		              process->uid, process->gid);
 		return STATUS_DENIED;
 	}
-	if ((process->uid == geteuid() && process->gid == getegid()) ||
-	    (setgroups(read_groups(process->pid, groups), groups) == 0 && setgid(process->gid) == 0 &&
-	     setuid(process->uid) == 0))
-		return STATUS_OK;
-	problem_write(attach->problem, "the JVM runs as uid %u and gid %u; run omis as that user and group, or as root",
-	              process->uid, process->gid);
-	return STATUS_DENIED;
+	attach->tmp = root_find(process, attach->root, "/tmp", NULL);
+	return attach->tmp < 0 ? refuse_tmp(attach) : STATUS_OK;
 }
 
-static enum status check_visible(struct attach *attach, const char *path, int mode, const char *what)
+/* Another path would load a second copy beside one that the JVM has already, even if that file is gone. */
+static enum status prepare_library(struct attach *attach)
 {
-	if (strlen(path) + strlen(LOAD_OPTION_HOME) > ARGUMENT_LONGEST)
-		errno = ENAMETOOLONG;
-	else if (faccessat(attach->root, path + 1, mode, 0) == 0)
-		return STATUS_OK;
-	problem_write(attach->problem, "the JVM, as %s, cannot use %s %.400s: %s; put it where that user can",
-	              attach->jvm->identity.user, what, path, strerror(errno));
-	return errno == EACCES ? STATUS_DENIED : STATUS_FAILED;
+	const struct nlm *nlm = attach->jvm->nlm;
+	struct process_map map;
+
+	process_read_map(attach->process->pid, &attach->arena, &map);
+	int agent = map.agent_library ? -1 : open(nlm->agent_library, O_RDONLY | O_CLOEXEC);
+
+	if (!map.agent_library && agent < 0) {
+		problem_write(attach->problem, "cannot read the agent %.400s: %s; check the NLM's --agent",
+		              nlm->agent_library, strerror(errno));
+		return STATUS_FAILED;
+	}
+	enum status status = become_user(attach);
+
+	if (map.agent_library)
+		snprintf(attach->library, sizeof(attach->library), "%s", map.agent_library);
+	else if (status == STATUS_OK &&
+	         !parcel_deliver(attach->jvm, attach->root, agent, attach->library, attach->problem))
+		status = STATUS_FAILED;
+	root_close(agent);
+	if (status == STATUS_OK && (strlen(attach->library) > ARGUMENT_LONGEST ||
+	                            strlen(LOAD_OPTION_HOME) + strlen(nlm->daemon.home) > ARGUMENT_LONGEST))
+		return refuse(
+			attach, STATUS_FAILED,
+			"the path of the agent, or of the NLM's home, is longer than a JVM takes; use a shorter one");
+	return status;
 }
 
-/* -1 if the JVM is not listening. A socket of that name may also be stale, or planted. */
+/* -1 if the JVM is not listening. A socket of that name may also be stale, or planted, or a link out of its root. */
 static int connect_listener(const struct attach *attach)
 {
-	int fd = address_connect_unix(attach->socket_path);
+	char path[32];
 	struct ucred peer;
 
+	snprintf(path, sizeof(path), ".java_pid%d", attach->process->inner_pid);
+	int file = openat(attach->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	int fd = file < 0 ? -1 : address_connect_unix(path);
+
+	root_close(file);
 	if (fd < 0 || (address_peer(fd, &peer) && peer.pid == attach->process->pid))
 		return fd;
 	close(fd);
@@ -199,9 +215,7 @@ static enum status start_listener(struct attach *attach, int *fd)
 	enum status status = STATUS_OK;
 
 	if (faccessat(attach->tmp, ".", W_OK, 0) != 0)
-		return refuse(attach, STATUS_FAILED,
-		              "the JVM cannot write its /tmp, where its attach socket goes; make it writable, or use "
-		              "-agentpath");
+		return refuse_tmp(attach);
 	int place = make_trigger(attach, trigger);
 
 	if (place < 0)
@@ -307,22 +321,10 @@ enum status hotspot_attach(struct jvm *jvm, struct problem *problem)
 	struct attach attach = {jvm, &jvm->process, problem, ARENA(LIMIT_PROC_FILE_BYTES),
 	                        clock_steady() + LIMIT_ATTACH_TIME};
 	enum status status = await_readiness(&attach);
-	struct process_map map;
 	long result = LOAD_TOO_EARLY;
 
-	/* Another path would load a second copy beside one that the JVM has already. */
-	process_read_map(jvm->process.pid, &attach.arena, &map);
-	attach.library = map.agent_library ? map.agent_library : jvm->nlm->agent_library;
 	if (status == STATUS_OK)
-		status = become_user(&attach);
-	if (status == STATUS_OK && !map.agent_library)
-		status = check_visible(&attach, attach.library, R_OK, "the agent");
-	if (status == STATUS_OK)
-		status = check_visible(&attach,
-		                       arena_printf(&attach.arena, "%s/" HOME_NLM_SOCKET, jvm->nlm->daemon.home), W_OK,
-		                       "the NLM's socket");
-	attach.socket_path =
-		arena_printf(&attach.arena, "/proc/self/fd/%d/.java_pid%d", attach.tmp, jvm->process.inner_pid);
+		status = prepare_library(&attach);
 	while (status == STATUS_OK && (status = load(&attach, &result)) == STATUS_OK && result == LOAD_TOO_EARLY)
 		status = pause_briefly(&attach, STILL_STARTING);
 	if (status == STATUS_OK && result == LOAD_TAKEN)

@@ -4,12 +4,19 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "nlm/attach/doors.h"
 #include "nlm/attach/hotspot.h"
+#include "nlm/attach/parcel.h"
 #include "protocol/base/file.h"
+
+enum {
+	TIDY_MILLISECONDS = 100 /* for a child that is told to stop; it takes far less unless it is stuck */
+};
 
 /* Smaller than PIPE_BUF, so it arrives whole. */
 struct verdict {
@@ -41,17 +48,42 @@ static void close_all_but(int first, int second)
 	closedir(descriptors);
 }
 
-static _Noreturn void run_child(struct jvm *jvm, int pipe)
+static void on_terminate(int number)
+{
+	(void)number;
+	parcel_remove(); // NOLINT(bugprone-signal-handler,cert-sig30-c): it calls only unlinkat
+	_exit(EXIT_FAILURE);
+}
+
+static _Noreturn void run_child(struct jvm *jvm, int pipe, const sigset_t *mask)
 {
 	struct verdict verdict = {0};
 
 	/* Ctrl-C reaches the whole group, and an attach that stops halfway leaves its trigger behind. */
 	signal(SIGINT, SIG_IGN);
-	signal(SIGTERM, SIG_DFL);
+	signal(SIGTERM, on_terminate);
+	sigprocmask(SIG_SETMASK, mask, NULL);
 	close_all_but(pipe, jvm->pidfd);
 	verdict.status = hotspot_attach(jvm, &verdict.problem);
+	parcel_remove();
 	file_write_fd(pipe, &verdict, sizeof(verdict));
 	_exit(EXIT_SUCCESS);
+}
+
+/* Until the child has handlers of its own, libevent's would pass its signals to the NLM's loop. */
+static pid_t start_child(struct jvm *jvm, int pipe)
+{
+	sigset_t all;
+	sigset_t before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid_t pid = fork();
+
+	if (pid == 0)
+		run_child(jvm, pipe, &before);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return pid;
 }
 
 void loader_stop(struct loader **place)
@@ -62,6 +94,8 @@ void loader_stop(struct loader **place)
 		return;
 	*place = NULL;
 	if (loader->pid > 0) {
+		kill(loader->pid, SIGTERM);
+		poll(&(struct pollfd){loader->pipe, POLLIN}, 1, TIDY_MILLISECONDS);
 		kill(loader->pid, SIGKILL);
 		waitpid(loader->pid, NULL, 0);
 	}
@@ -92,6 +126,10 @@ enum status loader_start(struct jvm *jvm, loader_done *done, struct problem *pro
 	if (status != STATUS_OK)
 		return status;
 	loader_stop(&jvm->loader);
+	if (jvm->map.agent_library)
+		doors_await(jvm);
+	if (!doors_offer(jvm, problem))
+		return STATUS_FAILED;
 	struct loader *loader = malloc(sizeof(*loader));
 
 	if (!loader || pipe2(ends, O_CLOEXEC) != 0) {
@@ -103,9 +141,7 @@ enum status loader_start(struct jvm *jvm, loader_done *done, struct problem *pro
 	                          event_new(jvm->nlm->daemon.loop, ends[0], EV_READ, on_verdict, loader)};
 	jvm->loader = loader;
 	if (loader->readable && event_add(loader->readable, NULL) == 0)
-		loader->pid = fork();
-	if (loader->pid == 0)
-		run_child(jvm, ends[1]);
+		loader->pid = start_child(jvm, ends[1]);
 	problem_write(problem, "the NLM cannot begin an attach: %s; check its limits", strerror(errno));
 	close(ends[1]);
 	if (loader->pid > 0)

@@ -1,13 +1,9 @@
 #include "nlm/discovery/ending.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "protocol/base/clock.h"
-#include "protocol/base/containers.h"
 #include "protocol/hotspot/task.h"
 
 /* Linux 6.15 keeps the status for whoever holds a pidfd. Older headers lack this. */
@@ -42,40 +38,4 @@ int ending_exit_code(const struct jvm *jvm)
 	if (ioctl(jvm->pidfd, PIDFD_FACTS, &facts) == 0 && (facts.mask & PIDFD_HAS_EXIT))
 		return code_of(facts.exit_status);
 	return jvm->exit_code;
-}
-
-static const char *expand(const struct jvm *jvm, const char *pattern, struct arena *arena)
-{
-	struct buffer path = {0};
-
-	if (*pattern != '/')
-		buffer_printf(&path, "%s/", jvm->directory ? jvm->directory : "");
-	for (const char *at = pattern; *at; at++) {
-		if (at[0] == '%' && at[1] == 'p')
-			buffer_printf(&path, "%d", jvm->process.inner_pid);
-		else
-			buffer_add_char(&path, *at);
-		at += at[0] == '%' && (at[1] == 'p' || at[1] == '%');
-	}
-	const char *text = arena_string(arena, buffer_string(&path));
-
-	buffer_free(&path);
-	return text;
-}
-
-const char *ending_crash_file(const struct jvm *jvm, struct arena *arena)
-{
-	const char *patterns[] = {identity_last_option(&jvm->identity, "-XX:ErrorFile="), "hs_err_pid%p.log",
-	                          "/tmp/hs_err_pid%p.log"};
-	int64_t began = (clock_wall() - process_age(&jvm->process)) / SECOND;
-	struct stat info;
-
-	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-		const char *path = expand(jvm, patterns[i], arena);
-
-		if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_uid == jvm->process.uid &&
-		    info.st_mtime >= began)
-			return path;
-	}
-	return NULL;
 }

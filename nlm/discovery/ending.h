@@ -6,7 +6,5 @@
 
 /* As a shell gives it. -1 if it is unknown. */
 int ending_exit_code(const struct jvm *jvm);
-/* NULL if it left none that this NLM can see. */
-const char *ending_crash_file(const struct jvm *jvm, struct arena *arena);
 
 #endif

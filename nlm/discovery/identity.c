@@ -6,11 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "nlm/discovery/origin.h"
+#include "nlm/discovery/root.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
 #define WHITE_SPACE " \t\r\n\f\v"
+/* The first that has a key decides. */
+#define LABEL_KINDS(identity)                                                                                          \
+	{                                                                                                              \
+		(identity)->node_labels, &(identity)->origin, &(identity)->labels                                      \
+	}
 
 enum {
 	OPTION_FILES_MOST = 16 /* also stops a file that names itself */
@@ -80,7 +87,7 @@ static void read_option_file(struct reader *reader, const char *path, word_taker
 {
 	struct buffer file = {0};
 
-	if (reader->files++ < OPTION_FILES_MOST && process_read_file(reader->process, path, 0, &file))
+	if (reader->files++ < OPTION_FILES_MOST && root_read_file(reader->process, path, 0, &file))
 		split_words(reader, buffer_string(&file), take);
 	buffer_free(&file);
 }
@@ -232,6 +239,7 @@ void identity_read(const struct process *process, const struct value *node_label
 	                              .labels = value_record(NULL, 0),
 	                              node_labels};
 	process_read_entry(process->pid, "environ", &reader.environment);
+	identity->origin = origin_read(process->pid, variable(&reader, "HOSTNAME="), arena);
 	read_options(&reader);
 	if (!arena->failed) {
 		const char *service = variable(&reader, "OTEL_SERVICE_NAME=");
@@ -249,7 +257,7 @@ void identity_read(const struct process *process, const struct value *node_label
 
 struct value identity_labels(const struct identity *identity, struct arena *arena)
 {
-	const struct value *kinds[] = {identity->node_labels, &identity->labels};
+	const struct value *kinds[] = LABEL_KINDS(identity);
 	struct value all = value_record(NULL, 0);
 
 	for (size_t k = 0; k < COUNT_OF(kinds); k++)
@@ -267,14 +275,15 @@ bool identity_matches(const struct identity *identity, const char *selector)
 	snprintf(pid, sizeof(pid), "%d", identity->pid);
 	if (pid_glob)
 		return text_matches(pid_glob, pid);
+	const struct value *kinds[] = LABEL_KINDS(identity);
 	const struct value *value = NULL;
 	const char *glob = strchr(selector, '=');
 	char key[LIMIT_GLOB_BYTES + 1];
 
 	if (glob && glob - selector <= LIMIT_GLOB_BYTES) {
 		*(char *)mempcpy(key, selector, (size_t)(glob - selector)) = '\0';
-		value = value_field(value_field(identity->node_labels, key) ? identity->node_labels : &identity->labels,
-		                    key);
+		for (size_t k = 0; k < COUNT_OF(kinds) && !value; k++)
+			value = value_field(kinds[k], key);
 	}
 	if (value && text_matches(glob + 1, value->text))
 		return true;

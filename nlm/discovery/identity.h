@@ -13,13 +13,14 @@ struct identity {
 	struct value options;            /* a list of strings, in the order that the JVM reads them */
 	struct value labels;             /* its own, as a record of strings */
 	const struct value *node_labels; /* borrowed; they come first, so that a JVM cannot pose as another node's */
+	struct value origin;             /* its unit, container and pod, as labels that come before its own */
 };
 
 /* Failure shows in the arena. */
 void identity_read(const struct process *process, const struct value *node_labels, struct arena *arena,
                    struct identity *identity);
 
-/* Both kinds, as one record. */
+/* All three kinds, as one record. */
 struct value identity_labels(const struct identity *identity, struct arena *arena);
 /* What jvms() takes: a glob of the name, "pid=GLOB", or "LABEL=GLOB". */
 bool identity_matches(const struct identity *identity, const char *selector);

@@ -1,12 +1,12 @@
 #include "nlm/discovery/process.h"
 
 #include <dirent.h>
-#include <fcntl.h>
+#include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +51,16 @@ static uint64_t status_number(const char *status, const char *key, int index, in
 	return number;
 }
 
+static void read_groups(const char *status, struct process *process)
+{
+	const char *at = strstr(status, "\nGroups:");
+	char *end;
+
+	for (at = at ? at + strlen("\nGroups:") : "";
+	     process->group_count < LIMIT_PROCESS_GROUPS && *(at += strspn(at, " \t")) >= '0'; at = end)
+		process->groups[process->group_count++] = (gid_t)strtoul(at, &end, 10);
+}
+
 bool process_read(pid_t pid, struct process *process)
 {
 	struct proc_path path = path_of(pid, "stat");
@@ -72,6 +82,7 @@ bool process_read(pid_t pid, struct process *process)
 			.gid = (gid_t)status_number(status, "\nGid:", 1, 10),
 			.catches_quit = status_number(status, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1,
 		};
+		read_groups(status, process);
 		if (!process->inner_pid)
 			process->inner_pid = pid;
 	}
@@ -99,12 +110,40 @@ int64_t process_age(const struct process *process)
 	return clock_since_boot() - task_ticks_to_time(process->start_ticks);
 }
 
+static bool read_link(pid_t pid, const char *name, char target[PATH_MAX])
+{
+	struct proc_path path = path_of(pid, name);
+	ssize_t length = readlink(path.text, target, PATH_MAX - 1);
+
+	target[length < 0 ? 0 : length] = '\0';
+	return length > 0;
+}
+
+/* /proc gives the paths of a process in a chroot with that directory before them. */
+static const char *seen_from(const char *root, const char *path)
+{
+	const char *rest = text_after(path, root);
+
+	return !rest ? path : !*rest ? "/" : *rest == '/' ? rest : path;
+}
+
+static void note_libc(const char *file, struct process_map *map)
+{
+	const char *minor = text_after(file, "libc-2.");
+
+	map->has_musl |= text_starts_with(file, "ld-musl-");
+	map->has_glibc |= minor || text_starts_with(file, "libc.so.6");
+	if (minor)
+		map->glibc_minor = (int)strtol(minor, NULL, 10);
+}
+
 static void note_mapping(const struct mapping *mapping, struct arena *arena, struct process_map *map)
 {
 	const char *deleted = strstr(mapping->path, " (deleted)");
 	size_t length = deleted ? (size_t)(deleted - mapping->path) : strlen(mapping->path);
 	const char *file = strrchr(mapping->path, '/') + 1;
 
+	note_libc(file, map);
 	map->is_openj9 |= text_starts_with(file, "libj9vm");
 	if (!map->jvm_library && text_starts_with(file, "libjvm.so"))
 		map->jvm_library = arena_copy(arena, mapping->path, length);
@@ -121,16 +160,37 @@ bool process_read_map(pid_t pid, struct arena *arena, struct process_map *map)
 	struct proc_path path = path_of(pid, "maps");
 	FILE *file = fopen(path.text, "re");
 	char line[PATH_MAX + 128];
+	char root[PATH_MAX];
 	struct mapping mapping;
 
-	*map = (struct process_map){0};
+	*map = (struct process_map){.is_closed = !file && errno == EACCES};
 	if (!file)
 		return false;
-	while (fgets(line, sizeof(line), file))
-		if (perfdata_parse_mapping(line, &mapping))
+	read_link(pid, "root", root);
+	while (fgets(line, sizeof(line), file)) {
+		if (perfdata_parse_mapping(line, &mapping)) {
+			mapping.path = seen_from(root, mapping.path);
 			note_mapping(&mapping, arena, map);
+		}
+	}
 	fclose(file);
 	return true;
+}
+
+bool process_check_open(const struct process *process, const struct process_map *map, struct problem *problem)
+{
+	if (!map->is_closed)
+		return true;
+	if (geteuid() == 0)
+		return problem_set(problem, "the NLM is root, but may not inspect the JVM; give it CAP_SYS_PTRACE");
+	if (process->uid == geteuid() && process->gid == getegid())
+		return problem_set(problem,
+		                   "the JVM is not dumpable, as after setcap or a change of user, which closes "
+		                   "it to its own user; run omis as root");
+	return problem_set(problem,
+	                   "the JVM runs as uid %u and gid %u, and the NLM as uid %u and gid %u; run omis as the JVM's "
+	                   "user and group, or as root",
+	                   process->uid, process->gid, geteuid(), getegid());
 }
 
 bool process_has_thread(pid_t pid, const char *name)
@@ -172,34 +232,6 @@ int64_t process_count_descriptors(pid_t pid)
 	return count;
 }
 
-static void act_as(uid_t uid, gid_t gid)
-{
-	setfsgid(gid);
-	setfsuid(uid);
-}
-
-int process_open_as(const struct process *process, int directory, const char *path)
-{
-	struct stat info;
-	int fd = -1;
-
-	act_as(process->uid, process->gid);
-	/* Looking first keeps a device from being opened at all. */
-	if (fstatat(directory, path, &info, 0) == 0 && S_ISREG(info.st_mode))
-		fd = openat(directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	act_as(geteuid(), getegid());
-	return fd;
-}
-
-bool process_unlink_as(const struct process *process, int directory, const char *path)
-{
-	act_as(process->uid, process->gid);
-	bool done = unlinkat(directory, path, 0) == 0;
-
-	act_as(geteuid(), getegid());
-	return done;
-}
-
 int64_t process_descriptor_limit(pid_t pid)
 {
 	struct buffer file = {0};
@@ -211,29 +243,22 @@ int64_t process_descriptor_limit(pid_t pid)
 	return limit ? limit : -1;
 }
 
-const char *process_directory(pid_t pid, struct arena *arena)
+bool process_differs(pid_t pid, const char *name)
 {
-	struct proc_path path = path_of(pid, "cwd");
-	char directory[PATH_MAX];
-	ssize_t length = readlink(path.text, directory, sizeof(directory));
+	struct proc_path theirs = path_of(pid, name);
+	struct proc_path ours = path_of(getpid(), name);
+	struct stat one;
+	struct stat other;
 
-	return length > 0 ? arena_copy(arena, directory, (size_t)length) : NULL;
+	return stat(ours.text, &one) == 0 && stat(theirs.text, &other) == 0 &&
+	       (one.st_dev != other.st_dev || one.st_ino != other.st_ino);
 }
 
-bool process_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out)
+const char *process_directory(pid_t pid, struct arena *arena)
 {
-	struct proc_path start = path_of(process->pid, path[0] == '/' ? "root" : "cwd");
-	int directory = open(start.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct stat info;
+	char directory[PATH_MAX];
+	char root[PATH_MAX];
 
-	if (directory < 0)
-		return false;
-	int fd = process_open_as(process, directory, path + strspn(path, "/"));
-	bool ok = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (!inode || info.st_ino == inode) &&
-	          file_read_fd(fd, out, LIMIT_PROC_FILE_BYTES);
-
-	if (fd >= 0)
-		close(fd);
-	close(directory);
-	return ok;
+	read_link(pid, "root", root);
+	return read_link(pid, "cwd", directory) ? arena_string(arena, seen_from(root, directory)) : NULL;
 }

@@ -7,6 +7,8 @@
 
 #include "protocol/base/arena.h"
 #include "protocol/base/buffer.h"
+#include "protocol/base/problem.h"
+#include "protocol/limits.h"
 
 struct process {
 	pid_t pid;
@@ -17,6 +19,8 @@ struct process {
 	pid_t inner_pid; /* in its own PID namespace */
 	uid_t uid;       /* effective, as is the gid */
 	gid_t gid;
+	gid_t groups[LIMIT_PROCESS_GROUPS];
+	size_t group_count;
 	bool catches_quit;
 };
 
@@ -27,6 +31,9 @@ struct process_map {
 	const char *perf_file;
 	uint64_t perf_inode;
 	bool is_openj9;
+	bool has_musl, has_glibc;
+	int glibc_minor; /* 0 from 2.34 on, when the file's name no longer tells */
+	bool is_closed;  /* the NLM may not read the map, so nothing else here is known */
 };
 
 /* False if it is gone. */
@@ -37,6 +44,8 @@ bool process_is_stopped(const struct process *process);
 int64_t process_age(const struct process *process);
 
 bool process_read_map(pid_t pid, struct arena *arena, struct process_map *map);
+/* Says why, if the map was closed. */
+bool process_check_open(const struct process *process, const struct process_map *map, struct problem *problem);
 /* A file of /proc/PID. */
 bool process_read_entry(pid_t pid, const char *name, struct buffer *out);
 /* `name` is cut to the kernel's 15 bytes. */
@@ -45,16 +54,9 @@ bool process_has_thread(pid_t pid, const char *name);
 int64_t process_count_descriptors(pid_t pid);
 /* -1 if it is unknown. */
 int64_t process_descriptor_limit(pid_t pid);
-/* Its working directory, or NULL. */
+/* Whether a link such as "ns/mnt" is known to lead elsewhere than the NLM's own. */
+bool process_differs(pid_t pid, const char *name);
+/* Its working directory as it sees it, or NULL. */
 const char *process_directory(pid_t pid, struct arena *arena);
-
-/*
- * A regular file that the process named, from its root or working directory, and with its rights: the
- * path is untrusted. A non-zero inode must match.
- */
-bool process_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out);
-/* These two have the process's rights, and work after its end. The first opens only a regular file. */
-int process_open_as(const struct process *process, int directory, const char *path);
-bool process_unlink_as(const struct process *process, int directory, const char *path);
 
 #endif

@@ -1,52 +1,48 @@
 #include "nlm/services/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "lang/call/answer.h"
+#include "nlm/discovery/root.h"
 #include "nlm/services/services.h"
 
-/* It is not kept open, so that removing it by hand frees its space. */
+/* Neither it nor its root is kept open, so that removing it, or its container, frees the space. */
 struct known_file {
 	struct known_file *prev, *next;
 	struct process owner;
 	enum role role;
-	int root; /* AT_FDCWD for the NLM's own */
+	bool in_own_root;
 	dev_t device;
 	ino_t inode;
 	char path[];
 };
 
-static const char *path_in_root(const struct known_file *file)
-{
-	return file->root == AT_FDCWD ? file->path : file->path + strspn(file->path, "/");
-}
-
 static void forget(struct nlm *nlm, struct known_file *file)
 {
 	DL_DELETE(nlm->files, file);
-	if (file->root >= 0)
-		close(file->root);
 	free(file);
 }
 
-static int open_root(pid_t pid)
+/* After its JVM's end, a file is found only if the NLM has that very file at the same path. */
+static int open_root(const struct known_file *file)
 {
-	struct stat own;
-	struct stat other;
-	char path[32];
+	int root = file->in_own_root ? root_open(&file->owner) : -1;
 
-	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", pid);
-	if (stat("/proc/self/ns/mnt", &own) == 0 && stat(path, &other) == 0 && own.st_ino == other.st_ino)
-		return AT_FDCWD;
-	snprintf(path, sizeof(path), "/proc/%d/root", pid);
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return root >= 0 ? root : root_open_own();
+}
+
+static int open_file(const struct known_file *file)
+{
+	int root = open_root(file);
+	int fd = root_open_file(&file->owner, root, file->path);
+
+	root_close(root);
+	return fd;
 }
 
 void files_add(struct nlm *nlm, const struct process *owner, bool in_own_root, const char *path, enum role role)
@@ -57,13 +53,14 @@ void files_add(struct nlm *nlm, const struct process *owner, bool in_own_root, c
 
 	if (!file)
 		return;
-	*file = (struct known_file){.owner = *owner,
-	                            .role = role ? role : ROLE_MODIFY,
-	                            .root = in_own_root ? open_root(owner->pid) : AT_FDCWD};
+	*file = (struct known_file){.owner = *owner, .role = role ? role : ROLE_MODIFY, .in_own_root = in_own_root};
 	memcpy(file->path, path, strlen(path) + 1);
 	DL_APPEND(nlm->files, file);
-	int fd = process_open_as(owner, file->root, path_in_root(file));
+	/* A JVM that names a file and ends at once must not get the NLM's file of that name. */
+	int root = in_own_root ? root_open(owner) : root_open_own();
+	int fd = root_open_file(owner, root, path);
 
+	root_close(root);
 	if (fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == owner->uid) {
 		file->device = info.st_dev;
 		file->inode = info.st_ino;
@@ -104,7 +101,7 @@ static int open_named(const struct node_call *node, struct known_file **found, s
 		            role_name(file->role));
 		return -1;
 	}
-	int fd = process_open_as(&file->owner, file->root, path_in_root(file));
+	int fd = open_file(file);
 
 	*found = file;
 	if (fd >= 0 && fstat(fd, info) == 0 && info->st_dev == file->device && info->st_ino == file->inode &&
@@ -113,7 +110,7 @@ static int open_named(const struct node_call *node, struct known_file **found, s
 	if (fd >= 0)
 		close(fd);
 	answer_fail(node->answer, self, STATUS_UNKNOWN_OBJECT,
-	            "the file has been removed or replaced; have it written again");
+	            "the file has been removed or replaced, or has gone with its container; have it written again");
 	return -1;
 }
 
@@ -181,12 +178,15 @@ void file_delete(const struct node_call *node)
 
 	if (fd < 0)
 		return;
-	if (process_unlink_as(&file->owner, file->root, path_in_root(file))) {
+	int root = open_root(file);
+
+	if (root_unlink(&file->owner, root, file->path)) {
 		forget(node->nlm, file);
 		answer_row(node->answer, self);
 	} else {
 		answer_fail(node->answer, self, STATUS_FAILED, "cannot remove the file: %s; remove it by hand",
 		            strerror(errno));
 	}
+	root_close(root);
 	close(fd);
 }

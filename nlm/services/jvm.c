@@ -1,5 +1,6 @@
 /* What can be told of a JVM from outside. */
 #include "nlm/discovery/cgroup.h"
+#include "nlm/discovery/root.h"
 #include "nlm/roster.h"
 #include "nlm/services/services.h"
 #include "protocol/base/clock.h"
@@ -22,7 +23,7 @@ static struct value masked(const struct node_call *node, struct value value)
 /* For a JVM with no perf counters: the "release" file of its JDK. */
 static struct value version_from_release(const struct jvm *jvm, struct arena *arena)
 {
-	const char *library = jvm->map.jvm_library;
+	const char *library = jvm->map.jvm_library ? jvm->map.jvm_library : "/";
 	const char *end = strrchr(library, '/');
 	struct value version = VALUE_OF_NULL;
 	struct buffer file = {0};
@@ -31,8 +32,8 @@ static struct value version_from_release(const struct jvm *jvm, struct arena *ar
 		end = memrchr(library, '/', (size_t)(end - library));
 		if (!end)
 			break;
-		process_read_file(&jvm->process, arena_printf(arena, "%.*s/release", (int)(end - library), library), 0,
-		                  &file);
+		root_read_file(&jvm->process, arena_printf(arena, "%.*s/release", (int)(end - library), library), 0,
+		               &file);
 	}
 	const char *line = strstr(buffer_string(&file), "JAVA_VERSION=\"");
 
@@ -128,6 +129,8 @@ static void add_options(const struct node_call *node)
 		value_append(&node->answer->arena, &arguments, masked(node, identity->options.items[i]));
 	answer_set(node->answer, "arguments", arguments);
 	answer_set(node->answer, "labels", identity_labels(identity, &node->answer->arena));
+	for (size_t i = 0; i < value_item_count(&identity->origin); i += 2)
+		answer_set(node->answer, identity->origin.items[i].text, identity->origin.items[i + 1]);
 }
 
 void jvm_get_info(const struct node_call *node)
@@ -169,8 +172,11 @@ void jvm_get_counters(const struct node_call *node)
 	struct answer *answer = node->answer;
 	struct buffer file = {0};
 	struct perf_counter counter;
+	struct problem problem;
 
-	if (!roster_read_perfdata(node->jvm, &file))
+	if (!process_check_open(&node->jvm->process, &node->jvm->map, &problem))
+		answer_fail(answer, node->jvm->child.token, STATUS_DENIED, "%s", problem.text);
+	else if (!roster_read_perfdata(node->jvm, &file))
 		answer_fail(
 			answer, node->jvm->child.token, STATUS_UNSUPPORTED,
 			"the JVM shares no perf counters; it runs with -XX:-UsePerfData or -XX:+PerfDisableSharedMem, "

@@ -15,6 +15,7 @@
 
 #define LISTENER_FLAGS (LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE)
 #define ACCEPT_PAUSE (100 * MILLISECOND)
+#define MEND_INTERVAL (1 * SECOND)
 
 struct port {
 	struct port *next;
@@ -37,6 +38,7 @@ struct listener {
 	struct stranger *strangers; /* oldest first */
 	size_t stranger_count;
 	struct timer *resume;
+	struct timer *mend;
 };
 
 static void forget(struct stranger *stranger)
@@ -105,6 +107,11 @@ static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct 
 		evict(listener->strangers);
 }
 
+void listener_adopt(struct listener *listener, int fd)
+{
+	on_accept(NULL, fd, &(struct sockaddr){AF_UNIX}, 0, listener);
+}
+
 /* With no descriptors left the socket stays readable, and accepting again at once would spin. */
 static void on_accept_error(struct evconnlistener *socket, void *data)
 {
@@ -140,6 +147,38 @@ static bool add_port(struct listener *listener, struct evconnlistener *socket, c
 	return true;
 }
 
+/* Open to all: the peer's credentials decide, and a refusal can then say why. */
+static struct evconnlistener *bind_unix(struct listener *listener, const char *path)
+{
+	mode_t mask = umask(0111);
+	int fd = address_bind_unix(path);
+
+	umask(mask);
+	struct evconnlistener *socket =
+		fd < 0 ? NULL : evconnlistener_new(listener->loop, on_accept, listener, LISTENER_FLAGS, SOMAXCONN, fd);
+
+	if (fd >= 0 && !socket)
+		close(fd);
+	return socket;
+}
+
+/* Cleaners of /tmp delete old sockets, in use or not. */
+static void on_mend(void *data)
+{
+	struct listener *listener = data;
+	struct evconnlistener *socket;
+
+	for (struct port *port = listener->ports; port; port = port->next) {
+		if (!*port->path || access(port->path, F_OK) == 0 || !(socket = bind_unix(listener, port->path)))
+			continue;
+		log_warning("%s was deleted, and has been made again", port->path);
+		evconnlistener_free(port->socket);
+		evconnlistener_set_error_cb(socket, on_accept_error);
+		port->socket = socket;
+	}
+	timer_start(listener->mend, MEND_INTERVAL);
+}
+
 static bool listen_unix(struct listener *listener, const char *path, struct problem *problem)
 {
 	struct stat info;
@@ -155,14 +194,8 @@ static bool listen_unix(struct listener *listener, const char *path, struct prob
 	}
 	if (errno == ECONNREFUSED && lstat(path, &info) == 0 && S_ISSOCK(info.st_mode))
 		unlink(path);
-	/* Open to all: the peer's credentials decide, and a refusal can then say why. */
-	mode_t mask = umask(0111);
-
-	fd = address_bind_unix(path);
-	umask(mask);
-	if (fd < 0 ||
-	    !add_port(listener, evconnlistener_new(listener->loop, on_accept, listener, LISTENER_FLAGS, SOMAXCONN, fd),
-	              path))
+	timer_start(listener->mend, MEND_INTERVAL);
+	if (!add_port(listener, bind_unix(listener, path), path))
 		return problem_set(problem, "cannot listen on %.500s: %s", path, strerror(errno));
 	return true;
 }
@@ -200,11 +233,15 @@ struct listener *listener_new(struct event_base *loop, struct tls *tls, listener
 
 	if (!listener)
 		return NULL;
-	*listener = (struct listener){
-		.loop = loop, .tls = tls, .greet = greet, .data = data, .resume = timer_new(loop, on_resume, listener)};
-	if (listener->resume)
+	*listener = (struct listener){.loop = loop,
+	                              .tls = tls,
+	                              .greet = greet,
+	                              .data = data,
+	                              .resume = timer_new(loop, on_resume, listener),
+	                              .mend = timer_new(loop, on_mend, listener)};
+	if (listener->resume && listener->mend)
 		return listener;
-	free(listener);
+	listener_free(listener);
 	return NULL;
 }
 
@@ -234,6 +271,7 @@ void listener_free(struct listener *listener)
 		free(port);
 	}
 	timer_free(listener->resume);
+	timer_free(listener->mend);
 	free(listener);
 }
 

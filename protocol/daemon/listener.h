@@ -12,6 +12,8 @@ typedef bool listener_greeter(void *data, struct link *link, const Wire__Hello *
 /* `tls` is borrowed, and may be NULL if every address is a Unix socket. */
 struct listener *listener_new(struct event_base *loop, struct tls *tls, listener_greeter *greet, void *data);
 bool listener_add(struct listener *listener, const char *address, struct problem *problem);
+/* Takes a Unix connection that was accepted elsewhere. */
+void listener_adopt(struct listener *listener, int fd);
 /* Removes the socket files that it made. */
 void listener_free(struct listener *listener);
 

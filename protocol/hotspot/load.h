@@ -9,6 +9,9 @@
 #define LOAD_OPTION_HOLD "hold"
 #define LOAD_OPTION_AWAIT "await" /* hold only until the NLM has welcomed it */
 
+/* The agent loads on glibc 2.THIS and later. `make lint` checks its symbols against it. */
+#define LOAD_GLIBC_LEAST 17
+
 /* The agent's Bye when its JVM exits, after which no event can be missed. */
 #define LOAD_FAREWELL_EXIT "the JVM is exiting"
 /* Attaching makes a few Thread objects. With less of the heap free, that could be the allocation that fails. */
