@@ -104,10 +104,20 @@ EXAMPLE_LIBRARIES = -L$(BUILD)/lib -lomis -Wl,-rpath,'$$ORIGIN/../lib'
 $(BUILD)/bin/omis-example-%: $(BUILD)/obj/tools/examples/%.o $(BUILD)/lib/libomis.so
 	$(call link,$(EXAMPLE_LIBRARIES))
 
+# The agent must load in containers whose glibc is older than this machine's.
+OLD_GLIBC := $(if $(SANITIZE),,$(addprefix $(BUILD)/obj/glibc/,libpthread.so.0 libdl.so.2))
 # nodelete: a JVM unloads an agent whose attach fails, and threads of an earlier attach may be running.
 AGENT_LINKING := -shared -Wl,--version-script=jvmlm/exports.map,-z,nodelete,-z,defs
-$(BUILD)/lib/libjvmlm.so: $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL) jvmlm/exports.map
-	$(call link,$(PROTOBUF) $(AGENT_LINKING))
+$(BUILD)/lib/libjvmlm.so: $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL) jvmlm/exports.map $(OLD_GLIBC)
+	$(call link,$(PROTOBUF) $(OLD_GLIBC) $(AGENT_LINKING))
+
+$(BUILD)/obj/glibc/%: tools/setup/old-glibc.sh
+	$(call step,GEN ,CC='$(CC)' $< make $@)
+
+.PHONY: lint-agent
+lint: lint-agent
+lint-agent: $(BUILD)/lib/libjvmlm.so
+	$(Q)tools/setup/old-glibc.sh check $<
 
 LIBOMIS_LINKING := -shared -Wl,--version-script=tools/libomis/exports.map,-soname,libomis.so.0,-z,defs
 $(BUILD)/lib/libomis.so.0: $(LIBOMIS_OBJECTS) $(PROTOCOL) tools/libomis/exports.map
