@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so)
+WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libsealer.so)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a

@@ -69,10 +69,9 @@ static const char *file_text(struct omis *tool, const char *path)
 /* In a container, gives the program that pid. Process 1 could not abort. */
 static const char *const *with_number(pid_t pid)
 {
-	return join_words(WORDS("sh", "-c",
-	                        "echo $0 >/proc/sys/kernel/ns_last_pid; exec 3<&0; \"$@\" <&3 3<&- & wait $!",
-	                        format("%d", pid - 1)),
-	                  NULL);
+	return join_words(
+		WORDS("sh", "-c", "echo $0 >/proc/sys/kernel/ns_last_pid; \"$@\"; exit $?", format("%d", pid - 1)),
+		NULL);
 }
 
 TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone)
@@ -279,22 +278,14 @@ TEST(a_read_only_tmp_is_named_and_agentpath_works_there)
 	           !find(guest_path(late, "/{var/tmp,dev/shm}/{.omis,lib}*")));
 }
 
-/* The kernel makes a process non-dumpable if it may run its program but not read it. */
-static const char *const *undumpable(void)
-{
-	const char *java = staged("jdk/bin/java");
-
-	process_must(WORDS("install", "-m", "711", java, scratch("java")));
-	return join_words(WORDS("unshare", "--mount", "sh", "-ec", "mount --bind java $0; exec \"$@\"", java), NULL);
-}
-
 TEST(root_attaches_every_user_and_another_user_is_told_why_not)
 {
 	stage_need();
 	const char *const *nobody = as_user(NOBODY, NOBODY);
-	struct puppet *guests[] = {guest_start(as_user(STRANGER, STRANGER), "stranger", NULL),
-	                           guest_start(as_user(NOBODY, ODD_GROUP), "odd", NULL),
-	                           guest_start(join_words(undumpable(), nobody), "sealed", NULL)};
+	struct puppet *guests[] = {
+		guest_start(as_user(STRANGER, STRANGER), "stranger", NULL),
+		guest_start(as_user(NOBODY, ODD_GROUP), "odd", NULL),
+		guest_start(nobody, "sealed", WORDS(format("-agentpath:%s", staged("classes/libsealer.so"))))};
 	const char *reasons[] = {"runs as uid 54321 and gid 54321, and the NLM as uid 65534",
 	                         "runs as uid 65534 and gid 4242, and the NLM as uid 65534 and gid 65534",
 	                         "is not dumpable"};
