@@ -1,4 +1,5 @@
 /* The JVMTI entry points. Whatever goes wrong here, the JVM starts or goes on as it would have. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,13 +19,24 @@ static enum start_hold startup_hold;
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 
+/*
+ * A JVM unloads an agent whose attach fails, though its callbacks and threads may remain. Linking with -z nodelete
+ * will not do: an old glibc then keeps a library that it failed to link, and the next load runs it and crashes.
+ */
+static bool stay_loaded(void)
+{
+	Dl_info self;
+
+	return dladdr(startup_home, &self) && dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static bool open_environment(JavaVM *java)
 {
 	jvmtiEventCallbacks callbacks = {.VMInit = on_vm_init};
 
 	if (vm.jvmti)
 		return true;
-	if (!vm_open(java))
+	if (!stay_loaded() || !vm_open(java))
 		return false;
 	sources_fill_callbacks(&callbacks);
 	return (*vm.jvmti)->SetEventCallbacks(vm.jvmti, &callbacks, sizeof(callbacks)) == JVMTI_ERROR_NONE;

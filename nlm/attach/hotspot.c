@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "nlm/attach/libc.h"
 #include "nlm/attach/parcel.h"
 #include "nlm/attach/readiness.h"
 #include "nlm/discovery/rights.h"
@@ -27,7 +28,6 @@
 /* A younger JVM may yet open its socket, or start its signal thread. */
 #define START_UP_TIME (4 * SECOND)
 #define ATTACH_DISABLED "the JVM runs with -XX:+DisableAttachMechanism; " USE_AGENTPATH
-#define NEEDS_GLIBC "the agent needs glibc 2.%d or later; use an image that has it, or `omis gc`, which needs no agent"
 
 enum {
 	PAUSE_MILLISECONDS = 2,
@@ -66,11 +66,6 @@ enum status hotspot_check(const struct jvm *jvm, struct problem *problem)
 		return STATUS_DENIED;
 	if (jvm->map.is_openj9)
 		problem_write(problem, "this JVM is OpenJ9, and omis supports only HotSpot");
-	else if (jvm->map.has_musl && !jvm->map.has_glibc)
-		problem_write(problem, "the JVM runs on musl, as in Alpine, and " NEEDS_GLIBC, LOAD_GLIBC_LEAST);
-	else if (jvm->map.glibc_minor && jvm->map.glibc_minor < LOAD_GLIBC_LEAST)
-		problem_write(problem, "the JVM runs on glibc 2.%d, and " NEEDS_GLIBC, jvm->map.glibc_minor,
-		              LOAD_GLIBC_LEAST);
 	else if (identity_flag(&jvm->identity, "DisableAttachMechanism") == 1)
 		problem_write(problem, ATTACH_DISABLED);
 	else if (identity_flag(&jvm->identity, "EnableDynamicAgentLoading") == 0)
@@ -133,6 +128,8 @@ static enum status prepare_library(struct attach *attach)
 	struct process_map map;
 
 	process_read_map(attach->process->pid, &attach->arena, &map);
+	if (!libc_check(attach->process, &map, attach->problem))
+		return STATUS_UNSUPPORTED;
 	int agent = map.agent_library ? -1 : open(nlm->agent_library, O_RDONLY | O_CLOEXEC);
 
 	if (!map.agent_library && agent < 0) {

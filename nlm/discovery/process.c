@@ -127,26 +127,18 @@ static const char *seen_from(const char *root, const char *path)
 	return !rest ? path : !*rest ? "/" : *rest == '/' ? rest : path;
 }
 
-static void note_libc(const char *file, struct process_map *map)
-{
-	const char *minor = text_after(file, "libc-2.");
-
-	map->has_musl |= text_starts_with(file, "ld-musl-");
-	map->has_glibc |= minor || text_starts_with(file, "libc.so.6");
-	if (minor)
-		map->glibc_minor = (int)strtol(minor, NULL, 10);
-}
-
 static void note_mapping(const struct mapping *mapping, struct arena *arena, struct process_map *map)
 {
 	const char *deleted = strstr(mapping->path, " (deleted)");
 	size_t length = deleted ? (size_t)(deleted - mapping->path) : strlen(mapping->path);
 	const char *file = strrchr(mapping->path, '/') + 1;
 
-	note_libc(file, map);
+	map->has_musl |= text_starts_with(file, "ld-musl-");
 	map->is_openj9 |= text_starts_with(file, "libj9vm");
 	if (!map->jvm_library && text_starts_with(file, "libjvm.so"))
 		map->jvm_library = arena_copy(arena, mapping->path, length);
+	if (!map->glibc && (text_starts_with(file, "libc.so.6") || text_starts_with(file, "libc-2.")))
+		map->glibc = arena_copy(arena, mapping->path, length);
 	if (!map->agent_library && text_starts_with(file, LOAD_LIBRARY_NAME))
 		map->agent_library = arena_copy(arena, mapping->path, length);
 	if (!map->perf_file && perfdata_is_mapping(mapping)) {

@@ -28,12 +28,12 @@ struct process {
 struct process_map {
 	const char *jvm_library;
 	const char *agent_library;
+	const char *glibc;
 	const char *perf_file;
 	uint64_t perf_inode;
 	bool is_openj9;
-	bool has_musl, has_glibc;
-	int glibc_minor; /* 0 from 2.34 on, when the file's name no longer tells */
-	bool is_closed;  /* the NLM may not read the map, so nothing else here is known */
+	bool has_musl;
+	bool is_closed; /* the NLM may not read the map, so nothing else here is known */
 };
 
 /* False if it is gone. */

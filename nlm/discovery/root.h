@@ -23,7 +23,7 @@ int root_find_parent(const struct process *process, int root, const char *path);
 int root_open_file(const struct process *process, int root, const char *path);
 bool root_unlink(const struct process *process, int root, const char *path);
 
-/* From its root or its working directory. A non-zero inode must match. */
+/* From its root or its working directory. A non-zero inode must match. Too long a file fails, and leaves its start. */
 bool root_read_file(const struct process *process, const char *path, uint64_t inode, struct buffer *out);
 
 /* What an errno says of a directory, as words to follow its path. */

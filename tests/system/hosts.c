@@ -326,22 +326,33 @@ TEST(a_cleaner_of_tmp_breaks_no_link_and_no_later_attach)
 	EVENTUALLY(OMIS("--connect", format("unix:%s", sockets[1]), ":jvm_get_memory([j_1])").status == 0);
 }
 
-/* No JDK for those libraries is at hand. The NLM goes by the file's name, so this machine's libc stands in. */
-static struct puppet *start_on_libc(const char *name)
+/*
+ * No JDK on those libraries is at hand. So the JVM runs on a copy of this machine's, under the other's name, and the
+ * file is then replaced by one that has only the other's symbol versions.
+ */
+static struct puppet *start_on_libc(const char *name, const char *newest_version)
 {
-	const char *directory = scratch(name);
+	const char *directory = format("%s/libc-%s", scratch(""), newest_version);
+	const char *file = format("%s/%s", directory, name);
+	char *versions = (char *)format(" GLIBC_2.2.5 %s GLIBC_2.9 ", newest_version);
+	size_t length = strlen(versions);
 	Dl_info libc;
 
 	REQUIRE(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc) && mkdir(directory, 0700) == 0);
-	process_must(WORDS("cp", libc.dli_fname, format("%s/%s", directory, name)));
-	REQUIRE(symlink(name, format("%s/libc.so.6", directory)) == 0);
-	return puppet_start("a", name, WORDS(format("LD_LIBRARY_PATH=%s", directory)));
+	process_must(WORDS("cp", libc.dli_fname, file));
+	REQUIRE(strcmp(name, "libc.so.6") == 0 || symlink(name, format("%s/libc.so.6", directory)) == 0);
+	struct puppet *puppet = puppet_start("a", "guest", WORDS(format("LD_LIBRARY_PATH=%s", directory)));
+
+	for (char *rest = versions; rest;)
+		strsep(&rest, " ");
+	write_file(file, versions, length);
+	return puppet;
 }
 
 TEST(musl_and_too_old_a_glibc_are_named)
 {
-	struct puppet *musl = start_on_libc("ld-musl-x86_64.so.1");
-	struct puppet *old = start_on_libc("libc-2.12.so");
+	struct puppet *musl = start_on_libc("ld-musl-x86_64.so.1", "none");
+	struct puppet *old = start_on_libc("libc.so.6", "GLIBC_2.12");
 
 	cluster_start();
 	struct omis *tool = tool_connect(NULL, NULL);
@@ -351,7 +362,18 @@ TEST(musl_and_too_old_a_glibc_are_named)
 	check_untouched(musl);
 	check_untouched(old);
 	ask_ok(tool, ":jvm_get_counters([], \"sun.rt.javaCommand\")");
-	attach(tool, start_on_libc("libc-2.17.so"));
+	attach(tool, start_on_libc("libc-2.17.so", "GLIBC_2.17"));
+}
+
+/* A JVM of 17 or later unloads an agent whose attach fails, though the agent has set a handler for the exit. */
+TEST(the_agent_stays_loaded_when_its_start_fails)
+{
+	struct puppet *puppet = puppet_start("a", "cramped", WORDS("-Xmx4m", "-XX:+UseSerialGC", "-XX:-UsePerfData"));
+
+	cluster_start();
+	puppet_tell(puppet, "objects 110000");
+	assert_row(try_attach(tool_connect(NULL, NULL), puppet), 0, FAILED, "could not start");
+	assert_contains(memory_map(puppet), LOAD_LIBRARY_NAME);
 }
 
 /* Below this test's own group, in the hierarchy where that is deepest, since the NLM goes by that one. */
@@ -431,6 +453,7 @@ int main(int argc, char **argv)
 		WORLD_TEST(root_attaches_every_user_and_another_user_is_told_why_not),
 		WORLD_TEST(a_cleaner_of_tmp_breaks_no_link_and_no_later_attach),
 		WORLD_TEST(musl_and_too_old_a_glibc_are_named),
+		WORLD_TEST(the_agent_stays_loaded_when_its_start_fails),
 		WORLD_TEST(the_unit_container_and_pod_are_columns_and_labels),
 	};
 

@@ -106,8 +106,7 @@ $(BUILD)/bin/omis-example-%: $(BUILD)/obj/tools/examples/%.o $(BUILD)/lib/libomi
 
 # The agent must load in containers whose glibc is older than this machine's.
 OLD_GLIBC := $(if $(SANITIZE),,$(addprefix $(BUILD)/obj/glibc/,libpthread.so.0 libdl.so.2))
-# nodelete: a JVM unloads an agent whose attach fails, and threads of an earlier attach may be running.
-AGENT_LINKING := -shared -Wl,--version-script=jvmlm/exports.map,-z,nodelete,-z,defs
+AGENT_LINKING := -shared -Wl,--version-script=jvmlm/exports.map,-z,defs
 $(BUILD)/lib/libjvmlm.so: $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL) jvmlm/exports.map $(OLD_GLIBC)
 	$(call link,$(PROTOBUF) $(OLD_GLIBC) $(AGENT_LINKING))
 
