@@ -161,7 +161,8 @@ const struct service catalogue_jvms[] = {
 		.columns = COLUMNS({"name", VALUE_STRING, "the JVM's name"}, {"pid", VALUE_INT, "its process"},
                                    {"lifetime", VALUE_DURATION, "how long it ran"},
                                    {"exit_code", VALUE_INT, "128 plus the number after a signal, as in a shell"},
-                                   {"crash_file", VALUE_STRING, "the hs_err file on its node; null if it left none"}),
+                                   {"crash_file", VALUE_STRING,
+                                    "the hs_err file on its node, or a copy of a container's; null if it left none"}),
 		.summary = "A JVM's process has ended. It needs no agent.",
 		.notes = "The exit code is known from an agent that saw the exit, for a JVM of jvm_create, and on "
 			 "Linux 6.15 and later. Otherwise it is known only if the NLM looks before the parent does.",

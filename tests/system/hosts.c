@@ -100,6 +100,8 @@ TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone)
 	assert_int_equal(access(dump, F_OK), -1);
 	assert_contains(file_text(tool, dump), "JAVA PROFILE");
 	ask_ok(tool, ":file_delete([], \"%s\")", dump);
+	check_outcome(OMIS("heap", "--dump", jvm, "--directory", "/tmp", "-o", scratch("")), 0, ".hprof", "");
+	REQUIRE(find(scratch("*.hprof")));
 	EVENTUALLY(!litter(guest));
 	check_untouched(namesake);
 	assert_null(find(format("/tmp/.{attach,java,omis}_pid%d{,_*}", namesake->pid)));

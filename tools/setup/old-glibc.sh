@@ -21,7 +21,7 @@ make_library() {
 	done | awk '{ names[$1] = names[$1] " " $2 ";" } END { for (v in names) print v " {" names[v] " };" }' >"$1.map"
 	# shellcheck disable=SC2086 # a list of words
 	printf 'void %s(void) {}\n' $functions |
-		${CC:-cc} -x c - -shared -fPIC -nostdlib -Wl,-soname,"${1##*/}",--version-script="$1.map" -o "$1"
+		${CC:-cc} -x c - -shared -fPIC -nostdlib "-Wl,-soname,${1##*/},--version-script=$1.map" -o "$1"
 }
 
 check() {
