@@ -61,6 +61,9 @@ bool flags_parse(int argc, char **argv, const char *kind, const char *summary, s
 		if (code < CODE_HELP)
 			refuse();
 		checks |= code == CODE_CHECK;
+		/* As is usual for flags, the last one wins. */
+		if (code >= CODE_FIRST_SETTING && !setting_specs[code - CODE_FIRST_SETTING].repeats)
+			settings->values[code - CODE_FIRST_SETTING] = VALUE_OF_NULL;
 		if (code >= CODE_FIRST_SETTING &&
 		    !settings_add(settings, code - CODE_FIRST_SETTING, optarg, &problem)) {
 			fprintf(stderr, "%s: --%s: %s\n", program_invocation_short_name,

@@ -121,8 +121,12 @@ TEST(nodes_join_and_leave_and_a_trap_follows_them)
 		assert_int_equal(count_in(watch_await(watch, format("probe-%d", round)), "values=[joined, n_1, a]"),
 		                 round);
 		daemon_stop(nlm);
-		EVENTUALLY(omis_reply_count(ask(tool, ":node_get_info([])")) == 0);
+		EVENTUALLY(strstr(rows_text(ask(tool, ":node_get_info([])")), "unreachable"));
+		assert_row(ask(tool, ":jvm_get_memory([j_1])"), 0, UNREACHABLE, "node a");
 	}
+	/* One that leaves no JVM behind is missed by no answer. */
+	daemon_stop(nlm_start("b", NULL));
+	EVENTUALLY(omis_reply_count(ask(tool, ":node_get_info([])")) == 1);
 	assert_int_equal(count_in(buffer_string(&watch->events), "values=[left, n_1, the NLM is stopping]"), 2);
 	assert_int_equal(count_in(buffer_string(&watch->events), "probe-"), 2);
 }

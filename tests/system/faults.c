@@ -76,6 +76,7 @@ static struct {
 	char complaint[200];
 } asker;
 
+/* 0 for one that was numbered while the NDU was away. */
 static uint64_t jvm_of(const char *text)
 {
 	struct token token;
@@ -137,6 +138,8 @@ static void count_event(struct audience *audience, const struct omis_row *row)
 	struct stream_count *count = &audience->jvms[jvm_of(omis_row_object(row))];
 	int64_t number = omis_value_int(omis_value_item(omis_row_get(row, "values"), 0));
 
+	if (count == audience->jvms)
+		return;
 	if (number <= count->last || (count->last && number > count->last + 1 && count->gaps_then == audience->gaps))
 		audience->complaint = format("%s sent %" PRId64 " after %" PRId64 ", with no word of a gap",
 		                             omis_row_object(row), number, count->last);

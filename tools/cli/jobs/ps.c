@@ -28,7 +28,7 @@ void job_ps(struct cli *cli)
 		}
 		table_print(&table);
 		if (!omis_reply_count(reply))
-			cli_note("no JVM is running where omis can see it; other users' JVMs need root");
+			cli_note("no JVM is running where omis can see it");
 	}
 	omis_reply_free(reply);
 }
