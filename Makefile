@@ -6,6 +6,7 @@
 # make check-jdks the system tests on JDK 8, 11, 17, 21 and 25
 # make bench      speed and memory, beside the peers
 # make fuzz       damaged class files through the rewriter, under the sanitizers
+# make faults     200 seeded faults under load; FAULTS and SEED change that
 # make format, make reference, make clean
 
 PACKAGES := tools/setup/packages.sh
@@ -17,7 +18,7 @@ JOBS ?= $(shell nproc)
 RULES = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -f tools/setup/rules.mk BUILD=$(BUILD)
 
 .NOTPARALLEL:
-.PHONY: all demo check lint sanitize check-jdks bench fuzz format reference clean
+.PHONY: all demo check lint sanitize check-jdks bench fuzz faults format reference clean
 
 all:
 	@$(PACKAGES) check build
@@ -37,6 +38,11 @@ sanitize:
 	@$(PACKAGES) install build test
 	$(RULES) BUILD=$(BUILD)/sanitize SANITIZE=1 test-files
 	@tests/run.sh $(BUILD)/sanitize $(TESTS)
+
+faults:
+	@$(PACKAGES) install build test
+	$(RULES) test-files
+	@PATH="$$PATH:/usr/sbin" OMIS_FAULTS=$(or $(FAULTS),200) OMIS_FAULT_SEED=$(or $(SEED),0) $(BUILD)/tests/system/faults
 
 check-jdks:
 	@$(PACKAGES) install build test

@@ -9,7 +9,10 @@ shift
 tests=
 for source in tests/system/*.c; do
 	name=${source#tests/}
-	tests="$tests ${name%.c}"
+	case $name in
+	system/access.c | system/config.c | system/faults.c | system/records.c) ;; # no JDK makes a difference to these
+	*) tests="$tests ${name%.c}" ;;
+	esac
 done
 
 for version in "$@"; do

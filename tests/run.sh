@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs the test programs of a build, or those named: run.sh BUILD [unit/text system/attach ...]
-# OMIS_TEST_JDK chooses the JDK of the JVMs under test, and OMIS_TEST_FILTER the tests within a program.
+# OMIS_TEST_JDK chooses the JDK of the JVMs under test, OMIS_TEST_FILTER the tests within a program, and
+# OMIS_TEST_JOBS how many programs run at once.
 set -eu
 
 build=$(cd "$1" && pwd)
@@ -12,40 +13,11 @@ if [ $# = 0 ]; then
 	done
 fi
 
-PATH=$PATH:/usr/sbin:/sbin
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+counts=$(mktemp)
+trap 'rm -f "$counts"' EXIT
 trap 'exit 130' INT TERM
 
-# A sanitizer's report goes to a file, so that one from a daemon or a JVM is seen too.
-export ASAN_OPTIONS="log_path=$scratch/report" UBSAN_OPTIONS="log_path=$scratch/report:print_stacktrace=1"
-OMIS_TEST_PRELOAD=$(ldd "$build/lib/libjvmlm.so" | awk '/libasan/ { print $3 }')
-export OMIS_TEST_PRELOAD
-
-passed=0 failed=0 skipped=0
-for name in "$@"; do
-	started=$(date +%s)
-	status=0
-	timeout --foreground -k 5 480 "$build/tests/$name" >"$scratch/log" 2>&1 </dev/null || status=$?
-	for report in "$scratch"/report.*; do
-		[ -e "$report" ] || continue
-		cat "$report" >>"$scratch/log"
-		rm "$report"
-		status=1
-	done
-	ok=$(grep -c '^\[       OK \]' "$scratch/log" || true)
-	ran=$(grep -c '^\[ RUN      \]' "$scratch/log" || true)
-	left=$(sed -n 's/^\[  SKIPPED \] \([0-9]*\) test(s).*/\1/p' "$scratch/log")
-	bad=$((ran - ok - ${left:-0}))
-	[ $status = 0 ] || [ $bad -gt 0 ] || bad=1
-	passed=$((passed + ok)) failed=$((failed + bad)) skipped=$((skipped + ${left:-0}))
-	if [ $bad = 0 ]; then
-		echo "ok    $name: $ok tests${left:+, $left skipped}, $(($(date +%s) - started)) s"
-		grep '^skipped:' "$scratch/log" || true
-	else
-		echo "FAIL  $name"
-		grep -v '^\[       OK \]' "$scratch/log"
-	fi
-done
-echo "$passed passed, $failed failed, $skipped skipped"
-[ $failed = 0 ]
+printf '%s\n' "$@" | xargs -n 1 -P "${OMIS_TEST_JOBS:-2}" tests/run-one.sh "$build" "$counts"
+awk -v wanted=$# '
+	{ passed += $1; failed += $2; skipped += $3 }
+	END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed || NR != wanted }' "$counts"
