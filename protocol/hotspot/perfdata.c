@@ -125,7 +125,12 @@ bool perfdata_parse_mapping(char *line, struct mapping *mapping)
 	if (!mapping->path)
 		return false;
 	mapping->start = strtoull(at, &at, 16);
+	/* The rest of a line that was too long for its reader can be anything. */
+	if (*at != '-')
+		return false;
 	mapping->end = strtoull(at + 1, &at, 16);
+	if (*at != ' ')
+		return false;
 	mapping->writable = strncmp(at, " rw", strlen(" rw")) == 0;
 	/* Permissions, offset and device come before the inode. */
 	for (int skipped = 0; at && skipped < 3; skipped++)
