@@ -152,16 +152,14 @@ enum omis_code omis_trace_write(struct omis_trace *trace, const struct omis_repl
 	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
 	Wire__Event event = WIRE__EVENT__INIT;
 	size_t before = trace->writer.out.length;
-	struct token request = {0};
 	Wire__Rows batch;
 	size_t index = 0;
 	bool ok = true;
 
 	if (!reply->count && reply->kind != OMIS_REPLY_EVENT)
 		return OMIS_OK;
-	if (reply->request)
-		token_parse(reply->request, strlen(reply->request), &request);
-	event.request = request.number;
+	/* One from a file may have more digits than token_parse takes. */
+	event.request = reply->request ? strtoull(reply->request + strlen("r_"), NULL, 10) : 0;
 	event.name = (char *)reply->event;
 	event.has_time = reply->kind == OMIS_REPLY_EVENT;
 	event.time = reply->time;
