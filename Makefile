@@ -5,19 +5,19 @@
 # make sanitize   the tests under ASan and UBSan
 # make check-jdks the system tests on JDK 8, 11, 17, 21 and 25
 # make bench      speed and memory, beside the peers
-# make fuzz       damaged class files through the rewriter, under the sanitizers
+# make fuzz       libFuzzer on each reader of untrusted bytes, for ten minutes each
+# make soak       half an hour of JVMs and tools that come and go, to find leaks
 # make format, make reference, make clean
 
 PACKAGES := tools/setup/packages.sh
 BUILD ?= build
-ROUNDS ?= 1000000
 JOBS ?= $(shell nproc)
 
 # The rules are in a second file, so that they see the packages that this one has just installed.
 RULES = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -f tools/setup/rules.mk BUILD=$(BUILD)
 
 .NOTPARALLEL:
-.PHONY: all demo check lint sanitize check-jdks bench fuzz format reference clean
+.PHONY: all demo check lint sanitize check-jdks bench fuzz soak format reference clean
 
 all:
 	@$(PACKAGES) check build
@@ -53,9 +53,14 @@ bench:
 	@tests/bench/run.sh $(BUILD) $(PARTS)
 
 fuzz:
+	@$(PACKAGES) install build test fuzz
+	$(RULES) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 FUZZ=1 fuzz-files
+	@tests/fuzz/run.sh $(BUILD)/fuzz $(or $(MINUTES),10) $(TARGETS)
+
+soak:
 	@$(PACKAGES) install build test
-	$(RULES) BUILD=$(BUILD)/sanitize SANITIZE=1 test-files
-	@OMIS_FUZZ_ROUNDS=$(ROUNDS) $(BUILD)/sanitize/tests/unit/rewriter
+	$(RULES) soak-files
+	@$(BUILD)/tests/soak $(or $(MINUTES),30)
 
 format reference:
 	$(RULES) $@

@@ -7,8 +7,18 @@ WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workload
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
+PERFDATA := $(BUILD)/tests/workloads/perfdata
+FUZZ_TARGETS := $(filter-out %/main.o,$(call objects_in,tests/fuzz))
+FUZZ_LIBRARIES := $(LIBOMIS_OBJECTS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
+ifdef FUZZ
+CFLAGS += -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+endif
 
-test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS)
+.PHONY: fuzz-files soak-files
+
+test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS) $(PERFDATA)
+	@:
+fuzz-files: $(BUILD)/tests/fuzz/fuzzer $(BUILD)/tests/workloads/.built $(PERFDATA)
 	@:
 bench-files: all $(BUILD)/tests/bench $(WORKLOADS) $(DEBUGGER)
 	@:
@@ -21,6 +31,15 @@ $(REWRITER): $(call objects_in,jvmlm/rewrite)
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(HARNESS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
+
+$(BUILD)/tests/unit/corpus: $(BUILD)/obj/tests/unit/corpus.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
+	$(call link,$(PROTOBUF) -lcmocka)
+
+$(BUILD)/tests/fuzz/fuzzer: $(BUILD)/obj/tests/fuzz/main.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
+	$(call link,$(PROTOBUF) -fsanitize=fuzzer)
+
+$(PERFDATA):
+	$(call step,GEN ,$(JAVA_HOME)/bin/java -XX:PerfDataSaveFile=$@ -version 2>/dev/null && test -s $@)
 
 # With the static library as users get it, beside the project's own helpers.
 SYSTEM_LIBRARIES := $(HARNESS) $(REWRITER) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)

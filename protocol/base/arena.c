@@ -6,8 +6,16 @@
 #include <string.h>
 
 enum {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* Each allocation is a chunk of just its size, so that ASan sees an overrun. */
+	CHUNK_FIRST = 0,
+	CHUNK_LARGEST = 0,
+	ALIGNMENT = 1,
+#else
 	CHUNK_FIRST = 2000,
 	CHUNK_LARGEST = 64000,
+	ALIGNMENT = alignof(max_align_t),
+#endif
 	GROW_FIRST = 4,
 };
 
@@ -29,8 +37,8 @@ void *arena_take(struct arena *arena, size_t size)
 
 	if (size > arena->limit)
 		return fail(arena);
-	size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-	if (!chunk || chunk->size - arena->used < size) {
+	size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+	if (!chunk || !CHUNK_LARGEST || chunk->size - arena->used < size) {
 		size_t room = chunk ? 2 * chunk->size : CHUNK_FIRST;
 
 		if (room > CHUNK_LARGEST)
