@@ -118,11 +118,16 @@ bool link_reap(struct link *link)
 	return true;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *link)
+static void on_readable(evutil_socket_t fd, short what, void *data)
 {
+	struct link *link = data;
+
 	(void)fd;
 	(void)what;
 	receive(link);
+	/* At once, or what its last answer has set going would send on this link. */
+	if (link->peer_said_bye)
+		finish_closing(link);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *data)
