@@ -30,6 +30,7 @@ bool cluster_place_jvm(struct node *node, uint64_t jvm)
 		free(placement);
 		return false;
 	}
+	DL_APPEND(node->placements, placement);
 	node->jvm_count++;
 	return true;
 }
@@ -41,17 +42,16 @@ void cluster_remove_jvm(struct node *node, uint64_t jvm)
 	if (!placement || placement->node != node)
 		return;
 	HASH_DEL(node->ndu->placements, placement); // NOLINT(clang-analyzer-core.NullDereference): it misreads uthash
+	DL_DELETE(node->placements, placement);
 	free(placement);
 	node->jvm_count--;
 }
 
 void cluster_remove_jvms(struct node *node)
 {
-	for (struct placement *placement = node->ndu->placements, *next; placement && node->jvm_count;
-	     placement = next) {
-		next = placement->hh.next;
-		if (placement->node == node)
-			cluster_remove_jvm(node, placement->jvm);
+	for (struct placement *placement = node->placements, *next; placement; placement = next) {
+		next = placement->next;
+		cluster_remove_jvm(node, placement->jvm);
 	}
 }
 
@@ -74,7 +74,10 @@ struct node *cluster_add_node(struct ndu *ndu, uint64_t number, const char *name
 	*node = (struct node){.child.token = token_of_node(number),
 	                      .ndu = ndu,
 	                      .forget = timer_new(ndu->daemon.loop, on_forget, node)};
-	if (!node->forget) {
+	if (node->forget)
+		HASH_ADD(hh, ndu->numbered, child.token.number, sizeof(number), node);
+	if (!node->forget || !HASH_ADDED(node)) {
+		timer_free(node->forget);
 		free(node);
 		return NULL;
 	}
@@ -89,6 +92,7 @@ void cluster_remove_node(struct node *node)
 {
 	cluster_remove_jvms(node);
 	router_remove_child(&node->ndu->router, &node->child, STATUS_UNREACHABLE, "the node has left the cluster");
+	HASH_DEL(node->ndu->numbered, node);
 	node->ndu->node_count--;
 	timer_free(node->forget);
 	free(node);
@@ -96,10 +100,10 @@ void cluster_remove_node(struct node *node)
 
 struct node *cluster_find_node(const struct ndu *ndu, uint64_t number)
 {
-	struct child *child;
+	struct node *node;
 
-	DL_SEARCH_SCALAR(ndu->router.children, child, token.number, number);
-	return (struct node *)child;
+	HASH_FIND(hh, ndu->numbered, &number, sizeof(number), node);
+	return node;
 }
 
 struct node *cluster_find_name(const struct ndu *ndu, const char *name)

@@ -15,9 +15,12 @@ struct node {
 	struct timer *forget; /* runs while it is lost */
 	bool heard_from;      /* since this NDU started, so that its JVMs are known */
 	size_t jvm_count;
+	struct placement *placements;
+	UT_hash_handle hh; /* by child.token.number */
 };
 
 struct placement {
+	struct placement *prev, *next; /* of its node */
 	uint64_t jvm;
 	struct node *node;
 	UT_hash_handle hh;
@@ -29,6 +32,7 @@ struct ndu {
 	uint64_t cluster;
 	struct counter nodes, jvms, requests;
 	struct placement *placements;
+	struct node *numbered;
 	size_t node_count;
 };
 
