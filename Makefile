@@ -60,7 +60,7 @@ fuzz:
 soak:
 	@$(PACKAGES) install build test
 	$(RULES) soak-files
-	@$(BUILD)/tests/soak $(or $(MINUTES),30)
+	@$(BUILD)/tests/soak/soak $(or $(MINUTES),30) $(PACE)
 
 format reference:
 	$(RULES) $@

@@ -20,7 +20,9 @@ test-files: all demo-files $(UNIT_TESTS) $(SYSTEM_TESTS) $(WORKLOADS) $(PERFDATA
 	@:
 fuzz-files: $(BUILD)/tests/fuzz/fuzzer $(BUILD)/tests/workloads/.built $(PERFDATA)
 	@:
-bench-files: all $(BUILD)/tests/bench $(WORKLOADS) $(DEBUGGER)
+soak-files: all $(BUILD)/tests/soak/soak $(BUILD)/tests/soak/libgauge.so $(WORKLOADS)
+	@:
+bench-files: all $(BUILD)/tests/bench $(BUILD)/tests/stand-in $(WORKLOADS) $(DEBUGGER)
 	@:
 
 $(HARNESS): $(call objects_in,tests/harness)
@@ -46,8 +48,17 @@ SYSTEM_LIBRARIES := $(HARNESS) $(REWRITER) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE
 $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -ljansson -lcmocka)
 
-$(BUILD)/tests/bench: $(call objects_in,tests/bench) $(SYSTEM_LIBRARIES)
+$(BUILD)/tests/bench: $(filter-out %/stand_in.o,$(call objects_in,tests/bench)) $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -lcmocka)
+
+$(BUILD)/tests/stand-in: $(BUILD)/obj/tests/bench/stand_in.o $(LANG_ARCHIVE) $(PROTOCOL)
+	$(call link,$(PROTOBUF))
+
+$(BUILD)/tests/soak/soak: $(filter-out %/gauge.o,$(call objects_in,tests/soak)) $(SYSTEM_LIBRARIES)
+	$(call link,$(PROTOBUF) -lcmocka)
+
+$(BUILD)/tests/soak/libgauge.so: $(BUILD)/obj/tests/soak/gauge.o $(PROTOCOL)
+	$(call link,-shared)
 
 # Debian's jars name other jars and annotations that need not be installed.
 WORKLOAD_JARS := $(foreach jar,tomcat9-catalina tomcat9-coyote tomcat9-servlet-api tomcat9-api tomcat9-util tomcat9-juli \

@@ -11,4 +11,7 @@ double quantile(double *samples, size_t count, double share);
 bool measure_timed_probe(void);
 bool measure_events(void);
 
+/* scale.c */
+bool measure_scale(void);
+
 #endif

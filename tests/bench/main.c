@@ -281,20 +281,12 @@ struct footprint {
 	double megabytes, threads, classes;
 };
 
-static double proc_number(pid_t pid, const char *file, const char *key)
-{
-	const char *line = strstr(read_file(format("/proc/%d/%s", pid, file)), key);
-
-	REQUIRE(line);
-	return strtod(line + strlen(key), NULL);
-}
-
 static struct footprint footprint_of(struct omis *tool, const struct puppet *puppet)
 {
 	const struct omis_reply *classes =
 		ask_ok(tool, ":jvm_get_counters(jvms(\"pid=%d\"), \"java.cls.*[lL]oadedClasses\")", puppet->pid);
-	struct footprint footprint = {proc_number(puppet->pid, "smaps_rollup", "\nRss:") * 1024 / 1e6,
-	                              proc_number(puppet->pid, "status", "\nThreads:")};
+	struct footprint footprint = {(double)process_figure(puppet->pid, "smaps_rollup", "Rss") * 1024 / 1e6,
+	                              (double)process_figure(puppet->pid, "status", "Threads")};
 
 	for (size_t i = 0; i < omis_reply_count(classes); i++)
 		if (!strcasestr(cell(classes, i, "name"), "unloaded"))
@@ -360,11 +352,8 @@ static bool measure_footprint(void)
 static const struct {
 	const char *name;
 	bool (*measure)(void);
-} parts[] = {{"speed", measure_speed},
-             {"pauses", measure_pauses},
-             {"footprint", measure_footprint},
-             {"events", measure_events},
-             {"timing", measure_timed_probe}};
+} parts[] = {{"speed", measure_speed},   {"pauses", measure_pauses},      {"footprint", measure_footprint},
+             {"events", measure_events}, {"timing", measure_timed_probe}, {"scale", measure_scale}};
 
 int main(int argc, char **argv)
 {

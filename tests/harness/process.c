@@ -138,6 +138,14 @@ const char *process_errors(const struct process *process)
 	return read_file(process->err_file);
 }
 
+int64_t process_figure(pid_t pid, const char *file, const char *key)
+{
+	const char *line = strstr(read_file(format("/proc/%d/%s", pid, file)), format("\n%s:", key));
+
+	REQUIRE(line);
+	return strtoll(strchr(line, ':') + 1, NULL, 10);
+}
+
 static void reap(struct process *process, int flags)
 {
 	int status;

@@ -54,6 +54,8 @@ const char *write_file(const char *name, const char *contents, size_t length);
 struct process *process_start(const char *const *words);
 const char *process_output(const struct process *process);
 const char *process_errors(const struct process *process);
+/* The number after "KEY:" in a file of /proc/PID, on any line but its first. */
+int64_t process_figure(pid_t pid, const char *file, const char *key);
 bool process_is_running(struct process *process);
 void process_signal(struct process *process, int signal);
 /* Returns once it is stopped. */

@@ -153,10 +153,16 @@ static struct process *await_listening(struct process *daemon, const char *socke
 	return daemon;
 }
 
+struct process *ndu_launch(const char *const *prefix, const char *const *flags)
+{
+	const char *const *words = WORDS(built("bin/omis-ndu"), "--home", scratch("ndu"));
+
+	return await_listening(add_daemon(join_words(prefix, join_words(words, flags))), "ndu/ndu.sock\n");
+}
+
 struct process *ndu_start(const char *const *flags)
 {
-	return await_listening(add_daemon(join_words(WORDS(built("bin/omis-ndu"), "--home", scratch("ndu")), flags)),
-	                       "ndu/ndu.sock\n");
+	return ndu_launch(NULL, flags);
 }
 
 /* The test's directory makes the label unique on this machine. */

@@ -21,6 +21,7 @@ int world_open(void **state);
 int world_close(void **state);
 
 /* `prefix` is what runs the daemon, such as nsenter. Each of these lists may be NULL. */
+struct process *ndu_launch(const char *const *prefix, const char *const *flags);
 struct process *ndu_start(const char *const *flags);
 struct process *nlm_launch(const char *const *prefix, const char *node, const char *const *flags);
 /* Joins the NDU over its Unix socket, and returns once it is a member. */
