@@ -27,7 +27,7 @@ struct fuzz_target {
 	bool (*run)(const uint8_t *bytes, size_t length);
 	/* Gives inputs that it must accept. */
 	void (*sow)(fuzz_sink *sink);
-	/* Optional: gives the inputs that once showed a fault. */
+	/* Optional: gives inputs that once showed a fault, or that damage would not find. */
 	void (*recall)(fuzz_sink *sink);
 	/* Of protobuf messages in a row: the bytes before them all, and before each, which begin with its length. */
 	size_t header, heading;

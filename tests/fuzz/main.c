@@ -51,5 +51,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t most, unsigned seed)
 {
-	return mutate_input(target, bytes, length, most, &(uint64_t){(uint64_t)seed << 1 | 1}, LLVMFuzzerMutate);
+	return mutate_input(target, bytes, length, most, (uint64_t)seed + 1, LLVMFuzzerMutate);
 }

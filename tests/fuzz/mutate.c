@@ -158,10 +158,10 @@ static void add_parts(const struct mutation *mutation, const uint8_t *bytes, siz
 	buffer_add(out, bytes + part.end, length - part.end);
 }
 
-size_t mutate_input(const struct fuzz_target *target, uint8_t *bytes, size_t length, size_t most, uint64_t *seed,
+size_t mutate_input(const struct fuzz_target *target, uint8_t *bytes, size_t length, size_t most, uint64_t seed,
                     mutate_bytes *damage)
 {
-	const struct mutation mutation = {seed, damage};
+	const struct mutation mutation = {&seed, damage};
 	struct buffer out = {0};
 
 	if (!target->heading || length < target->header || is_rare(&mutation))

@@ -11,7 +11,7 @@
 typedef size_t mutate_bytes(uint8_t *bytes, size_t length, size_t most);
 
 /* The same, by calling `damage` on some part. The seed is not 0. */
-size_t mutate_input(const struct fuzz_target *target, uint8_t *bytes, size_t length, size_t most, uint64_t *seed,
+size_t mutate_input(const struct fuzz_target *target, uint8_t *bytes, size_t length, size_t most, uint64_t seed,
                     mutate_bytes *damage);
 
 #endif

@@ -17,7 +17,7 @@ for target in "$@"; do
 	corpus=$build/corpus/$target log=$build/$target.log
 	mkdir -p "$corpus"
 	if OMIS_FUZZ_TARGET=$target OMIS_FUZZ_SEEDS=$corpus "$fuzzer" -max_total_time="$seconds" -max_len=$longest \
-		-timeout=$hang -artifact_prefix="$build/$target-" "$corpus" >"$log" 2>&1; then
+		-len_control=20 -timeout=$hang -artifact_prefix="$build/$target-" "$corpus" >"$log" 2>&1; then
 		awk -v target="$target" '$2 == "DONE" { edges = $4 }
 			$1 == "Done" { print "ok    " target ": " $2 " inputs in " $5 " s, " edges " edges" }' "$log"
 	else

@@ -158,12 +158,20 @@ static void sow(fuzz_sink *sink)
 
 static void recall(fuzz_sink *sink)
 {
-	struct arena arena = ARENA(FUZZ_MEMORY);
+	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
 	Wire__Event *event = samples_event(&arena);
+	Wire__Event *begun[LIMIT_TOOL_FIRINGS + 3] = {0};
 
 	/* Its copy lost the request and the event's name. */
 	event->request = UINT64_MAX;
 	sow_events(sink, false, (Wire__Event *[]){event, NULL});
+	/* More unfinished events than are kept. */
+	for (size_t i = 0; i + 1 < COUNT_OF(begun); i++) {
+		begun[i] = samples_event(&arena);
+		begun[i]->serial = i;
+		begun[i]->more = true;
+	}
+	sow_events(sink, false, begun);
 	arena_free(&arena);
 }
 

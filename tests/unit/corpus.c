@@ -57,7 +57,8 @@ static void take_damaged(const void *bytes, size_t length)
 
 		memcpy(copy, bytes, length);
 		for (uint32_t left = 1 + random_below(&seed, DAMAGES_MOST); left; left--)
-			size = mutate_input(target, copy, size, sizeof(copy), &seed, damage);
+			size = mutate_input(target, copy, size, sizeof(copy), 1 + random_below(&seed, UINT32_MAX),
+			                    damage);
 		++*(run_exactly(copy, size) ? &accepted : &refused);
 	}
 }
