@@ -16,9 +16,12 @@ struct node {
 	bool heard_from;      /* since this NDU started, so that its JVMs are known */
 	bool is_stopped;
 	size_t jvm_count;
+	struct placement *placements;
+	UT_hash_handle hh; /* by child.token.number */
 };
 
 struct placement {
+	struct placement *prev, *next; /* of its node */
 	uint64_t jvm;
 	struct node *node;
 	UT_hash_handle hh;
@@ -30,6 +33,7 @@ struct ndu {
 	uint64_t cluster;
 	struct counter nodes, jvms, requests;
 	struct placement *placements;
+	struct node *numbered;
 	size_t node_count;
 	struct rule *rules; /* by name */
 };
