@@ -24,8 +24,7 @@ const struct service catalogue_rules[] = {
 		.summary = "Has the NDU keep conditional requests, with no tool connected and across restarts.",
 		.notes = "It needs the role that the text needs too. A rule cannot suspend. A JVM that cannot take it "
 			 "is a row, and the rule stands.",
-		.example = ":rule_add(\"pauses\", \"gc_has_ended([]) where $pause > 200ms: print([$pause]) @long = "
-			   "count()\")",
+		.example = ":rule_add(\"pauses\", \"gc_has_ended([]): print([$pause]) @pauses = hist($pause)\")",
 	},
 	{
 		.name = "rule_get_info",

@@ -13,6 +13,12 @@
 	"thread_has_started([]): print([$name])\n"                                                                     \
 	"timer_has_expired(1s): agg_get(@time, true)"
 
+/* Its files are small, so that they turn over. */
+#define RULE                                                                                                           \
+	"thread_has_started(jvms(\"steady\")): jvm_get_memory([$jvm], 1)\n"                                            \
+	"method_has_exited(methods(\"Restless.sell\")): @time[$name] = hist($elapsed)\n"                               \
+	"timer_has_expired(1s): agg_get(@time, true)"
+
 enum {
 	NDU,
 	NLM,
@@ -75,6 +81,8 @@ TEST(nothing_grows_while_jvms_and_tools_come_and_go)
 	start_jvm(&subjects[REJOINING]);
 	struct counts counts = {0};
 	struct omis *tool = start_standing_tool(&counts);
+
+	process_must(omis_command(WORDS("rules", "add", "kept", "--size", "64KiB", RULE)));
 	int64_t end = clock_steady() + duration;
 	unsigned rounds = 0;
 	bool is_flat = true;
@@ -89,6 +97,7 @@ TEST(nothing_grows_while_jvms_and_tools_come_and_go)
 		for (int i = 0; i < SUBJECTS; i++)
 			subject_read(&subjects[i], tool);
 	}
+	assert_true(cell_number(ask_ok(tool, ":rule_get_info(\"kept\")"), 0, "fired") >= rounds);
 	omis_free(tool);
 	printf("JDK %d, %u rounds, %u events to the tool that stayed. The least reading of each quarter:\n",
 	       jdk_version(), rounds, counts.events);

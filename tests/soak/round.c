@@ -108,6 +108,9 @@ void round_run(unsigned number)
 	for (size_t i = 0; i < COUNT_OF(requests); i++)
 		ask_ok(tool, "%s", requests[i]);
 	make_mistakes(tool);
+	if (number % 5)
+		ask_ok(tool, ":rule_add(\"brief\", \"gc_has_ended([]): print([$pause])\"); jvm_run_gc(" STEADY "); "
+		             "rule_get_trace(\"brief\"); rule_delete(\"brief\")");
 	watch_events(tool);
 	end_jvm(tool, brief, number % ENDINGS);
 	if (number % 2)

@@ -158,6 +158,10 @@ TEST(every_example_runs_and_answers_as_declared)
 		attach(tool, puppet);
 		/* For the csr_* examples to act on. */
 		ask_ok(tool, "node_has_left([]): print([])");
+		if (strcmp(walks[i].service->name, "rule_get_aggregations") == 0) {
+			puppet_tell(puppet, "gc");
+			EVENTUALLY(omis_reply_count(ask(tool, "%s", walks[i].service->example)));
+		}
 		send_example(service_is(walks[i].service, SERVICE_EVENT) ? watcher : tool, &walks[i]);
 		/* The JVM of jvm_create's example then ends. */
 		if (strcmp(walks[i].service->name, "jvm_continue") == 0)

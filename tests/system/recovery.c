@@ -200,6 +200,47 @@ TEST(a_greedy_tool_meets_its_limits_and_others_do_not)
 	EVENTUALLY(OMIS(":version()").status == 0);
 }
 
+static void count_answer(const struct omis_reply *reply, void *data)
+{
+	int *count = data;
+
+	for (size_t i = 0; omis_reply_kind(reply) == OMIS_REPLY_ANSWER && i < omis_reply_count(reply); i++) {
+		REQUIRE(omis_row_status(omis_reply_row(reply, i)) == OMIS_STATUS_OK);
+		++*count;
+	}
+}
+
+TEST(answers_that_the_ndu_cannot_take_wait_in_the_jvm_and_all_arrive)
+{
+	enum {
+		CALLS = 1000,
+		LENGTH = 120000
+	};
+	static const char script[] = ":jvm_get_properties([j_1], \"bulk\") jvm_get_properties([j_1], \"bulk\")";
+	struct process *ndu = ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	struct puppet *puppet = puppet_start("a", "cart", WORDS(format("-Dbulk=%0*d", LENGTH, 0)));
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	int answers = 0;
+
+	attach(tool, puppet);
+	process_freeze(puppet->process);
+	for (int i = 0; i < CALLS; i++)
+		REQUIRE(omis_send(tool, script, strlen(script), count_answer, &answers, NULL) == OMIS_OK);
+	ask_ok(tool, ":node_get_info([], 0)");
+	process_freeze(ndu);
+	process_signal(puppet->process, SIGCONT);
+	EVENTUALLY(process_figure(nlm->pid, "status", "VmRSS") * KIB > LIMIT_UPLINK_BACKLOG);
+	omis_set_timeout(near, 500 * MILLISECOND);
+	EVENTUALLY(omis_row_status(row_at(ask(near, ":jvm_get_counts([j_1])"), 0)) == OMIS_STATUS_TIMEOUT);
+	ask_ok(near, ":node_get_info([], 0)");
+	if (!is_sanitized())
+		assert_true(process_figure(nlm->pid, "status", "VmHWM") * KIB < 3 * LIMIT_UPLINK_BACKLOG);
+	process_signal(ndu, SIGCONT);
+	EVENTUALLY(omis_dispatch(tool, 10) == OMIS_OK && answers == 2 * CALLS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -211,6 +252,7 @@ int main(void)
 		WORLD_TEST(a_new_nlm_serves_an_agent_that_knows_fewer_services),
 		WORLD_TEST(a_tool_with_hundreds_of_calls_delays_another_by_few),
 		WORLD_TEST(a_greedy_tool_meets_its_limits_and_others_do_not),
+		WORLD_TEST(answers_that_the_ndu_cannot_take_wait_in_the_jvm_and_all_arrive),
 	};
 
 	return RUN_TESTS(tests);

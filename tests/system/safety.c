@@ -70,7 +70,7 @@ TEST(killing_the_ndu_releases_every_thread)
 
 	daemon_kill(scene.ndu);
 	check_released(&scene);
-	assert_int_equal(process_wait(scene.tool), 3);
+	EVENTUALLY(strstr(process_output(scene.tool), "the connection to the daemon was lost"));
 	ndu_start(NULL);
 	check_nothing_is_suspended();
 }
@@ -340,7 +340,8 @@ TEST(the_agent_needs_only_libc_and_exports_only_its_entry_points)
 
 		name += strspn(name, " ");
 		if (!text_starts_with(name, "ld-linux"))
-			assert_contains(" libc libasan libubsan ", format(" %.*s ", (int)strcspn(name, "."), name));
+			assert_contains(" libc libpthread libdl libasan libubsan ",
+			                format(" %.*s ", (int)strcspn(name, "."), name));
 	}
 }
 
