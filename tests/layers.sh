@@ -17,7 +17,7 @@ forbid nlm 'ndu|jvmlm|tools|tests'
 forbid jvmlm 'ndu|nlm|tools|tests|lang/(router|session|check)|lang/syntax/parse|protocol/daemon'
 forbid tools 'lang|ndu|nlm|jvmlm|tests|protocol/daemon'
 # Tools reach the system through omis.h alone.
-for tool in tools/cli tools/shell tools/top tools/cert; do
+for tool in tools/cli tools/shell tools/top tools/cert tools/profile tools/jfr; do
 	forbid "$tool" 'protocol/wire|protocol/net/(stream|address)|tools/libomis/(client|reply)'
 done
 forbid tools/examples .

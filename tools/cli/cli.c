@@ -67,6 +67,14 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_LAST, "last", required_argument),
 	LONG_FLAG(FLAG_COOLDOWN, "cooldown", required_argument),
 	LONG_FLAG(FLAG_SIZE, "size", required_argument),
+	LONG_FLAG(FLAG_KIND, "kind", required_argument),
+	LONG_FLAG(FLAG_AGAINST, "against", required_argument),
+	LONG_FLAG(FLAG_NO_RECOMPILE, "no-recompile", no_argument),
+	LONG_FLAG(FLAG_LINES, "lines", no_argument),
+	LONG_FLAG(FLAG_SETTINGS, "settings", required_argument),
+	LONG_FLAG(FLAG_SET, "set", required_argument),
+	LONG_FLAG(FLAG_MAX_AGE, "max-age", required_argument),
+	LONG_FLAG(FLAG_MAX_SIZE, "max-size", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -190,6 +198,8 @@ void cli_open(struct cli *cli, int argc, char **argv)
 			                 : argv[optind - 1]);
 		if (flag == FLAG_FILE && cli->flags[flag])
 			cli_exit(EXIT_USAGE, "-f may be given once; join the scripts, and pipe them to `omis -f -`");
+		if ((flag == FLAG_SET || flag == FLAG_AGAINST) && cli->flags[flag])
+			optarg = (char *)arena_printf(&cli->arena, "%s\n%s", cli->flags[flag], optarg);
 		cli->flags[flag] = optarg ? optarg : "";
 		if (flag == FLAG_BIND)
 			bind_flag(cli, cli->flags[flag]);

@@ -62,6 +62,14 @@ enum flag {
 	FLAG_LAST,
 	FLAG_COOLDOWN,
 	FLAG_SIZE,
+	FLAG_KIND,
+	FLAG_AGAINST,
+	FLAG_NO_RECOMPILE,
+	FLAG_LINES,
+	FLAG_SETTINGS,
+	FLAG_SET,
+	FLAG_MAX_AGE,
+	FLAG_MAX_SIZE,
 	FLAG_HELP,
 	FLAG_VERSION,
 	FLAG_END,
@@ -69,6 +77,7 @@ enum flag {
 
 #define FLAG_BIT(flag) (UINT64_C(1) << (flag))
 
+/* The values of a repeated --set or --against are joined by line breaks. */
 struct cli {
 	struct omis *omis;
 	struct arena arena;          /* lasts for the run */

@@ -78,6 +78,42 @@ const struct command commands[] = {
                  FLAG_BIT(FLAG_RMI) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_BRIEF) | FLAG_BIT(FLAG_FOR) |
                  FLAG_BIT(FLAG_COUNT),
          job_trace},
+	{"profile", "[JVM]...", "show where JVMs spend their time, as one table or one flame graph",
+         "  omis profile 'cart*' --for 30s -o cart.html\n"
+         "  omis profile cart-canary --against 'cart*'\n\n"
+         "  --kind KIND          cpu (the default), wall, alloc or lock\n"
+         "  --for DURATION       how long (10s); Ctrl-C ends it sooner, and keeps the result\n"
+         "  --interval AMOUNT    between samples: 10ms for cpu, 50ms for wall, 20ms for lock, 512KiB for alloc\n"
+         "  -o, --output FILE    a flame graph (.html), folded stacks (.folded, .txt), or pprof (.pprof, .pb.gz)\n"
+         "  --format FORMAT      html, folded or pprof, whatever the name; with no -o it goes to the output\n"
+         "  --against JVM        compare with these JVMs; may be repeated\n"
+         "  --lines              tell the lines of a method apart\n"
+         "  --count N            how many methods to list (20)\n"
+         "  --no-recompile       leave hot code as it is compiled, and so blame inlined methods wrongly\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_INTERVAL) | FLAG_BIT(FLAG_OUTPUT) |
+                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_AGAINST) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_COUNT) |
+                 FLAG_BIT(FLAG_NO_RECOMPILE)},
+	{"jfr", "start|list|dump|stop|summary|print|report|flame ...", "run Flight Recorder, and read its files",
+         "  omis jfr start [JVM]...   begin a recording, which goes on until it is stopped\n"
+         "  omis jfr list [JVM]...    recordings, whoever began them\n"
+         "  omis jfr dump [JVM]...    download what they hold, and leave them running\n"
+         "  omis jfr stop [JVM]...    download it, and end them\n\n"
+         "  --name NAME          of the recording; start's is omis, and so is stop's\n"
+         "  --settings SETTINGS  with start: default, profile, or a .jfc file here\n"
+         "  --set EVENT#KEY=VALUE  with start: one setting of one event; may be repeated\n"
+         "  --max-age DURATION, --max-size SIZE  with start: how much it keeps (250MiB)\n"
+         "  -o, --output DIR     with dump and stop: where to download to (.)\n\n"
+         "These read files, also gzipped ones, and need no daemon:\n\n"
+         "  omis jfr summary FILE...  the count of each type of event\n"
+         "  omis jfr print FILE...    the events\n"
+         "  omis jfr report FILE...   findings, and the figures behind them\n"
+         "  omis jfr flame FILE...    hot methods, or with -o a flame graph; takes --kind, --format and --lines\n\n"
+         "  --event GLOB         with print: only these types\n"
+         "  --depth N            with print: frames of each stack (5)\n"
+         "  --count N            with print: how many events; otherwise, lines of each table\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
+                 FLAG_BIT(FLAG_MAX_SIZE) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH) |
+                 FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES)},
 	{"run", "[REQUEST... | -f SCRIPT [ARG]...] -- java ...",
          "start a JVM here, with requests in place before its first class",
          "The name `target` is bound to the new JVM. Use it, as in methods(\"*.main\", [target]), since [] and\n"

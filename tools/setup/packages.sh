@@ -38,6 +38,7 @@ find_missing() {
 			need libedit-dev has_library libedit
 			need libncurses-dev has_library ncursesw
 			need libjansson-dev has_library jansson
+			need zlib1g-dev has_library zlib
 			need uthash-dev has_header uthash.h
 			need default-jdk-headless has_jdk
 			;;

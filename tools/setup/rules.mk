@@ -148,6 +148,6 @@ demo-files: $(BUILD)/demo/.built
 $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)
 	$(javac)
 
-include tests/rules.mk
+include tools/profile/rules.mk tools/jfr/rules.mk tests/rules.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,1 @@
+# omis jfr. Included by tools/setup/rules.mk.

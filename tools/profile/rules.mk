@@ -1,0 +1,1 @@
+# omis profile. Included by tools/setup/rules.mk.
