@@ -126,6 +126,14 @@
 #define LIMIT_RMI_CALLS 65536            /* in progress in one JVM */
 #define ALLOCATION_INTERVAL_DEFAULT (512 * KIB)
 
+/* Profiles */
+#define LIMIT_SAMPLE_INTERVAL (1 * MILLISECOND) /* the shortest */
+#define LIMIT_PROFILES 8                        /* in one JVM at once */
+#define LIMIT_PROFILE_MEMORY (32 * MIB)         /* of one; about 40,000 stacks of 100 frames fit */
+#define LIMIT_TIMED_THREADS 8192                /* further ones count by their names, with no stack */
+#define LIMIT_RECOMPILED_CLASSES 4096           /* that are remembered, so that the next profile leaves them be */
+#define LIMIT_MERGED_STACKS (32 * MIB)          /* past this, a daemon passes on what it has merged, and begins anew */
+
 /* One conditional request in one JVM. tool_set_limits changes the first three. */
 #define RATE_DEFAULT 1000000               /* events sent each second */
 #define RATE_FORWARDED_DEFAULT 2000        /* the same, where each makes the daemon run actions */

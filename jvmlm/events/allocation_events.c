@@ -2,9 +2,10 @@
 #include "jvmlm/events/gate.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/profile/dice.h"
+#include "jvmlm/profile/sampler.h"
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/work/workers.h"
-#include "protocol/base/clock.h"
 #include "protocol/data/typename.h"
 
 #define EVENT "object_has_been_allocated"
@@ -39,18 +40,12 @@ static double chance(int64_t size, int64_t interval)
 	return x > 0 ? rise / (1 + rise) : 1;
 }
 
-/* From 0 up to 1. */
-static double roll(void)
-{
-	return (double)((uint64_t)clock_steady() * UINT64_C(0x9E3779B97F4A7C15) >> 32) / 0x1p32;
-}
-
 /* A trap with a longer interval than the JVM's takes its share of the samples. */
 static bool admits(const struct happening *happening, struct trap *trap)
 {
 	const struct allocation *allocation = happening->data;
 
-	return roll() * chance(allocation->size, sampled_interval) < chance(allocation->size, interval_of(trap)) &&
+	return dice_roll() * chance(allocation->size, sampled_interval) < chance(allocation->size, interval_of(trap)) &&
 	       cover_any_class(&trap->call.targets, &allocation->facts);
 }
 
@@ -86,7 +81,10 @@ void JNICALL allocation_events_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thre
                                       jlong size)
 {
 	(void)jvmti, (void)object;
-	if (!workers_own(jni))
+	if (workers_own(jni))
+		return;
+	sampler_note_allocation(class, (int64_t)((double)size / chance(size, sampled_interval)));
+	if (traps_watch(EVENT))
 		gate_pass(EVENT, jni, thread, true, report, &(struct allocation){class, size});
 }
 
@@ -102,8 +100,9 @@ bool allocation_events_adjust(struct problem *problem)
 {
 	static const jvmtiCapabilities sampler = {.can_generate_sampled_object_alloc_events = 1};
 	jvmtiEnv *jvmti = vm.jvmti;
-	int64_t shortest = -1;
+	int64_t shortest = sampler_interval(PROFILE_ALLOC);
 
+	shortest = shortest ? shortest : -1;
 	traps_each(EVENT, find_shortest, &shortest);
 	if (shortest == sampled_interval)
 		return true;

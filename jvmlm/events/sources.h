@@ -68,7 +68,8 @@ source_patrol class_events_check_unloads;
 /* allocation_events.c */
 void JNICALL allocation_events_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
                                       jlong size);
-/* Holds the JVM's sampler while a trap needs it, at the shortest interval that any has. False if it cannot be had. */
+/* Holds the JVM's sampler while a trap or a profile needs it, at the shortest interval that any has. False if it cannot
+ * be had. */
 bool allocation_events_adjust(struct problem *problem);
 
 /* stall_events.c */

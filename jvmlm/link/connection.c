@@ -11,6 +11,7 @@
 #include "jvmlm/link/dial.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
+#include "jvmlm/profile/sampler.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/vm.h"
 #include "jvmlm/work/handlers.h"
@@ -74,6 +75,8 @@ static bool take_message(struct session *session, const Wire__Message *message)
 		workers_request_tidy();
 		return true;
 	case WIRE__MESSAGE__BODY_RELEASE:
+		if (sampler_release(message->release->tool))
+			workers_request_tidy();
 		if (holds_release(message->release->tool, HOLDS_EVERY_THREAD))
 			workers_request_tidy();
 		return true;
@@ -173,6 +176,7 @@ static void hang_up(void)
 	pthread_mutex_unlock(&lock);
 	workers_cancel_all();
 	traps_remove_all();
+	sampler_release(SAMPLER_EVERY_TOOL);
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	workers_request_tidy();
 	outbox_close();

@@ -140,29 +140,6 @@ void thread_get_info(struct invocation *invocation, const struct subject *thread
 	arena_free(&batch.arena);
 }
 
-/* Several threads are taken in one pause. One alone is taken by a handshake, which stops no other. */
-static jvmtiError take_stacks(const struct subject *threads, size_t count, jint depth, jvmtiStackInfo **stacks)
-{
-	jthread refs[HANDLER_BATCH];
-
-	for (size_t i = 0; i < count; i++)
-		refs[i] = threads[i].ref;
-	if (count != 1)
-		return (*vm.jvmti)->GetThreadListStackTraces(vm.jvmti, (jint)count, refs, depth, stacks);
-	jlong size = (jlong)(sizeof(jvmtiStackInfo) + (size_t)depth * sizeof(jvmtiFrameInfo));
-	jvmtiError error = (*vm.jvmti)->Allocate(vm.jvmti, size, (unsigned char **)stacks);
-
-	if (error)
-		return error;
-	jvmtiStackInfo *stack = *stacks;
-
-	*stack = (jvmtiStackInfo){.frame_buffer = (jvmtiFrameInfo *)(stack + 1)};
-	error = (*vm.jvmti)->GetStackTrace(vm.jvmti, refs[0], 0, depth, stack->frame_buffer, &stack->frame_count);
-	if (error == JVMTI_ERROR_THREAD_NOT_ALIVE || !error)
-		error = (*vm.jvmti)->GetThreadState(vm.jvmti, refs[0], &stack->state);
-	return error;
-}
-
 /* The bean looked a moment later. If the stack has changed depth since, a monitor's frame is unknown. */
 static struct value placed_monitors(const struct bean_thread *bean, jint depth, bool truncated, struct arena *arena)
 {
@@ -188,7 +165,11 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 	jint asked = (jint)call_argument(invocation->call, 1).number;
 	jint depth = asked ? asked : STACK_DEPTH_DEFAULT;
 	jvmtiStackInfo *stacks = NULL;
-	jvmtiError failure = take_stacks(threads, count, depth + 2, &stacks);
+	jthread refs[HANDLER_BATCH];
+
+	for (size_t i = 0; i < count; i++)
+		refs[i] = threads[i].ref;
+	jvmtiError failure = thread_take_stacks(refs, count, depth + 2, &stacks);
 
 	if (!failure && call_argument(invocation->call, 2).number)
 		ask_bean(invocation, threads, count, true, &batch);

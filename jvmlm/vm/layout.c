@@ -183,7 +183,7 @@ static void copy_static(const char *base, int member, void *out, size_t size)
 	memcpy(out, (const void *)((uintptr_t)base + members[member].place), size);
 }
 
-bool layout_size_flag(const char *name, size_t *value)
+void *layout_flag(const char *name)
 {
 	const char *flag;
 	size_t count;
@@ -191,19 +191,26 @@ bool layout_size_flag(const char *name, size_t *value)
 	pthread_once(&once, find_members);
 	if (!flag_size || !members[FLAGS].found || !members[FLAG_COUNT].found || !members[FLAG_NAME].found ||
 	    !members[FLAG_VALUE].found)
-		return false;
+		return NULL;
 	copy_static(NULL, FLAGS, &flag, sizeof(flag));
 	copy_static(NULL, FLAG_COUNT, &count, sizeof(count));
 	for (; flag && count--; flag += flag_size) {
 		const char *own;
-		const size_t *place;
+		void *place;
 
 		copy_static(flag, FLAG_NAME, &own, sizeof(own));
 		copy_static(flag, FLAG_VALUE, &place, sizeof(place));
-		if (own && place && strcmp(own, name) == 0) {
-			*value = *place;
-			return true;
-		}
+		if (own && place && strcmp(own, name) == 0)
+			return place;
 	}
-	return false;
+	return NULL;
+}
+
+bool layout_size_flag(const char *name, size_t *value)
+{
+	const size_t *place = layout_flag(name);
+
+	if (place)
+		*value = *place;
+	return place;
 }

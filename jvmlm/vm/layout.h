@@ -15,6 +15,8 @@ int64_t layout_native_id(JNIEnv *jni, int memory, jthread thread);
 bool layout_heap(int memory, uintptr_t *start, uintptr_t *end);
 /* Before JDK 21: a method's MethodParameters, as the index of each name and its flags. Gives how many, or -1. */
 int layout_parameters(int memory, jmethodID id, uint16_t pairs[2 * UINT8_MAX]);
+/* Where the JVM keeps a -XX flag's value, or NULL. */
+void *layout_flag(const char *name);
 /* A -XX flag of type size_t, wherever it was set. */
 bool layout_size_flag(const char *name, size_t *value);
 

@@ -141,3 +141,21 @@ struct value thread_lock_name(struct arena *arena, struct value class_name, jint
 		return VALUE_OF_NULL;
 	return value_string(arena_printf(arena, "%s@%x", class_name.text, (unsigned)hash));
 }
+
+jvmtiError thread_take_stacks(const jthread *refs, size_t count, jint depth, jvmtiStackInfo **stacks)
+{
+	if (count != 1)
+		return (*vm.jvmti)->GetThreadListStackTraces(vm.jvmti, (jint)count, refs, depth, stacks);
+	jlong size = (jlong)(sizeof(jvmtiStackInfo) + (size_t)depth * sizeof(jvmtiFrameInfo));
+	jvmtiError error = (*vm.jvmti)->Allocate(vm.jvmti, size, (unsigned char **)stacks);
+
+	if (error)
+		return error;
+	jvmtiStackInfo *stack = *stacks;
+
+	*stack = (jvmtiStackInfo){.frame_buffer = (jvmtiFrameInfo *)(stack + 1)};
+	error = (*vm.jvmti)->GetStackTrace(vm.jvmti, refs[0], 0, depth, stack->frame_buffer, &stack->frame_count);
+	if (error == JVMTI_ERROR_THREAD_NOT_ALIVE || !error)
+		error = (*vm.jvmti)->GetThreadState(vm.jvmti, refs[0], &stack->state);
+	return error;
+}

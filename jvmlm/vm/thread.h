@@ -38,6 +38,8 @@ extern atomic_bool thread_hides_cpu_time;
 /* -1 if it is unknown. */
 int64_t thread_cpu_time(jthread thread);
 const char *thread_state_name(jint state);
+/* Several are taken in one pause, and one alone by a handshake, which stops no other. Free them with vm_free. */
+jvmtiError thread_take_stacks(const jthread *refs, size_t count, jint depth, jvmtiStackInfo **stacks);
 
 /* "java.lang.Object@1b6d3586", as ThreadInfo writes it. */
 struct value thread_lock_name(struct arena *arena, struct value class_name, jint hash);

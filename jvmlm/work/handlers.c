@@ -44,6 +44,8 @@ static const struct handler handlers[] = {
 	{"class_exchange", .each = class_exchange, .pace = PACE_SLOW},
 	{"class_restore", .each = class_restore, .pace = PACE_SLOW},
 	{"rmi_get_calls", .rows = rmi_get_calls, .pace = PACE_SLOW},
+	{"profile_start", .each = profile_start, .pace = PACE_SLOW},
+	{"profile_stop", .rows = profile_stop, .pace = PACE_SLOW},
 	{"method_get_info", .each = method_get_info, .pace = PACE_SLOW},
 	{"method_invoke", .all = method_invoke, .pace = PACE_ERRAND},
 	{"class_get_instances", .all = class_get_instances, .pace = PACE_SLOW},

@@ -41,6 +41,22 @@ static bool choose_columns(const struct service *service, const struct value *ch
 	return true;
 }
 
+static bool is_choice(const char *choices, const struct value *value)
+{
+	for (const char *at = choices; *at; at += strcspn(at, ","), at += strspn(at, ", "))
+		if (strcspn(at, ",") == value->length && memcmp(at, value->text, value->length) == 0)
+			return true;
+	return false;
+}
+
+static bool is_pace(const struct value *value)
+{
+	if (value->type == VALUE_DURATION)
+		return value->number >= LIMIT_SAMPLE_INTERVAL && value->number <= HOUR;
+	return (value->type == VALUE_SIZE || value->type == VALUE_INT) && value->number >= (int64_t)KIB &&
+	       value->number <= (int64_t)(1024 * MIB);
+}
+
 bool call_check_argument(const struct service *service, size_t index, const struct value *value, uint64_t *columns,
                          struct problem *problem)
 {
@@ -69,6 +85,12 @@ bool call_check_argument(const struct service *service, size_t index, const stru
 		return problem_set(problem, "a name may have %d bytes at most, and no NUL", LIMIT_NAME_BYTES);
 	if (parameter->use == USE_INTERVAL && (value->number < LIMIT_TIMER_INTERVAL || value->number > LIMIT_DEADLINE))
 		return problem_set(problem, "the %s of %s must be from 10ms to 24h", parameter->name, service->name);
+	if (parameter->use == USE_PACE && !is_pace(value))
+		return problem_set(problem, "the %s of %s must be from 1ms to 1h, or for allocations from 1KiB to 1GiB",
+		                   parameter->name, service->name);
+	if (parameter->choices && !is_choice(parameter->choices, value))
+		return problem_set(problem, "the %s of %s must be one of %s", parameter->name, service->name,
+		                   parameter->choices);
 	if (parameter->use == USE_GLOB && value->length > LIMIT_GLOB_BYTES)
 		return problem_set(problem, "a glob may have %d bytes at most", LIMIT_GLOB_BYTES);
 	if (parameter->type == VALUE_INT && (value->number < parameter->least || value->number > parameter->most))

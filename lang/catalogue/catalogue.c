@@ -16,6 +16,7 @@ const struct catalogue_section catalogue_sections[] = {
 	{"Classes and methods", catalogue_classes},
 	{"Probes and class exchange", catalogue_probes},
 	{"RMI", catalogue_rmi},
+	{"Profiles and Flight Recorder", catalogue_profiles},
 	{"Objects", catalogue_objects},
 	{"Standing rules", catalogue_rules},
 	{0},

@@ -34,6 +34,7 @@ enum service_flag {
 	SERVICE_LOADS = 1 << 15,         /* an event whose $class can still be exchanged */
 	SERVICE_HEAVY = 1 << 16,         /* it pauses a JVM for long, or starts one, and so may cause further events */
 	SERVICE_PAIRS = 1 << 17,         /* the root joins the two sides of each remote call */
+	SERVICE_STACKS = 1 << 18,        /* each daemon sums the rows that have the same stack */
 };
 
 enum parameter_use {
@@ -45,6 +46,7 @@ enum parameter_use {
 	USE_SIZE,
 	USE_NAME,
 	USE_INTERVAL,
+	USE_PACE,   /* a duration or a size between samples */
 	USE_FORMAT, /* for the list that follows it */
 };
 
@@ -67,6 +69,7 @@ struct parameter {
 	bool optional;
 	int64_t least, most; /* of an integer */
 	const char *summary;
+	const char *choices; /* of a string: all that it may be, joined by ", " */
 };
 
 enum column_group {

@@ -102,7 +102,8 @@ static bool check_value(struct checker *checker, const struct service *service, 
 	struct problem problem;
 	uint64_t columns;
 
-	if (argument->varies && argument->type == VALUE_ANY)
+	if (argument->varies && (argument->type == VALUE_ANY || service->parameters[index].choices ||
+	                         service->parameters[index].use == USE_PACE))
 		return true;
 	if (argument->varies && value.type == VALUE_INT)
 		value.number = service->parameters[index].least;

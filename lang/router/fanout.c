@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lang/call/site.h"
+#include "lang/router/merge.h"
 #include "lang/router/split.h"
 #include "lang/router/trap.h"
 #include "protocol/base/clock.h"
@@ -30,6 +31,7 @@ struct fanout {
 	struct deferral *deferrals;
 	size_t unfinished;
 	struct tally tally;
+	struct stack_table stacks;
 	struct fanout_sink sink;
 };
 
@@ -234,6 +236,7 @@ static void destroy(struct fanout *fanout)
 	for (struct deferral *deferral = fanout->deferrals; deferral; deferral = deferral->next)
 		deferral->fanout = NULL;
 	timer_free(fanout->timer);
+	stacks_free(&fanout->stacks);
 	arena_free(&fanout->arena);
 	free(fanout);
 }
@@ -257,6 +260,7 @@ static void on_timer(void *data)
 		fanout->router->tier->explain_silence(part->child, &problem);
 		fail_part(part, STATUS_TIMEOUT, problem.text);
 	}
+	merge_flush(&fanout->stacks, &fanout->call, pass_rows, fanout);
 	DL_DELETE(*fanout->list, fanout);
 	fanout->sink.done(fanout->sink.data, fanout->tag, &fanout->tally);
 	destroy(fanout);
@@ -319,6 +323,7 @@ bool fanout_start(struct router *router, const Wire__Call *call, struct child *o
 	                          .id = ++router->last_id,
 	                          .tag = call->id,
 	                          .timer = timer_new(router->loop, on_timer, fanout),
+	                          .stacks = STACK_TABLE(LIMIT_MERGED_STACKS + LIMIT_FRAME_MEMORY),
 	                          .sink = sink};
 	if (!fanout->timer) {
 		destroy(fanout);
@@ -391,7 +396,9 @@ void fanout_take_rows(struct child *child, Wire__Rows *batch)
 {
 	struct part *part = find_part(child, batch->id);
 
-	if (part)
+	if (part && service_is(part->fanout->call.service, SERVICE_STACKS))
+		merge_take(&part->fanout->stacks, &part->fanout->call, child->token, batch, pass_rows, part->fanout);
+	else if (part)
 		pass_rows(part->fanout, batch);
 }
 

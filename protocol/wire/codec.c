@@ -1,6 +1,7 @@
 #include "protocol/wire/codec.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "protocol/base/text.h"
@@ -8,8 +9,18 @@
 #include "protocol/limits.h"
 
 enum {
+	TYPE_SHARED_RECORD = 253,
+	TYPE_REPEAT_RECORD = 254,
 	TYPE_REPEAT = 255,
-	REPEAT_LONGEST = 512, /* bounds how much text a small message can stand for */
+	/* These two bound how much text a small message can stand for. */
+	REPEAT_LONGEST = 512,
+	SHARED_FIELDS_MOST = 8,
+	SHARED_RECENT = 4096,
+};
+
+struct shared_record {
+	const struct value *items;
+	uint32_t number;
 };
 
 struct decoder {
@@ -17,8 +28,8 @@ struct decoder {
 	struct arena scratch; /* for what no value points into */
 	Wire__Values *in;
 	size_t type_at, number_at, real_at, text_at;
-	struct value *strings;
-	size_t string_count;
+	struct value *strings, *records;
+	size_t string_count, record_count;
 };
 
 static void *arena_allocate(void *arena, size_t size)
@@ -75,6 +86,38 @@ static inline bool add_as_repeat(struct encoder *encoder, const struct value *va
 	return false;
 }
 
+static bool may_share(const struct value *record)
+{
+	for (size_t i = 0; i < value_item_count(record); i++) {
+		const struct value *item = &record->items[i];
+
+		if (item->type == VALUE_LIST || item->type == VALUE_RECORD || item->length > REPEAT_LONGEST)
+			return false;
+	}
+	return record->length <= SHARED_FIELDS_MOST;
+}
+
+/* Writes what goes before a record's fields. False if they need not follow. */
+static bool begin_shared(struct encoder *encoder, const struct value *record)
+{
+	if (!encoder->records)
+		encoder->records = calloc(SHARED_RECENT, sizeof(*encoder->records));
+	struct shared_record *shared =
+		encoder->records ? &encoder->records[((uintptr_t)record->items * 2654435761U >> 16) % SHARED_RECENT]
+				 : NULL;
+
+	if (shared && shared->items == record->items) {
+		add_number(encoder, TYPE_REPEAT_RECORD, shared->number);
+		return false;
+	}
+	bool shares = shared && may_share(record);
+
+	if (shares)
+		*shared = (struct shared_record){record->items, encoder->record_count++};
+	add_number(encoder, shares ? TYPE_SHARED_RECORD : VALUE_RECORD, record->length);
+	return true;
+}
+
 static void add_other(struct encoder *encoder, const struct value *value, int depth);
 
 static inline void add_value(struct encoder *encoder, const struct value *value, int depth)
@@ -102,7 +145,11 @@ static void add_other(struct encoder *encoder, const struct value *value, int de
 		buffer_add(&encoder->text, value->text, value->length);
 		buffer_add_char(&encoder->text, '\0');
 	} else if (value->type == VALUE_LIST || value->type == VALUE_RECORD) {
-		add_number(encoder, (int)value->type, value->length);
+		if (value->type == VALUE_LIST || !depth || !value->length ||
+		    value->length != encoder->shares_records_of)
+			add_number(encoder, (int)value->type, value->length);
+		else if (!begin_shared(encoder, value))
+			return;
 		for (size_t i = 0, count = value_item_count(value); i < count && !encoder->overflowed; i++)
 			add_value(encoder, &value->items[i], depth + 1);
 	} else {
@@ -144,6 +191,7 @@ void encoder_free(struct encoder *encoder)
 	buffer_free(&encoder->numbers);
 	buffer_free(&encoder->reals);
 	buffer_free(&encoder->text);
+	free(encoder->records);
 	memset(encoder, 0, sizeof(*encoder));
 }
 
@@ -202,6 +250,16 @@ static bool take_items(struct decoder *decoder, enum value_type type, uint64_t l
 	return true;
 }
 
+static bool take_shared(struct decoder *decoder, uint64_t length, struct value *value, int depth)
+{
+	if (!take_items(decoder, VALUE_RECORD, length, value, depth) || !may_share(value) ||
+	    !(decoder->records =
+	              arena_grow(&decoder->scratch, decoder->records, decoder->record_count, sizeof(*value))))
+		return false;
+	decoder->records[decoder->record_count++] = *value;
+	return true;
+}
+
 static bool take_value(struct decoder *decoder, struct value *value, int depth)
 {
 	const Wire__Values *in = decoder->in;
@@ -235,10 +293,13 @@ static bool take_value(struct decoder *decoder, struct value *value, int depth)
 		return take_text(decoder, type, (uint64_t)number, value);
 	if (type != VALUE_ANY)
 		return take_items(decoder, type, (uint64_t)number, value, depth);
-	if (code != TYPE_REPEAT || (uint64_t)number >= decoder->string_count)
-		return false;
-	*value = decoder->strings[number];
-	return true;
+	if (code == TYPE_SHARED_RECORD)
+		return take_shared(decoder, (uint64_t)number, value, depth);
+	if (code == TYPE_REPEAT && (uint64_t)number < decoder->string_count)
+		*value = decoder->strings[number];
+	else if (code == TYPE_REPEAT_RECORD && (uint64_t)number < decoder->record_count && depth < LIMIT_VALUE_DEPTH)
+		*value = decoder->records[number];
+	return value->type != VALUE_NULL;
 }
 
 bool codec_unpack(struct arena *arena, ProtobufCBinaryData packed, struct value *list)

@@ -21,6 +21,13 @@ struct encoder {
 		uint32_t offset;
 		uint32_t length;
 	} recent[CODEC_RECENT];
+	/*
+	 * Until it is finished, nested records of this many fields are sent once, and then by number. They are known by
+	 * address, so they must stay where they are, unchanged. A profile has each frame in many stacks.
+	 */
+	uint32_t shares_records_of;
+	uint32_t record_count;
+	struct shared_record *records;
 };
 
 void encoder_add(struct encoder *encoder, const struct value *value);

@@ -69,6 +69,7 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_SIZE, "size", required_argument),
 	LONG_FLAG(FLAG_KIND, "kind", required_argument),
 	LONG_FLAG(FLAG_AGAINST, "against", required_argument),
+	LONG_FLAG(FLAG_RECOMPILE, "recompile", no_argument),
 	LONG_FLAG(FLAG_NO_RECOMPILE, "no-recompile", no_argument),
 	LONG_FLAG(FLAG_LINES, "lines", no_argument),
 	LONG_FLAG(FLAG_SETTINGS, "settings", required_argument),

@@ -89,10 +89,13 @@ const struct command commands[] = {
          "  --against JVM        compare with these JVMs; may be repeated\n"
          "  --lines              tell the lines of a method apart\n"
          "  --count N            how many methods to list (20)\n"
-         "  --no-recompile       leave hot code as it is compiled, and so blame inlined methods wrongly\n",
+         "\nHot code is compiled anew first, so that inlined methods are blamed rightly, where no running loop is "
+         "slowed.\n\n"
+         "  --recompile          there too; such a loop is interpreted until it returns\n"
+         "  --no-recompile       nowhere\n",
          FLAGS_JOB | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_INTERVAL) | FLAG_BIT(FLAG_OUTPUT) |
                  FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_AGAINST) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_COUNT) |
-                 FLAG_BIT(FLAG_NO_RECOMPILE)},
+                 FLAG_BIT(FLAG_RECOMPILE) | FLAG_BIT(FLAG_NO_RECOMPILE)},
 	{"jfr", "start|list|dump|stop|summary|print|report|flame ...", "run Flight Recorder, and read its files",
          "  omis jfr start [JVM]...   begin a recording, which goes on until it is stopped\n"
          "  omis jfr list [JVM]...    recordings, whoever began them\n"

@@ -1,0 +1,268 @@
+/* What the profiles measure, against workloads whose answer is known. */
+#include <dirent.h>
+#include <inttypes.h>
+
+#include "tests/harness/tool.h"
+
+/* What the stacks with this method, or label, add up to. NULL is all. */
+static int64_t total_in(const struct omis_reply *reply, const char *column, const char *method)
+{
+	int64_t total = 0;
+
+	for (size_t i = 0; i < omis_reply_count(reply); i++) {
+		const struct omis_value *frames = omis_row_get(row_at(reply, i), "frames");
+		bool has = !method;
+
+		for (size_t at = 0; !has && at < omis_value_length(frames); at++)
+			has = !strcmp(omis_value_text(omis_value_get(omis_value_item(frames, at), "method")), method);
+		total += has ? cell_number(reply, i, column) : 0;
+	}
+	return total;
+}
+
+static void assert_near(int64_t found, int64_t wanted, int percent)
+{
+	assert_in_range(found, wanted - wanted * percent / 100, wanted + wanted * percent / 100);
+}
+
+/* Gives the CPU time that the spinner has had meanwhile. */
+static int64_t let_spin(struct puppet *puppet, int64_t time)
+{
+	int64_t before = puppet_number(puppet, "Busy cpu");
+	int64_t now;
+
+	EVENTUALLY(poll(NULL, 0, 20) >= 0 && (now = puppet_number(puppet, "Busy cpu")) - before >= time);
+	return now - before;
+}
+
+/* The JIT has compiled it before the agent comes. */
+static struct puppet *start_spinner(struct omis **tool, const char *const *options)
+{
+	cluster_start();
+	struct puppet *puppet = puppet_start("a", "cart", options);
+
+	puppet_tell(puppet, "Busy spin");
+	let_spin(puppet, 700 * MILLISECOND);
+	attach(*tool = tool_connect(NULL, NULL), puppet);
+	return puppet;
+}
+
+/* Chance alone can be three points off in a short profile, so it adds further ones, up to a bound. */
+static void check_split(struct omis *tool, struct puppet *puppet)
+{
+	static const struct {
+		const char *method;
+		int share;
+	} parts[] = {{"sixty", 60}, {"thirty", 30}, {"ten", 10}};
+	int64_t sums[COUNT_OF(parts)] = {0};
+	int64_t all = 0;
+	bool is_near = false;
+
+	for (int round = 0; !is_near; round++) {
+		REQUIRE(round < 8);
+		ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false)");
+		let_spin(puppet, 2 * SECOND);
+		const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1])");
+
+		assert_lacks(rows_text(reply), "blamed wrongly");
+		all += total_in(reply, "samples", "spin");
+		is_near = round > 0;
+		for (size_t i = 0; i < COUNT_OF(parts); i++) {
+			sums[i] += total_in(reply, "samples", parts[i].method);
+			is_near &= llabs(sums[i] * 1000 / all - parts[i].share * 10) <= 30;
+		}
+		print_message("%.1f, %.1f and %.1f%%\n", 100.0 * (double)sums[0] / (double)all,
+		              100.0 * (double)sums[1] / (double)all, 100.0 * (double)sums[2] / (double)all);
+	}
+}
+
+TEST(inlined_methods_get_their_shares_after_a_late_attach)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_spinner(&tool, WORDS("-XX:+UseSerialGC"));
+	bool discards_all = strcmp(cell(ask_ok(tool, ":profile_start([j_1])"), 0, "recompiled"), "all") == 0;
+	int64_t time = let_spin(puppet, 500 * MILLISECOND);
+	const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1])");
+
+	assert_near(total_in(reply, "value", "spin"), time, 15);
+	assert_int_equal(total_in(reply, "value", NULL), total_in(reply, "samples", NULL) * 10 * MILLISECOND);
+	if (!discards_all) {
+		assert_true(jdk_version() > 17);
+		assert_contains(rows_text(reply), "blamed wrongly");
+		assert_row(ask_ok(tool, ":profile_start([j_1], \"cpu\", null, true); profile_stop([j_1])"), 0, OK,
+		           "recompiled=hot");
+	}
+	check_split(tool, puppet);
+}
+
+TEST(a_running_loop_is_not_sent_to_the_interpreter_unasked)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_spinner(&tool, WORDS(agent_option("a")));
+
+	assert_row(ask_ok(tool, ":profile_start([j_1])"), 0, OK, "recompiled=none");
+	let_spin(puppet, 300 * MILLISECOND);
+	assert_contains(rows_text(ask_ok(tool, ":profile_stop([j_1])")), "--recompile");
+}
+
+TEST(allocations_add_up_to_what_the_jvm_has_counted)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Busy allocate 1");
+	const struct omis_reply *reply = ask(tool, ":profile_start([j_1], \"alloc\", 128KiB)");
+
+	if (jdk_version() == 8) {
+		assert_row(reply, 0, UNSUPPORTED, "came with JDK 11");
+		return;
+	}
+	assert_row(reply, 0, OK, "interval=128KiB");
+	int64_t bytes = puppet_number(puppet, "Busy allocate 8000");
+
+	reply = ask_ok(tool, ":profile_stop([j_1], \"alloc\")");
+	print_message("%" PRId64 " of %" PRId64 " bytes\n", total_in(reply, "value", "allocate"), bytes);
+	assert_near(total_in(reply, "value", "allocate"), bytes, 5);
+	assert_near(total_in(reply, "value", "[byte[]]"), bytes / 4, 20);
+	assert_int_equal(total_in(reply, "value", "[long[]]"), total_in(reply, "value", "small"));
+}
+
+TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Busy queue");
+	puppet_tell(puppet, "Busy spin");
+	ask_ok(tool, ":profile_start([j_1], \"wall\", 5ms); profile_start([j_1], \"lock\", 5ms)");
+	int64_t began = clock_steady();
+
+	let_spin(puppet, 1500 * MILLISECOND);
+	int64_t time = clock_steady() - began;
+	const struct omis_reply *wall = ask_ok(tool, ":profile_stop([j_1], \"wall\")");
+	const struct omis_reply *lock = ask_ok(tool, ":profile_stop([j_1], \"lock\")");
+
+	assert_near(total_in(wall, "value", "rest"), total_in(wall, "value", "spin"), 15);
+	assert_near(total_in(wall, "value", "acquire"), time, 50);
+	assert_int_equal(total_in(lock, "value", "rest") + total_in(lock, "value", "spin"), 0);
+	assert_near(total_in(lock, "value", "enter"), total_in(lock, "value", "acquire"), 15);
+	assert_near(total_in(lock, "value", "acquire"), time, 50);
+	assert_int_equal(total_in(lock, "value", "[ReentrantLock]"), total_in(lock, "value", "acquire"));
+	assert_true(total_in(lock, "value", "[monitor]") >= total_in(lock, "value", "enter"));
+}
+
+TEST(stacks_are_merged_across_jvms_and_nodes)
+{
+	cluster_start();
+	nlm_start("b", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	for (int i = 0; i < 3; i++) {
+		struct puppet *puppet = puppet_start(i ? "a" : "b", "cart", NULL);
+
+		puppet_tell(puppet, "Busy queue");
+		attach(tool, puppet);
+	}
+	ask_ok(tool, ":profile_start([j_1, j_2, j_3], \"lock\")");
+	attach(tool, puppet_start("b", "idle", NULL));
+	const struct omis_reply *reply = ask(tool, ":profile_stop([])");
+	size_t at = row_with(reply, "method=acquire");
+	const struct omis_value *jvms = omis_row_get(row_at(reply, at), "jvms");
+	int64_t samples = 0;
+
+	assert_int_equal(count_in(rows_text(reply), "Busy, method=acquire,"), 1);
+	assert_int_equal(count_in(rows_text(reply), "frames=[]"), 3);
+	assert_matches(cell(reply, at, "jvms"), "?{jvm=j_1,*{jvm=j_2,*{jvm=j_3,*");
+	for (size_t i = 0; i < omis_value_length(jvms); i++)
+		samples += omis_value_int(omis_value_get(omis_value_item(jvms, i), "samples"));
+	assert_int_equal(cell_number(reply, at, "samples"), samples);
+	assert_matches(cell(reply, at, "frames"), "*class=Busy, method=acquire, file=Busy.java, line=[1-9]*");
+	assert_row(reply, omis_reply_count(reply) - 1, FAILED, "no such profile");
+}
+
+static bool has_thread(pid_t pid, const char *name)
+{
+	DIR *tasks = opendir(format("/proc/%d/task", pid));
+	bool found = false;
+
+	REQUIRE(tasks);
+	for (const struct dirent *entry; (entry = readdir(tasks));)
+		found |= strstr(process_run(WORDS("cat", format("/proc/%d/task/%s/comm", pid, entry->d_name))).out,
+		                name) != NULL;
+	closedir(tasks);
+	return found;
+}
+
+TEST(two_tools_have_their_own_rates_and_leave_nothing_behind)
+{
+	struct omis *fine;
+	struct puppet *puppet = start_spinner(&fine, NULL);
+	struct omis *coarse = tool_connect(NULL, NULL);
+
+	ask_ok(coarse, ":profile_start([j_1], \"cpu\", 8ms, false)");
+	ask_ok(fine, ":profile_start([j_1], \"cpu\", 1ms, false)");
+	assert_row(ask(fine, ":profile_start([j_1], \"cpu\")"), 0, FAILED, "already");
+	int64_t time = let_spin(puppet, 1500 * MILLISECOND);
+
+	assert_near(total_in(ask_ok(coarse, ":profile_stop([j_1])"), "samples", "spin"), time / (8 * MILLISECOND), 30);
+	time += let_spin(puppet, 300 * MILLISECOND);
+	assert_near(total_in(ask_ok(fine, ":profile_stop([j_1])"), "samples", "spin"), time / MILLISECOND, 20);
+
+	ask_ok(fine, ":profile_start([j_1], \"cpu\", null, false); profile_start([j_1], \"wall\")");
+	assert_true(has_thread(puppet->pid, "omis-sampler"));
+	tool_close(fine);
+	EVENTUALLY(!has_thread(puppet->pid, "omis-sampler"));
+	assert_string_equal(process_run(WORDS("cat", format("/proc/%d/timers", puppet->pid))).out, "");
+	/* The JVM then exits with a profile running. */
+	ask_ok(coarse, ":profile_start([j_1], \"cpu\", 1ms, false)");
+	puppet_stop(puppet);
+}
+
+TEST(brief_threads_deep_stacks_and_the_collector_are_seen_while_classes_come_and_go)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "reload");
+	ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false); profile_start([j_1], \"wall\", 1ms)");
+	puppet_tell(puppet, "Busy flit 50");
+	puppet_tell(puppet, "Busy dive");
+	for (int i = 0; i < 20; i++)
+		puppet_tell(puppet, "gc");
+	const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1], \"cpu\")");
+
+	assert_true(total_in(reply, "samples", "burn") > 100);
+	assert_true(total_in(reply, "samples", "[truncated]") > 0);
+	assert_true(total_in(reply, "samples", "[VM Thread]") + total_in(reply, "samples", "[GC Thread]") +
+	                    total_in(reply, "samples", "[java]") + total_in(reply, "samples", "[GC task thread]") >
+	            0);
+	assert_true(total_in(ask_ok(tool, ":profile_stop([j_1])"), "samples", "tick") > 0);
+}
+
+TEST(wrong_kinds_and_intervals_are_named)
+{
+	struct omis *tool;
+
+	start_attached(&tool, NULL);
+	check_outcome(OMIS(":profile_start([j_1], \"heap\")"), 2, "", "one of cpu, wall, alloc, lock");
+	check_outcome(OMIS(":profile_start([j_1], \"cpu\", 10us)"), 2, "", "from 1ms to 1h");
+	check_outcome(OMIS(":profile_start([j_1], \"cpu\", 10)"), 2, "", "from 1ms to 1h");
+	assert_row(ask(tool, ":profile_start([j_1], \"alloc\", 10ms)"), 0, FAILED, "size, such as 512KiB");
+	assert_row(ask(tool, ":profile_start([j_1], \"wall\", 1MiB)"), 0, FAILED, "duration, such as 10ms");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(inlined_methods_get_their_shares_after_a_late_attach),
+		WORLD_TEST(a_running_loop_is_not_sent_to_the_interpreter_unasked),
+		WORLD_TEST(allocations_add_up_to_what_the_jvm_has_counted),
+		WORLD_TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock),
+		WORLD_TEST(stacks_are_merged_across_jvms_and_nodes),
+		WORLD_TEST(two_tools_have_their_own_rates_and_leave_nothing_behind),
+		WORLD_TEST(brief_threads_deep_stacks_and_the_collector_are_seen_while_classes_come_and_go),
+		WORLD_TEST(wrong_kinds_and_intervals_are_named),
+	};
+
+	return RUN_TESTS(tests);
+}
