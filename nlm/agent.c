@@ -100,6 +100,14 @@ void agent_load_unasked(struct jvm *jvm)
 		give_up(jvm, status, problem.text);
 }
 
+/* Whoever may only observe gets no file, whatever a JVM says. */
+static void take_file(struct jvm *jvm, const Wire__Produced *produced)
+{
+	if (process_refresh(&jvm->process))
+		files_add(jvm->nlm, &jvm->process, true, produced->path,
+		          produced->role == ROLE_CONTROL ? ROLE_CONTROL : ROLE_MODIFY);
+}
+
 static void on_message(void *data, Wire__Message *message)
 {
 	struct jvm *jvm = data;
@@ -107,11 +115,10 @@ static void on_message(void *data, Wire__Message *message)
 	if (message->body_case == WIRE__MESSAGE__BODY_EXIT)
 		jvm->exit_code = (uint8_t)message->exit->code;
 	else if (message->body_case == WIRE__MESSAGE__BODY_PRODUCED)
-		files_add(jvm->nlm, &jvm->process, true, message->produced->path,
-		          role_from_wire(message->produced->role));
+		take_file(jvm, message->produced);
 	else if (jvm->child.link)
 		router_child_message(&jvm->nlm->router, &jvm->child, message);
-	if (message->body_case == WIRE__MESSAGE__BODY_ROWS && jvm->child.link)
+	if (jvm->child.link)
 		uplink_throttle(jvm->nlm, jvm->child.link);
 }
 

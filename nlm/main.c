@@ -40,10 +40,9 @@ static bool is_busy(void *data)
 static void on_reload(void *data, const struct settings *old)
 {
 	struct nlm *nlm = data;
-	enum role ceiling = nlm->daemon.live.ceiling;
 
 	tools_review(&nlm->router);
-	uplink_review(nlm, ceiling && ceiling < (old->ceiling ? old->ceiling : ROLE_MODIFY));
+	uplink_review(nlm, old->ceiling);
 	roster_apply_policy(nlm);
 }
 

@@ -53,6 +53,8 @@ struct uplink {
 	bool welcomed;
 	bool joined; /* the NDU has the inventory */
 	bool claiming;
+	bool is_newcomer;     /* this is its first link to this cluster */
+	struct link_peer ndu; /* the last that welcomed it, whose rules it may still have */
 	struct relay relay;
 	struct standing *standings;
 	size_t standing_count;

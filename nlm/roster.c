@@ -196,7 +196,8 @@ static enum scan_verdict examine(void *data, pid_t pid)
 	                    .pidfd = -1,
 	                    .is_child = creations_include(nlm, pid),
 	                    .exit_code = -1};
-	if (process_read(pid, &jvm->process) && is_jvm(jvm)) {
+	/* It may have given up root, and become a JVM, between the first two. */
+	if (process_read(pid, &jvm->process) && is_jvm(jvm) && process_refresh(&jvm->process)) {
 		verdict = SCAN_JVM;
 		jvm->directory = process_directory(pid, &jvm->arena);
 		identity_read(&jvm->process, &nlm->daemon.live.labels, &jvm->arena, &jvm->identity);

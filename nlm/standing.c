@@ -9,6 +9,7 @@ struct standing {
 	uint64_t request, tool;
 	bool is_claimed; /* by the NDU that is connected now */
 	bool is_spent;
+	bool is_stale; /* the ceiling has risen, so JVMs that it was denied may take it now */
 	struct timer *expiry;
 	struct deputy *deputy;
 	struct buffer spool; /* frames */
@@ -54,7 +55,9 @@ static void send_or_keep(void *data, Wire__Event *event)
 		link_send(standing->nlm->uplink.link, FRAME(EVENT, event, event));
 		return;
 	}
+	/* That is told last, since the NDU takes nothing after it. */
 	standing->is_spent |= event->spent;
+	event->has_spent = event->spent = false;
 	FRAME_SET(*event, is_late, true);
 	/* The answer to the claim says how many JVMs it covers by then. */
 	event->has_reached = false;
@@ -66,6 +69,9 @@ static void deliver(void *data, Wire__Event *event)
 {
 	struct standing *standing = data;
 
+	/* A JVM that is over its budget has removed its own trap. With nobody to turn a rule on again, the others go
+	 * on. */
+	event->has_spent = event->spent = false;
 	if (!standing->is_claimed && standing->deputy && event->has_fields)
 		deputy_run(standing->deputy, event);
 	else
@@ -116,6 +122,33 @@ static void on_expiry(void *data)
 	end(standing->nlm, standing);
 }
 
+static void send_notice(void *data, Wire__Rows *batch)
+{
+	struct standing *standing = data;
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.request = standing->request;
+	notice.rows = &batch;
+	notice.n_rows = 1;
+	send_or_keep(standing, &notice);
+}
+
+/* An NDU that was away cannot know that the node has lost the rule meanwhile. For one that was not, this ends the gap.
+ */
+static void report_gap(struct standing *standing, const char *event)
+{
+	struct value unknown[] = {value_string("count"), VALUE_OF_NULL};
+	struct answer answer;
+
+	answer_open_named(&answer, event, 0, send_notice, standing);
+	answer_add(&answer, token_of_node(standing->nlm->router.node), STATUS_DROPPED,
+	           arena_printf(&answer.arena,
+	                        "node %s has been without this rule until now, and has kept no events for it",
+	                        standing->nlm->name),
+	           value_record(unknown, 1));
+	answer_close(&answer);
+}
+
 static void add(struct nlm *nlm, const Wire__Call *call)
 {
 	struct standing *standing = malloc(sizeof(*standing));
@@ -135,6 +168,8 @@ static void add(struct nlm *nlm, const Wire__Call *call)
 	nlm->uplink.standing_count++;
 	plain.has_standing = false;
 	plain.standing.len = 0;
+	if (call->is_patient && !nlm->uplink.is_newcomer)
+		report_gap(standing, call->service);
 	if (standing->expiry)
 		relay_call(&nlm->uplink.relay, &plain, (struct trap_sink){is_congested, deliver, standing});
 	else
@@ -164,7 +199,7 @@ bool standings_take(struct nlm *nlm, const Wire__Message *message)
 	                                                                     : 0);
 	bool is_rule = call && call->request && call->has_standing;
 
-	if (standing && is_rule && standing->tool == call->tool) {
+	if (standing && is_rule && standing->tool == call->tool && !standing->is_stale) {
 		claim(standing, call);
 		return true;
 	}
@@ -198,6 +233,12 @@ void standings_await_claims(struct nlm *nlm)
 	for (struct standing *standing = nlm->uplink.standings; standing; standing = standing->next)
 		if (!standing->is_claimed)
 			timer_start(standing->expiry, LIMIT_UNCLAIMED);
+}
+
+void standings_outdate(struct nlm *nlm)
+{
+	for (struct standing *standing = nlm->uplink.standings; standing; standing = standing->next)
+		standing->is_stale = true;
 }
 
 void standings_end(struct nlm *nlm)

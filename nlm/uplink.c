@@ -81,7 +81,9 @@ static void take_welcome(struct nlm *nlm, const Wire__Welcome *welcome)
 		link_close(uplink->link, "the peer is not an NDU, or runs as another user who is not root");
 		return;
 	}
-	if (welcome->cluster != nlm->cluster || welcome->node != nlm->router.node) {
+	link_identify(uplink->link, &uplink->ndu);
+	uplink->is_newcomer = welcome->cluster != nlm->cluster || welcome->node != nlm->router.node;
+	if (uplink->is_newcomer) {
 		tools_dismiss(&nlm->router, "the node has joined another cluster");
 		standings_end(nlm);
 		roster_forget_numbers(nlm);
@@ -234,14 +236,18 @@ void uplink_close(struct nlm *nlm, const char *reason)
 	timer_free(uplink->redial);
 }
 
-void uplink_review(struct nlm *nlm, bool is_ceiling_lower)
+void uplink_review(struct nlm *nlm, enum role old_ceiling)
 {
-	struct problem problem = {"its ceiling has been lowered, so it joins again"};
+	struct problem problem = {"its ceiling has changed, so it joins again"};
+	enum role before = old_ceiling ? old_ceiling : ROLE_MODIFY;
+	enum role now = nlm->daemon.live.ceiling ? nlm->daemon.live.ceiling : ROLE_MODIFY;
 
-	if (!is_ceiling_lower &&
-	    !(nlm->uplink.welcomed && access_is_revoked(&nlm->daemon.live, nlm->uplink.link, &problem)))
+	if (access_revokes(&nlm->daemon.live, &nlm->uplink.ndu, &problem) || now < before)
+		standings_end(nlm);
+	else if (now > before)
+		standings_outdate(nlm);
+	else
 		return;
-	standings_end(nlm);
 	if (nlm->uplink.welcomed)
 		link_close(nlm->uplink.link, problem.text);
 }

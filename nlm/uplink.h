@@ -13,7 +13,7 @@ void uplink_join(struct nlm *nlm);
 void uplink_report(struct nlm *nlm, uint64_t jvm, bool added);
 
 /* After a reload. Ending the link ends all that tools hold, and the NDU then sets their conditional requests again. */
-void uplink_review(struct nlm *nlm, bool is_ceiling_lower);
+void uplink_review(struct nlm *nlm, enum role old_ceiling);
 void uplink_pass_tallies(struct nlm *nlm, Wire__Tallies *tallies);
 /* After an agent's rows: while the NDU is slow to take them, that agent waits. */
 void uplink_throttle(struct nlm *nlm, struct link *agent);

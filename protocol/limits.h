@@ -93,6 +93,8 @@
 #define RULE_RATE_DEFAULT 1000    /* events that one JVM sends each second */
 #define LIMIT_RULE_FILE (8 * MIB) /* past this, or a quarter of the rule's size, the next file begins */
 #define LIMIT_RULE_FILES 4096
+#define LIMIT_RULE_OPEN_EVENTS                                                                                         \
+	(32 * MIB) /* rows that wait for the rest of their event; more are written as they come */
 #define LIMIT_RULE_SIZE (LIMIT_RULE_FILES * LIMIT_RULE_FILE / 2)
 #define LIMIT_NODE_SPOOL (16 * MIB)   /* events of all rules that an NLM keeps while the NDU is away */
 #define LIMIT_DEPUTY_FIRINGS 32       /* events of one of their requests whose actions it runs at once meanwhile */
@@ -100,7 +102,10 @@
 
 /* The agent */
 #define LIMIT_AGENT_JOBS 4096
+#define LIMIT_AGENT_JOB_MEMORY (64 * MIB) /* of those; one tool's may take half */
+/* Each lower role may bring these two only to half as much, so that it cannot keep out a rule. */
 #define LIMIT_AGENT_TRAPS 1024
+#define LIMIT_AGENT_TRAP_MEMORY (64 * MIB)
 #define LIMIT_AGENT_BACKLOG (2 * MIB)       /* past this, events are dropped and workers wait */
 #define LIMIT_AGENT_CALL_MEMORY (256 * MIB) /* indexes and caches of one call; 500,000 classes fit */
 #define LIMIT_AGENT_EVENT_MEMORY (1 * MIB)

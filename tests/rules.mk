@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so)
+WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so poser)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
@@ -73,6 +73,9 @@ $(DEBUGGER): tests/bench/Debugger.java
 
 $(BUILD)/tests/workloads/lib%.so: $(BUILD)/obj/tests/workloads/%.o $(HARNESS) $(REWRITER) $(PROTOCOL)
 	$(call link,-shared)
+
+$(BUILD)/tests/workloads/poser: $(BUILD)/obj/tests/workloads/poser.o
+	$(call link)
 
 ELDER_LINKING = $(AGENT_LINKING) -Wl,--wrap=handlers_offer
 $(BUILD)/tests/workloads/libelder.so: $(BUILD)/obj/tests/workloads/elder.o $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL)

@@ -10,6 +10,7 @@
 struct trap {
 	struct trap *prev, *next;
 	struct arena arena;
+	size_t size; /* of the arena, when it was set */
 	struct call call;
 	struct site site;
 	struct value node, jvm; /* tokens */

@@ -11,7 +11,7 @@
 /* For the list. Never held across a call into the JVM. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trap *traps;
-static size_t trap_count;
+static size_t trap_count, trap_memory;
 static atomic_uint_least64_t removals;
 /* So that no sender finds a table empty while another thread is still moving its counts. */
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
@@ -58,6 +58,7 @@ static void remove_matching(bool all, uint64_t request)
 			continue;
 		DL_DELETE(traps, trap);
 		trap_count--;
+		trap_memory -= trap->size;
 		trap->removed = true;
 		if (trap->hooked)
 			lanes_remove(trap->hooked);
@@ -94,13 +95,18 @@ static void tell_history(const struct trap *trap)
 
 static bool enlist(struct trap *trap)
 {
+	unsigned halvings = ROLE_MODIFY - trap->call.role;
+
+	trap->size = trap->arena.total;
 	tell_history(trap);
 	pthread_mutex_lock(&lock);
-	bool room = trap_count < LIMIT_AGENT_TRAPS;
+	bool room = trap_count < (size_t)LIMIT_AGENT_TRAPS >> halvings &&
+	            trap_memory + trap->size <= LIMIT_AGENT_TRAP_MEMORY >> halvings;
 
 	if (room) {
 		DL_APPEND(traps, trap);
 		trap_count++;
+		trap_memory += trap->size;
 	}
 	pthread_mutex_unlock(&lock);
 	return room;
@@ -128,8 +134,8 @@ enum status traps_add(const Wire__Call *message, struct problem *problem)
 		if (status != STATUS_OK)
 			return status;
 	}
-	problem_write(problem, "the JVM has %d conditional requests already, or no memory; delete some",
-	              LIMIT_AGENT_TRAPS);
+	problem_write(problem,
+	              "the JVM has no room for more conditional requests of this role; delete some, or bind less");
 	return STATUS_FAILED;
 }
 

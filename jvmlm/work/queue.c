@@ -5,10 +5,16 @@
 bool queue_has_room(const struct queue *queue, uint64_t tool)
 {
 	size_t own = 0;
+	size_t own_memory = 0;
+	size_t memory = 0;
 
-	for (const struct job *job = queue->jobs; job; job = job->next)
+	for (const struct job *job = queue->jobs; job; job = job->next) {
 		own += job->call.tool == tool;
-	return queue->count < LIMIT_AGENT_JOBS && own < LIMIT_TOOL_JOBS;
+		own_memory += job->call.tool == tool ? job->arena.total : 0;
+		memory += job->arena.total;
+	}
+	return queue->count < LIMIT_AGENT_JOBS && own < LIMIT_TOOL_JOBS && memory < LIMIT_AGENT_JOB_MEMORY &&
+	       own_memory < LIMIT_AGENT_JOB_MEMORY / 2;
 }
 
 void queue_add(struct queue *queue, struct job *job)

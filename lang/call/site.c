@@ -80,6 +80,9 @@ bool site_pack(const struct request *request, struct site_limits limits, struct 
 
 		note_reads(call->arguments, arena, &reads);
 		trap.forward |= !call->at_event;
+		/* What is passed over would be missing from the sums, with no word of it. */
+		if (service_is(call->service, SERVICE_TALLIES))
+			limits.cooldown = 0;
 		if (!call->at_event)
 			continue;
 		wire__trap_action__init(&actions[i]);

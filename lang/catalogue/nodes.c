@@ -24,6 +24,7 @@ const struct service catalogue_nodes[] = {
 			{"arch", VALUE_STRING, "the processor's architecture", GROUP_DETAIL},
 			{"uptime", VALUE_DURATION, "since the host booted", GROUP_DETAIL},
 			{"version", VALUE_STRING, "the NLM's release", GROUP_DETAIL},
+			{"ceiling", VALUE_STRING, "the highest role that it allows", GROUP_DETAIL},
 			{"disks", VALUE_LIST, "mount, size and free of each local file system", GROUP_DETAIL},
 			{"network", VALUE_LIST, "interface, received and sent of each network interface",
                          GROUP_DETAIL}),

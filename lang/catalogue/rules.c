@@ -42,6 +42,7 @@ const struct service catalogue_rules[] = {
                          "how many JVMs, or nodes, have taken the widest of its requests since the NDU started"},
 			{"fired", VALUE_INT, "events, dropped and aggregated ones included"},
 			{"dropped", VALUE_INT, "events that are known to be missing from its files"},
+			{"gaps", VALUE_INT, "rows in its files that say where nothing was watched, such as at a break"},
 			{"last_fired", VALUE_TIME, "of the latest event in its files"},
 			{"cooldown", VALUE_DURATION, "for each JVM"}, {"size", VALUE_SIZE, "that its files may take"},
 			{"used", VALUE_SIZE, "that they do take"},
@@ -51,6 +52,9 @@ const struct service catalogue_rules[] = {
 			{"problem", VALUE_STRING, "why it is broken, or its rows cannot be written"},
 			{"text", VALUE_STRING, "as it was added"}),
 		.summary = "Describes standing rules.",
+		.notes = "After a crash of the NDU, the counts lack up to a second. With no name, a rule of a higher "
+			 "role "
+			 "shows only its name, state, owner and role.",
 		.example = ":rule_get_info()",
 	},
 	{

@@ -1,5 +1,6 @@
 #include "lang/router/router.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -54,8 +55,29 @@ void router_child_fail(struct child *child, enum status status, const char *erro
 	fanout_fail_parts(child, false, status, error);
 }
 
+/* A row about another JVM becomes one about its sender. */
+static void own_rows(const struct child *jvm, Wire__Rows *batch, char *name, size_t size)
+{
+	struct token token;
+
+	for (Wire__Row **row = batch->rows; row < batch->rows + batch->n_rows; row++) {
+		if (!token_parse((*row)->object, strlen((*row)->object), &token) || !token.jvm ||
+		    token.jvm == jvm->token.jvm)
+			continue;
+		snprintf(name, size, "j_%" PRIu64, jvm->token.jvm);
+		(*row)->object = name;
+	}
+}
+
 void router_child_message(struct router *router, struct child *child, Wire__Message *message)
 {
+	bool is_jvm = child->token.kind == KIND_JVM;
+	char name[32];
+
+	if (is_jvm && message->body_case == WIRE__MESSAGE__BODY_ROWS)
+		own_rows(child, message->rows, name, sizeof(name));
+	for (size_t i = 0; is_jvm && message->body_case == WIRE__MESSAGE__BODY_EVENT && i < message->event->n_rows; i++)
+		own_rows(child, message->event->rows[i], name, sizeof(name));
 	if (message->body_case == WIRE__MESSAGE__BODY_ROWS)
 		fanout_take_rows(child, message->rows);
 	else if (message->body_case == WIRE__MESSAGE__BODY_PROGRESS)

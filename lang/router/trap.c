@@ -451,7 +451,8 @@ void traps_take_event(struct router *router, const struct child *child, Wire__Ev
 {
 	struct trap *trap = find(router, event->request);
 
-	if (!trap || trap->fires_here)
+	/* What a node has kept is a rule's, and a tool may have taken the number of one that is deleted. */
+	if (!trap || trap->fires_here || (child->token.kind == KIND_NODE && event->is_late && !trap->call.is_standing))
 		return;
 	if (child->token.kind == KIND_JVM) {
 		FRAME_SET(*event, jvm, child->token.jvm);

@@ -512,6 +512,12 @@ static bool is_allowed(struct run *run)
 		const struct action *action = i ? request->calls[i - 1] : request->event;
 
 		if (action && !service_allows(action->service, run->tool->role, &problem)) {
+			if (run->tool->role == run->tool->router->settings->ceiling)
+				problem_write(&problem,
+				              "%s needs the %s role, and this node allows %s at most; its NLM's "
+				              "ceiling says so",
+				              action->service->name, role_name(action->service->role),
+				              role_name(run->tool->role));
 			fail(run, action, STATUS_DENIED, problem.text);
 			allowed = false;
 		}

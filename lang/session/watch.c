@@ -17,6 +17,7 @@ struct watch {
 	struct submission *submission;
 	const struct request *request;
 	struct arena arena;
+	size_t memory; /* that counts for the tool */
 	Wire__Call trap;
 	struct site_limits limits;
 	uint64_t matched, fired, dropped;
@@ -94,10 +95,11 @@ static void report_drops(struct watch *watch, const Wire__Event *event)
 	                        value_token(event->jvm ? token_format(&answer.arena, &jvm) : NULL)};
 
 	answer_add(&answer, token_of_request(watch->number), STATUS_DROPPED,
-	           event->is_late ? "the NDU was away, and the node had no more room for these events"
-	                          : "events came faster than they could be delivered, or than the request's rate "
-	                            "allows; narrow it with "
-	                            "`where`, aggregate, or read faster",
+	           event->is_late
+	                   ? "the NDU was away, and these events came too fast, or the node had no more room for them"
+	                   : "events came faster than they could be delivered, or than the request's rate "
+	                     "allows; narrow it with "
+	                     "`where`, aggregate, or read faster",
 	           value_record(cells, 2));
 	answer_close(&answer);
 }
@@ -161,6 +163,7 @@ static void destroy(struct tool *tool, struct watch *watch)
 	submission_unuse(watch->submission);
 	DL_DELETE(tool->watches, watch);
 	tool->watch_count--;
+	tool->memory -= watch->memory;
 	arena_free(&watch->arena);
 	free(watch);
 }
@@ -184,6 +187,15 @@ static bool keep_trap(struct watch *watch, const struct call *event)
 	if (copy)
 		watch->trap = *copy;
 	return copy != NULL;
+}
+
+/* The router's trap takes about as much again. */
+static bool charge(struct tool *tool, struct watch *watch)
+{
+	if (tool->memory + 2 * watch->arena.total > LIMIT_TOOL_MEMORY)
+		return false;
+	tool->memory += watch->memory = 2 * watch->arena.total;
+	return true;
 }
 
 /* A tool's word on its old number holds only if that can mean nothing else. */
@@ -239,6 +251,10 @@ uint64_t watch_define(const struct root_call *root, struct submission *submissio
 	tool->watch_count++;
 	if (!keep_trap(watch, root->call))
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "the request is too large; split it");
+	else if (!charge(tool, watch))
+		answer_fail(root->answer, (struct token){0}, STATUS_FAILED,
+		            "the requests of one tool may take %zu MiB together; delete some, or bind less",
+		            LIMIT_TOOL_MEMORY / MIB);
 	else if ((former && former->state == WIRE__WATCH__STATE__DISABLED) || enable(root, watch))
 		return number;
 	destroy(tool, watch);

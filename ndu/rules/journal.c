@@ -11,9 +11,16 @@
 #include <unistd.h>
 
 #include "protocol/base/clock.h"
+#include "protocol/base/containers.h"
 #include "protocol/daemon/log.h"
 
 #define EXTENSION ".trace"
+
+struct open_event {
+	struct open_event *prev, *next;
+	uint64_t serial;
+	struct trace_writer records; /* only its buffer */
+};
 
 void journal_path(const struct journal *journal, uint32_t part, char path[PATH_MAX])
 {
@@ -71,8 +78,9 @@ static void begin_next(struct journal *journal)
 {
 	trace_close(&journal->writer);
 	journal->older_bytes += size_of(journal, journal->last++);
-	while (journal->first < journal->last && (journal->older_bytes + part_size(journal) > journal->most ||
-	                                          journal->last - journal->first >= LIMIT_RULE_FILES)) {
+	/* The part that is just closed stays, even if one event has filled it beyond the size. */
+	while (journal->first + 1 < journal->last && (journal->older_bytes + part_size(journal) > journal->most ||
+	                                              journal->last - journal->first >= LIMIT_RULE_FILES)) {
 		uint64_t size = size_of(journal, journal->first);
 		char path[PATH_MAX];
 
@@ -112,14 +120,50 @@ uint64_t journal_open(struct journal *journal, const char *directory, uint64_t m
 	return serial;
 }
 
+static bool close_event(struct journal *journal, struct open_event *event)
+{
+	struct buffer *out = &journal->writer.out;
+
+	buffer_add(out, event->records.out.data, event->records.out.length);
+	bool fits = !out->failed;
+
+	out->failed = false;
+	journal->open_bytes -= event->records.out.length;
+	DL_DELETE(journal->open, event);
+	buffer_free(&event->records.out);
+	free(event);
+	return fits;
+}
+
+static bool add_record(struct journal *journal, const Wire__Event *message)
+{
+	bool waits = message->more && journal->open_bytes < LIMIT_RULE_OPEN_EVENTS;
+	struct open_event *event;
+
+	DL_SEARCH_SCALAR(journal->open, event, serial, message->serial);
+	if (!event && waits && (event = calloc(1, sizeof(*event)))) {
+		event->serial = message->serial;
+		DL_APPEND(journal->open, event);
+	}
+	if (!event)
+		return trace_add(&journal->writer, message, clock_wall(), false);
+	size_t before = event->records.out.length;
+	bool fits = trace_add(&event->records, message, clock_wall(), false);
+
+	journal->open_bytes += event->records.out.length - before;
+	return (waits || close_event(journal, event)) && fits;
+}
+
 uint64_t journal_add(struct journal *journal, const Wire__Event *event)
 {
 	/* An event is counted at its last message. */
 	uint64_t count = event->has_time && !event->more ? 1 + event->n_later : 0;
 	Wire__Event plain = *event;
 
+	for (size_t i = 0; !event->has_time && !event->dropped && i < event->n_rows; i++)
+		journal->gaps += event->rows[i]->n_rows && (*event->rows[i]->rows)->status != STATUS_OK;
 	plain.has_id = plain.has_position = false;
-	if (trace_add(&journal->writer, &plain, clock_wall(), false)) {
+	if (add_record(journal, &plain)) {
 		journal->waiting += count;
 		return 0;
 	}
@@ -142,7 +186,7 @@ void journal_add_gap(struct journal *journal, int64_t count, const char *error)
 	struct value cells[] = {value_string("count"), count < 0 ? VALUE_OF_NULL : value_int(count)};
 	struct answer answer;
 
-	answer_open_named(&answer, "rule_add", 0, journal_add_notice, journal);
+	answer_open_named(&answer, "rule", 0, journal_add_notice, journal);
 	answer_add(&answer, (struct token){0}, STATUS_DROPPED, error, value_record(cells, 1));
 	answer_close(&answer);
 }
@@ -161,6 +205,8 @@ uint64_t journal_flush(struct journal *journal, bool is_between_events)
 {
 	uint64_t count = journal->waiting;
 
+	while (is_between_events && journal->open)
+		close_event(journal, journal->open);
 	if (journal->has_gap)
 		journal_add_gap(journal, (int64_t)journal->lost,
 		                "the NDU could not write these events; its disk was probably full");
@@ -181,12 +227,14 @@ uint64_t journal_flush(struct journal *journal, bool is_between_events)
 	journal->has_gap = false;
 	journal->lost = 0;
 	*journal->problem.text = '\0';
-	if ((uint64_t)journal->writer.size >= (is_between_events ? 1 : 2) * part_size(journal))
+	if ((uint64_t)journal->writer.size >= part_size(journal))
 		begin_next(journal);
 	return 0;
 }
 
 void journal_close(struct journal *journal)
 {
+	while (journal->open)
+		close_event(journal, journal->open);
 	trace_close(&journal->writer);
 }

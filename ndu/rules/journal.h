@@ -15,6 +15,9 @@ struct journal {
 	uint64_t waiting; /* events in the writer's buffer */
 	uint64_t lost;    /* that could not be written, and that no record tells of yet */
 	bool has_gap;
+	uint64_t gaps;           /* notices that something was not watched */
+	struct open_event *open; /* whose further messages have yet to come */
+	size_t open_bytes;
 	struct problem problem; /* of the last write, or empty */
 };
 
@@ -22,7 +25,7 @@ struct journal {
 uint64_t journal_open(struct journal *journal, const char *directory, uint64_t most);
 /* Both give how many events they have lost. */
 uint64_t journal_add(struct journal *journal, const Wire__Event *event);
-/* The next file begins only between events, unless this one is far too long. */
+/* An event is written once it is whole, so that it is in one file. With `is_between_events`, none is waited for. */
 uint64_t journal_flush(struct journal *journal, bool is_between_events);
 /* A `dropped` row about the rule as a whole. A negative count is unknown. */
 void journal_add_gap(struct journal *journal, int64_t count, const char *error);

@@ -20,6 +20,11 @@ uint64_t rule_dropped(const struct rule *rule)
 	return rule->counts.dropped + rule->tool.dropped;
 }
 
+uint64_t rule_gaps(const struct rule *rule)
+{
+	return rule->counts.gaps + rule->journal.gaps;
+}
+
 void rule_describe(const struct rule *rule, struct answer *answer)
 {
 	char path[PATH_MAX];
@@ -163,8 +168,10 @@ static void on_soon(void *data)
 
 static void save_counts(struct rule *rule)
 {
-	if (rule->saved_fired != rule_fired(rule) && !*rule->journal.problem.text && shelf_save_counts(rule))
-		rule->saved_fired = rule_fired(rule);
+	uint64_t count = rule_fired(rule) + rule_gaps(rule);
+
+	if (rule->saved_count != count && !*rule->journal.problem.text && shelf_save_counts(rule))
+		rule->saved_count = count;
 }
 
 /* It also tries again what a full disk has refused. */
@@ -229,7 +236,7 @@ void rule_start(struct rule *rule)
 	script.timeout = state->timeout;
 	script.is_resumed = !rule->is_new;
 	rule->is_running = true;
-	rule->saved_fired = rule_fired(rule);
+	rule->saved_count = rule_fired(rule) + rule_gaps(rule);
 	tool->last_serial = journal_open(&rule->journal, rule->directory, state->size);
 	if (script.is_resumed)
 		journal_add_gap(&rule->journal, -1,

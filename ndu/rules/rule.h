@@ -22,8 +22,8 @@ struct rule {
 	size_t watch_count;
 	struct journal journal;
 	State__Counts counts; /* from before this NDU started, but for the time */
-	uint64_t saved_fired;
-	bool has_news; /* that its file lacks */
+	uint64_t saved_count; /* of events and gaps together */
+	bool has_news;        /* that its file lacks */
 	struct timer *soon, *beat;
 
 	/* While it is being added: */
@@ -42,6 +42,7 @@ void rule_flush(struct rule *rule);
 
 uint64_t rule_fired(const struct rule *rule);
 uint64_t rule_dropped(const struct rule *rule);
+uint64_t rule_gaps(const struct rule *rule);
 /* The columns that rule_add and rule_get_info share. */
 void rule_describe(const struct rule *rule, struct answer *answer);
 

@@ -149,6 +149,7 @@ static void describe(struct rule *rule, struct answer *answer)
 	answer_number(answer, "added", state->added);
 	answer_number(answer, "fired", (int64_t)rule_fired(rule));
 	answer_number(answer, "dropped", (int64_t)rule_dropped(rule));
+	answer_number(answer, "gaps", (int64_t)rule_gaps(rule));
 	answer_number(answer, "last_fired", rule->counts.last_fired ? rule->counts.last_fired : -1);
 	answer_number(answer, "cooldown", state->cooldown ? state->cooldown : -1);
 	answer_number(answer, "size", (int64_t)state->size);
@@ -156,6 +157,15 @@ static void describe(struct rule *rule, struct answer *answer)
 	answer_set(answer, "parts", parts);
 	answer_set(answer, "text",
 	           value_string_repaired(&answer->arena, (const char *)state->text.data, state->text.len));
+}
+
+/* For a lower role, in a list of all. */
+static void describe_briefly(const struct rule *rule, struct answer *answer)
+{
+	answer_text(answer, "name", rule->name);
+	answer_text(answer, "state", state_of(rule));
+	answer_text(answer, "owner", rule->state.owner);
+	answer_text(answer, "role", role_name(rule->tool.role));
 }
 
 static void rule_get_info(struct ndu *ndu, const struct root_call *root)
@@ -167,7 +177,10 @@ static void rule_get_info(struct ndu *ndu, const struct root_call *root)
 		if (rule->is_new || (glob.type == VALUE_STRING && !text_matches(glob.text, rule->name)))
 			continue;
 		any = true;
-		if (may_touch(root, rule)) {
+		if (glob.type != VALUE_STRING && rule->is_running && root->tool->role < rule->tool.role) {
+			describe_briefly(rule, root->answer);
+			answer_row(root->answer, NO_OBJECT);
+		} else if (may_touch(root, rule)) {
 			describe(rule, root->answer);
 			answer_row(root->answer, NO_OBJECT);
 		}
@@ -227,6 +240,12 @@ static void rule_delete(struct ndu *ndu, const struct root_call *root)
 	log_line("%s has deleted the rule %s", root->tool->name, rule->name);
 	rule_free(rule);
 	answer_row(root->answer, NO_OBJECT);
+	for (const struct child *child = ndu->router.children; child; child = child->next)
+		if (!child->link && !((const struct node *)child)->is_stopped)
+			answer_fail(
+				root->answer, child->token, STATUS_UNREACHABLE,
+				"node %s is away, and may go on with the rule until it is back, or its NLM restarts",
+				((const struct node *)child)->name);
 }
 
 bool rules_serve(void *ndu, const struct root_call *root)

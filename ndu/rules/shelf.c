@@ -49,6 +49,7 @@ bool shelf_save_counts(const struct rule *rule)
 
 	counts.fired = rule_fired(rule);
 	counts.dropped = rule_dropped(rule);
+	FRAME_SET(counts, gaps, rule_gaps(rule));
 	return file_join(path, rule->directory, COUNTS_FILE) && state_save(path, &counts.base, false);
 }
 

@@ -255,6 +255,12 @@ void identity_read(const struct process *process, const struct value *node_label
 	buffer_free(&reader.environment);
 }
 
+/* What the kernel says of a JVM, which it cannot claim for itself. */
+static bool is_origin(const char *key)
+{
+	return !strcmp(key, "unit") || !strcmp(key, "container") || !strcmp(key, "pod") || !strcmp(key, "pod_uid");
+}
+
 struct value identity_labels(const struct identity *identity, struct arena *arena)
 {
 	const struct value *kinds[] = LABEL_KINDS(identity);
@@ -262,7 +268,8 @@ struct value identity_labels(const struct identity *identity, struct arena *aren
 
 	for (size_t k = 0; k < COUNT_OF(kinds); k++)
 		for (size_t i = 0; i < value_item_count(kinds[k]); i += 2)
-			if (!value_field(&all, kinds[k]->items[i].text))
+			if (!value_field(&all, kinds[k]->items[i].text) &&
+			    !(kinds[k] == &identity->labels && is_origin(kinds[k]->items[i].text)))
 				value_add_field(arena, &all, kinds[k]->items[i].text, kinds[k]->items[i + 1]);
 	return all;
 }
@@ -283,14 +290,16 @@ bool identity_matches(const struct identity *identity, const char *selector)
 	if (glob && glob - selector <= LIMIT_GLOB_BYTES) {
 		*(char *)mempcpy(key, selector, (size_t)(glob - selector)) = '\0';
 		for (size_t k = 0; k < COUNT_OF(kinds) && !value; k++)
-			value = value_field(kinds[k], key);
+			value = kinds[k] == &identity->labels && is_origin(key) ? NULL : value_field(kinds[k], key);
+		if (is_origin(key))
+			return value && text_matches(glob + 1, value->text);
 	}
 	if (value && text_matches(glob + 1, value->text))
 		return true;
 	/* jps shows a main class without its package. */
 	const char *dot = identity->is_class ? strrchr(identity->name, '.') : NULL;
 
-	return text_matches(selector, identity->name) || (dot && strcmp(selector, dot + 1) == 0);
+	return text_matches(selector, identity->name) || (dot && text_matches(selector, dot + 1));
 }
 
 int identity_flag(const struct identity *identity, const char *flag)

@@ -80,6 +80,7 @@ bool process_read(pid_t pid, struct process *process)
 			.inner_pid = (pid_t)status_number(status, "\nNSpid:", 32, 10),
 			.uid = (uid_t)status_number(status, "\nUid:", 1, 10),
 			.gid = (gid_t)status_number(status, "\nGid:", 1, 10),
+			.capabilities = status_number(status, "\nCapEff:", 0, 16),
 			.catches_quit = status_number(status, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1,
 		};
 		read_groups(status, process);
@@ -96,6 +97,14 @@ bool process_refresh(struct process *process)
 
 	if (!process_read(process->pid, &now) || now.start_ticks != process->start_ticks)
 		return false;
+	/* It may have run a setuid program since it named its paths, so only root's credentials are followed. */
+	if (process->uid) {
+		now.uid = process->uid;
+		now.gid = process->gid;
+		now.group_count = process->group_count;
+		memcpy(now.groups, process->groups, sizeof(now.groups));
+	}
+	now.capabilities &= process->capabilities;
 	*process = now;
 	return true;
 }

@@ -21,6 +21,7 @@ struct process {
 	gid_t gid;
 	gid_t groups[LIMIT_PROCESS_GROUPS];
 	size_t group_count;
+	uint64_t capabilities;
 	bool catches_quit;
 };
 
@@ -38,7 +39,7 @@ struct process_map {
 
 /* False if it is gone. */
 bool process_read(pid_t pid, struct process *process);
-/* Reads it again. False if it is gone, or its pid is another's now. */
+/* Reads it again, but its rights never grow. False if it is gone, or its pid is another's now. */
 bool process_refresh(struct process *process);
 bool process_is_stopped(const struct process *process);
 int64_t process_age(const struct process *process);

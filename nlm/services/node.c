@@ -96,6 +96,8 @@ void node_get_info(const struct node_call *node)
 	answer_text(answer, "state", "up");
 	answer_text(answer, "version", OMIS_RELEASE);
 	answer_number(answer, "jvms", HASH_COUNT(node->nlm->jvms));
+	answer_text(answer, "ceiling",
+	            role_name(node->nlm->daemon.live.ceiling ? node->nlm->daemon.live.ceiling : ROLE_MODIFY));
 	answer_number(answer, "uptime", clock_since_boot());
 	if (uname(&system) == 0) {
 		answer_text(answer, "host", system.nodename);

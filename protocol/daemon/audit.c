@@ -14,6 +14,7 @@
 
 /* So that a tool with a low role cannot fill the disk, and lock the others out. */
 #define DENIAL_INTERVAL (100 * MILLISECOND)
+#define DENIAL_BURST (100 * DENIAL_INTERVAL)
 
 enum {
 	BRIEF_BYTES = 1000 /* of a denied request, and of a bound value */
@@ -82,13 +83,16 @@ static void describe(struct buffer *line, const struct audit_entry *entry, bool 
 bool audit_write(struct audit *audit, const struct audit_entry *entry, struct problem *problem)
 {
 	bool is_denied = entry->role < entry->needs;
+	int64_t now = clock_steady();
 	struct buffer line = {0};
 
-	if (is_denied && clock_steady() - audit->denied_at < DENIAL_INTERVAL) {
+	if (is_denied && audit->denials_paid_at - now >= DENIAL_BURST) {
 		audit->denials_skipped++;
 		return true;
 	}
-	audit->denied_at = is_denied ? clock_steady() : audit->denied_at;
+	if (is_denied)
+		audit->denials_paid_at =
+			(audit->denials_paid_at > now ? audit->denials_paid_at : now) + DENIAL_INTERVAL;
 	if (audit->fd >= 0) {
 		buffer_add_repeated(&line, '\n', audit->is_torn);
 		format_time(&line, clock_wall(), 3);

@@ -8,9 +8,9 @@
 #define AUDIT_VERSION 1
 
 struct audit {
-	int fd;       /* -1 where the lines go to the log */
-	bool is_torn; /* the last line was cut short */
-	int64_t denied_at;
+	int fd;                  /* -1 where the lines go to the log */
+	bool is_torn;            /* the last line was cut short */
+	int64_t denials_paid_at; /* when those written so far would be done, at their steady rate */
 	unsigned denials_skipped;
 };
 

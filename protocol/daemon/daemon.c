@@ -67,13 +67,15 @@ static void on_hangup(evutil_socket_t signal, short what, void *data)
 }
 
 /* Whoever can write in the directory can stand in for the daemon. */
-static bool claim_directory(const char *path, char absolute[PATH_MAX], struct problem *problem)
+static bool claim_directory(const char *path, const char *key, char absolute[PATH_MAX], struct problem *problem)
 {
 	struct stat info;
 
 	if (!file_make_directory(path) || !realpath(path, absolute) || stat(absolute, &info) != 0)
-		return problem_set(problem, "cannot use the directory %.500s: %s; choose another with --home", path,
-		                   strerror(errno));
+		return problem_set(
+			problem,
+			"cannot use the directory %.500s: %s; make it this user's, or choose another with --%s", path,
+			strerror(errno), key);
 	if (info.st_uid != geteuid() || (info.st_mode & S_IWOTH))
 		return problem_set(problem, "other users can write in %.500s; use a directory of your own", path);
 	return true;
@@ -155,8 +157,8 @@ bool daemon_open(struct daemon *daemon, struct problem *problem)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	if (!claim_directory(home ? home : home_default(), daemon->home, problem) ||
-	    !claim_directory(state ? state : daemon->home, daemon->state_directory, problem) ||
+	if (!claim_directory(home ? home : home_default(), "home", daemon->home, problem) ||
+	    !claim_directory(state ? state : daemon->home, "state", daemon->state_directory, problem) ||
 	    !lock_home(daemon, problem) ||
 	    !audit_open(&daemon->audit, settings_text(&daemon->live, SETTING_AUDIT), problem))
 		return false;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,8 +21,28 @@ static bool take_address(void *settings, const char *text, struct problem *probl
 static bool take_selector(void *settings, const char *text, struct problem *problem)
 {
 	(void)settings;
+	if (strncmp(text, "jvms(", strlen("jvms(")) == 0)
+		return problem_set(problem, "write only what jvms() takes, such as cart* or zone=eu");
 	return strlen(text) <= LIMIT_GLOB_BYTES ||
 	       problem_set(problem, "a selector may have %d bytes at most", LIMIT_GLOB_BYTES);
+}
+
+/* What could match no certificate would leave it valid, with no word. */
+static bool take_revoked(void *settings, const char *text, struct problem *problem)
+{
+	const char *at = text + (strncasecmp(text, SERIAL_PREFIX, strlen(SERIAL_PREFIX)) ? 0 : strlen(SERIAL_PREFIX));
+
+	(void)settings;
+	while (isalnum((unsigned char)*at) || (*at && strchr("._-@:", *at)))
+		at++;
+	return !*at || strcasecmp(text, "omis NDU") == 0 ||
+	       problem_set(problem, "write one name or one serial number, with no wildcard; repeat the key for more");
+}
+
+static bool take_user(void *settings, const char *text, struct problem *problem)
+{
+	(void)settings;
+	return getpwnam(text) || problem_set(problem, "this host has no user %.80s", text);
 }
 
 static bool take_idle_exit(void *settings, const char *text, struct problem *problem)
@@ -106,7 +127,7 @@ const struct setting_spec setting_specs[SETTING_END] = {
 	[SETTING_AGENT] = {"agent", "FILE", "the agent (default: ../lib/" LOAD_LIBRARY_NAME " from this program)",
                            true},
 	[SETTING_RUN_AS] = {"run-as", "USER", "whose the JVMs of jvm_create are; as root, it refuses without this",
-                            true, false, true},
+                            true, false, true, take_user},
 	[SETTING_HOME] = {"home", "DIR", "its socket and lock (default: OMIS_HOME, or " HOME_SYSTEM ")"},
 	[SETTING_STATE] = {"state", "DIR", "what it keeps across restarts (default: the home)"},
 	[SETTING_LISTEN] = {"listen", "ADDRESS", "listen here as well as in the home", false, true,
@@ -115,7 +136,7 @@ const struct setting_spec setting_specs[SETTING_END] = {
 	[SETTING_GRANT] = {"grant", "GROUP=ROLE", "what the group's members may do on a Unix socket", false, true, true,
                            take_grant},
 	[SETTING_REVOKE] = {"revoke", "NAME|SERIAL", "refuse the certificates with this name or serial number", false,
-                            true, true},
+                            true, true, take_revoked},
 	[SETTING_AUDIT] = {"audit", "FILE", "record control and modify requests here (default: in the log)", false,
                            false, true},
 	[SETTING_IDLE_EXIT] = {"idle-exit", "DURATION", "end after this long unused", .take = take_idle_exit},

@@ -42,6 +42,8 @@ struct setting_spec {
 
 extern const struct setting_spec setting_specs[SETTING_END];
 
+#define SERIAL_PREFIX "serial="
+
 struct grant {
 	gid_t group;
 	enum role role;

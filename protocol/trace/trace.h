@@ -1,4 +1,4 @@
-/* The format of trace files, which docs/traces.md describes. */
+/* The format of trace files, which docs/rules.md describes. */
 #ifndef PROTOCOL_TRACE_TRACE_H
 #define PROTOCOL_TRACE_TRACE_H
 

@@ -1,6 +1,7 @@
 #include "tests/soak/subject.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -42,7 +43,8 @@ static int64_t allocated_bytes(const struct subject *subject)
 	struct pollfd gauge = {address_connect_unix(gauge_of(subject)), POLLIN};
 	size_t used;
 
-	REQUIRE(gauge.fd >= 0 && poll(&gauge, 1, PATIENCE / MILLISECOND) == 1);
+	if (gauge.fd < 0 || poll(&gauge, 1, PATIENCE / MILLISECOND) != 1)
+		FAIL("the gauge of %s does not answer: %s", subject->name, strerror(errno));
 	REQUIRE(read(gauge.fd, &used, sizeof(used)) == sizeof(used));
 	close(gauge.fd);
 	return (int64_t)used;

@@ -116,7 +116,7 @@ TEST(each_service_and_field_is_denied_below_its_role_by_the_ndu_and_by_a_ceiling
 		EVENTUALLY(OMIS(":jvm_get_memory([j_1])").status == 0);
 		assert_in_range(walk(owner, role, "its NLM's ceiling says so", true), count / 2, count);
 		assert_int_equal(walk(tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL), role,
-		                      "role, and this tool has", false),
+		                      "role, and this ", false),
 		                 count);
 		assert_lacks(rows_text(ask_ok(owner, ":jvm_get_info([j_1]) jvm_get_properties([j_1])")), "hunter2");
 		assert_int_equal(omis_reply_count(ask(owner, ":jvm_get_traps([j_1])")), 0);
@@ -126,7 +126,7 @@ TEST(each_service_and_field_is_denied_below_its_role_by_the_ndu_and_by_a_ceiling
 	puppet_tell(puppet, "moving");
 }
 
-TEST(a_lowered_ceiling_ends_what_it_forbids)
+TEST(a_lowered_ceiling_ends_what_it_forbids_and_a_raised_one_brings_it_back)
 {
 	start_ndu("");
 	struct process *nlm = nlm_start("a", WORDS("--config", write_file("nlm.conf", "", 0)));
@@ -148,6 +148,14 @@ TEST(a_lowered_ceiling_ends_what_it_forbids)
 	puppet_tell(puppet, "moving");
 	EVENTUALLY(strstr(OMIS("replay", "--rule", "peek").out, "ceiling"));
 	assert_int_equal(omis_reply_count(ask(owner, ":jvm_get_traps([j_1])")), 0);
+	assert_row(ask(operator, ":rule_get_info()"), 0, OK, "text=null");
+
+	reconfigure(nlm, "nlm.conf", "ceiling = control");
+	EVENTUALLY(strstr(rows_text(ask(owner, ":node_get_info([])")), "ceiling=control"));
+	puppet_tell(puppet, "Pulse 0");
+	assert_contains(OMIS("trace", "Pulse.beat", "j_1", "--for", "1ms").err, "a node's ceiling forbids");
+	reconfigure(nlm, "nlm.conf", "");
+	EVENTUALLY(strstr(rows_text(ask(owner, ":jvm_get_traps([j_1])")), "method_has_been_entered"));
 }
 
 static const char *openssl(const char *const *words)
@@ -160,13 +168,13 @@ TEST(a_revoked_or_expired_certificate_is_refused_and_told_which)
 	struct process *ndu = start_ndu("");
 	const char *laptop = certify("pki", WORDS("tool", "laptop", "--role", "control"));
 	const char *pager = certify("pki", WORDS("tool", "pager", "--role", "control"));
-	const char *serial = strchr(openssl(WORDS("x509", "-noout", "-serial", "-in", pager)), '=') + 1;
+	const char *serial = openssl(WORDS("x509", "-noout", "-serial", "-in", pager));
 	struct watch *watch = watch_start(tool_connect(LOOPBACK_NDU, laptop), "node_has_joined([]): print([$name])");
 	struct process *nlm =
 		nlm_launch(NULL, "a", WORDS("--ndu", LOOPBACK_NDU, "--tls", certify("pki", WORDS("node", "a"))));
 
 	watch_await(watch, "values=[a]");
-	reconfigure(ndu, "ndu.conf", format("revoke = laptop\nrevoke = a\nrevoke = %s", serial));
+	reconfigure(ndu, "ndu.conf", format("revoke = Laptop\nrevoke = a\nrevoke = %s", serial));
 	EVENTUALLY((omis_dispatch(watch->tool, 10), watch->ended));
 	assert_contains(omis_error(watch->tool), "the certificate of laptop has been revoked");
 	check_refused(LOOPBACK_NDU, pager, "the certificate of pager has been revoked");
@@ -229,6 +237,10 @@ TEST(the_audit_log_has_who_asked_for_what_or_it_does_not_run)
 	                      "serial=* role=observe needs=control verdict=denied request=\":jvm_run_gc(?j_8?)\"\n",
 	                      geteuid(), getpid()));
 
+	for (int i = 0; i < 30; i++)
+		ask(observer, ":jvm_run_gc([j_9])");
+	assert_int_equal(count_in(read_file(file), "[j_9]"), 30);
+
 	process_must(WORDS("mv", file, scratch("rotated")));
 	daemon_reload(ndu);
 	process_limit_files(ndu, 10);
@@ -244,12 +256,34 @@ TEST(the_audit_log_has_who_asked_for_what_or_it_does_not_run)
 	assert_int_equal(count_in(process_errors(ndu), "tool_set_limits(7)"), 300);
 }
 
+TEST(an_observer_cannot_fill_a_jvm_or_keep_a_rule_out)
+{
+	start_ndu("");
+	nlm_start("a", NULL);
+	struct puppet *puppet = puppet_start("a", "cart", NULL);
+	struct omis *observer = tool_connect(LOOPBACK_NDU, tool_credentials("pki", "observe"));
+	int taken = 0;
+
+	attach(tool_connect(NULL, NULL), puppet);
+	omis_bind_string(observer, "big", format("%1000000d", 0));
+	while (taken < 50 && !strstr(rows_text(ask(observer, "gc_has_ended([j_1]): print([big])")), "no room"))
+		taken++;
+	assert_in_range(taken, 1, LIMIT_AGENT_TRAP_MEMORY / 4 / MIB);
+	omis_bind_string(observer, "big", "");
+	while (taken < LIMIT_AGENT_TRAPS &&
+	       !strstr(rows_text(ask(observer, "gc_has_ended([j_1]): print([])")), "no room"))
+		taken++;
+	assert_in_range(taken, 1, LIMIT_AGENT_TRAPS / 4);
+	check_outcome(OMIS("rules", "add", "kept", "gc_has_ended([j_1]): print([])"), 0, "matched 1", "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(each_service_and_field_is_denied_below_its_role_by_the_ndu_and_by_a_ceiling),
-		WORLD_TEST(a_lowered_ceiling_ends_what_it_forbids),
+		WORLD_TEST(a_lowered_ceiling_ends_what_it_forbids_and_a_raised_one_brings_it_back),
 		WORLD_TEST(a_revoked_or_expired_certificate_is_refused_and_told_which),
+		WORLD_TEST(an_observer_cannot_fill_a_jvm_or_keep_a_rule_out),
 		WORLD_TEST(on_a_unix_socket_a_group_has_what_it_is_granted),
 		WORLD_TEST(the_audit_log_has_who_asked_for_what_or_it_does_not_run),
 	};

@@ -24,6 +24,10 @@ TEST(a_fault_names_the_file_the_line_and_the_key)
 	check_fault("bin/omis-nlm", "ndu =", "line 1, ndu: it needs a value");
 	check_fault("bin/omis-ndu", "ceiling = observe", "line 1, ceiling: only the NLM has it");
 	check_fault("bin/omis-ndu", "grant = no-such-group=observe", "line 1, grant: this host has no group");
+	check_fault("bin/omis-ndu", "revoke = alice, bob", "line 1, revoke: write one name or one serial");
+	check_fault("bin/omis-nlm", "never-attach = jvms(\"db*\")",
+	            "line 1, never-attach: write only what jvms() takes");
+	check_fault("bin/omis-nlm", "run-as = no-such-user", "line 1, run-as: this host has no user");
 	check_fault("bin/omis-ndu", "version = 2", "line 1, version: this omis reads version 1");
 	check_fault("bin/omis-ndu", "\nlisten", "line 2: write KEY = VALUE");
 	check_fault("bin/omis-ndu", format("audit = %9000d", 1), "line 1: a line may have");

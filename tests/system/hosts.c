@@ -234,6 +234,45 @@ TEST(a_jvms_links_lead_only_where_the_jvm_could_go)
 	assert_lacks(options_through(guest, outside), "+Inside");
 }
 
+TEST(a_process_that_becomes_root_gains_nothing_from_the_nlm)
+{
+	stage_need();
+	process_must(WORDS("install", "-D", built("tests/workloads/poser"), scratch("jdk/lib/server/libjvm.so")));
+	put(scratch("secret"), "JAVA_VERSION=\"secret\"\n", 0600);
+	REQUIRE(symlink(scratch("secret"), scratch("jdk/release")) == 0);
+	struct process *poser =
+		process_start(WORDS("setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "--inh-caps=+setuid",
+	                            "--ambient-caps=+setuid", scratch("jdk/lib/server/libjvm.so")));
+
+	EVENTUALLY(strstr(process_output(poser), "mapped"));
+	ndu_start(NULL);
+	nlm_start("a", WORDS("--only", format("pid=%d", poser->pid)));
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	assert_row(ask(tool, ":jvm_get_info([])"), 0, OK, "version=null");
+	process_close_input(poser);
+	EVENTUALLY(strstr(process_output(poser), "root"));
+	for (int i = 0; i < 2; i++)
+		assert_lacks(rows_text(ask(tool, ":jvm_get_info([])")), "version=secret");
+}
+
+TEST(root_with_no_capabilities_and_a_jvm_outside_any_pod_are_taken_for_what_they_are)
+{
+	stage_need();
+	struct puppet *guest =
+		guest_start(join_words(container(": >tmp/flags"), WORDS("setpriv", "--bounding-set=-all")),
+	                    "pod_uid=1234", WORDS("-XX:Flags=/tmp/flags", "-Domis.label.pod_uid=1234"));
+	const char *file = guest_path(guest, "/tmp/other");
+
+	put(file, "+Inside", 0644);
+	assert_contains(options_through(guest, "/tmp/other"), "+Inside");
+	REQUIRE(chown(file, NOBODY, NOBODY) == 0 && chmod(file, 0600) == 0);
+	assert_lacks(options_through(guest, "/tmp/other"), "+Inside");
+	cluster_start();
+	assert_row(ask(tool_connect(NULL, NULL), ":jvm_get_info(jvms(\"pod_uid=1234\"))"), 0, UNKNOWN_OBJECT,
+	           "nothing");
+}
+
 TEST(a_noexec_tmp_is_passed_over_or_named)
 {
 	stage_need();
@@ -450,6 +489,8 @@ int main(int argc, char **argv)
 		WORLD_TEST(an_agent_in_a_container_returns_to_a_new_nlm),
 		WORLD_TEST(a_door_admits_no_tool_and_goes_with_its_jvm),
 		WORLD_TEST(a_jvms_links_lead_only_where_the_jvm_could_go),
+		WORLD_TEST(a_process_that_becomes_root_gains_nothing_from_the_nlm),
+		WORLD_TEST(root_with_no_capabilities_and_a_jvm_outside_any_pod_are_taken_for_what_they_are),
 		WORLD_TEST(a_noexec_tmp_is_passed_over_or_named),
 		WORLD_TEST(a_read_only_tmp_is_named_and_agentpath_works_there),
 		WORLD_TEST(root_attaches_every_user_and_another_user_is_told_why_not),

@@ -216,6 +216,68 @@ TEST(a_bad_rule_is_refused_and_a_damaged_one_is_kept)
 	assert_int_equal(OMIS(format(":rule_add(\"brief\", \"%s\"); rule_delete(\"brief\")", good)).status, 0);
 }
 
+TEST(a_jvm_over_its_budget_stops_the_rule_there_alone)
+{
+	struct process *ndu = ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	struct puppet *busy = start_cart("cart-busy");
+	struct puppet *calm = start_cart("cart-calm");
+	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+
+	add_rule("beats", WORDS(":tool_set_limits(1000, 10ms)", BEATS " where $arg2 != \"\": print([$arg2, $arg1])"));
+	daemon_stop(ndu);
+	EVENTUALLY(strstr(process_errors(nlm), "no link to the NDU"));
+	EVENTUALLY((puppet_tell(busy, "Pulse 20000"), omis_reply_count(ask(near, ":jvm_get_traps([])")) == 1));
+	puppet_tell(calm, "Pulse 1 3");
+	ndu_start(NULL);
+	assert_matches(await_caught("beats", "xxx 1\n"), "*has disabled itself*xxx 1\n");
+	puppet_tell(calm, "Pulse 1 3");
+	await_caught("beats", "xxx 2\n");
+	assert_row(info("beats"), 0, OK, "state=enabled");
+	assert_true(cell_number(info("beats"), 0, "gaps") >= 2);
+}
+
+TEST(a_node_that_lost_a_rule_while_the_ndu_was_away_says_so)
+{
+	struct process *ndu = ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+
+	start_cart("cart");
+	add_rule("beats", WORDS(BEATS ": print([$arg1])"));
+	daemon_stop(ndu);
+	daemon_stop(nlm);
+	nlm = nlm_launch(NULL, "a", WORDS("--ndu", ndu_address()));
+	ndu_start(NULL);
+	await_caught("beats", "node a has been without this rule until now");
+	check_outcome(OMIS("replay", "--rule", "beats", "--until", "2001-01-01"), 0, "", "may reach into them");
+	assert_matches(OMIS("--json", "replay", "--rule", "beats").out,
+	               "{\"service\":\"rule\",*away*\"time\":\"2*\n{*");
+	OMIS("replay", "--rule", "beats", "-o", scratch("kept"));
+	check_outcome(OMIS("replay", "--rule", "beats", "-o", scratch("kept")), 2, "", "exists");
+	daemon_kill(nlm);
+	EVENTUALLY(strstr(caught("beats"), "node a has left"));
+	check_outcome(OMIS("rules", "delete", "beats"), 1, "is deleted", "may go on with the rule");
+}
+
+TEST(an_event_larger_than_the_rule_stays_whole_and_no_cooldown_thins_a_sum)
+{
+	ndu_start(NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+	const char *script = "user_event_has_been_raised(): print([\"head\"]); services(\"*\", 255); version(); "
+			     "services(\"*\", 255); print([\"tail\"])";
+
+	add_rule("large", WORDS("--size", "64KiB", script));
+	add_rule("sum", WORDS("--cooldown", "1h", "user_event_has_been_raised(): version(); @n = count()"));
+	for (int i = 1; i <= 3; i++) {
+		ask_ok(tool, ":user_event_raise(\"a\")");
+		EVENTUALLY(strstr(rows_text(ask(tool, ":rule_get_aggregations(\"sum\")")), format("value=%d", i)));
+		const char *text = await_caught("large", "tail\n");
+
+		assert_int_equal(count_in(text, "  head\n"), count_in(text, "  tail\n"));
+		assert_lacks(text, "not in the file");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +285,9 @@ int main(void)
 		WORLD_TEST(a_local_rule_goes_on_while_the_ndu_is_away),
 		WORLD_TEST(what_does_not_fit_while_the_ndu_is_away_is_counted),
 		WORLD_TEST(a_cooldown_is_for_each_jvm_and_the_files_keep_their_size),
+		WORLD_TEST(a_jvm_over_its_budget_stops_the_rule_there_alone),
+		WORLD_TEST(a_node_that_lost_a_rule_while_the_ndu_was_away_says_so),
+		WORLD_TEST(an_event_larger_than_the_rule_stays_whole_and_no_cooldown_thins_a_sum),
 		WORLD_TEST(a_full_disk_and_a_torn_file_lose_no_earlier_record),
 		WORLD_TEST(a_bad_rule_is_refused_and_a_damaged_one_is_kept),
 	};

@@ -222,7 +222,7 @@ const char *omis_row_event(const struct omis_row *row)
 
 int64_t omis_row_time(const struct omis_row *row)
 {
-	return row->reply->request ? row->reply->time : 0;
+	return row->reply->request || row->reply->kind == OMIS_REPLY_NOTICE ? row->reply->time : 0;
 }
 
 const struct omis_value *omis_row_columns(const struct omis_row *row)

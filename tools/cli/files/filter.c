@@ -77,6 +77,14 @@ static bool is_chosen_event(const char *glob, const struct omis_row *row)
 	       (text_matches(glob, omis_row_event(row)) || strcmp(glob, omis_row_request(row)) == 0);
 }
 
+bool filter_hides_gap(const struct filter *filter, const struct omis_reply *reply)
+{
+	const struct omis_row *row = omis_reply_row(reply, 0);
+
+	return omis_reply_kind(reply) == OMIS_REPLY_NOTICE && row && omis_row_status(row) == OMIS_STATUS_DROPPED &&
+	       omis_value_type(omis_row_get(row, "count")) == OMIS_NULL && !filter_takes(filter, reply);
+}
+
 bool filter_takes(const struct filter *filter, const struct omis_reply *reply)
 {
 	const struct omis_row *row;

@@ -12,6 +12,8 @@ struct filter {
 
 /* Exits for bad usage. */
 struct filter filter_from_flags(const struct cli *cli);
+/* A break, whose length is unknown, that only the times leave out. */
+bool filter_hides_gap(const struct filter *filter, const struct omis_reply *reply);
 bool filter_takes(const struct filter *filter, const struct omis_reply *reply);
 
 #endif

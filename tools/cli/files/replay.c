@@ -26,7 +26,7 @@ struct replay {
 
 	uint64_t id;
 	bool is_counting;
-	int64_t counted;
+	int64_t counted, hidden_gaps;
 	int64_t to_skip, to_show; /* events */
 	struct omis_trace *output;
 	char day[sizeof("2026-03-01")];
@@ -76,6 +76,7 @@ static void on_reply(const struct omis_reply *reply, void *data)
 	struct replay *replay = data;
 	bool is_event = omis_reply_kind(reply) == OMIS_REPLY_EVENT;
 
+	replay->hidden_gaps += !replay->is_counting && filter_hides_gap(&replay->filter, reply);
 	if (omis_reply_kind(reply) == OMIS_REPLY_END || (!is_event && !omis_reply_count(reply)) ||
 	    !filter_takes(&replay->filter, reply))
 		return;
@@ -146,6 +147,10 @@ static void play(struct replay *replay, int64_t last)
 		cli_note("the rule's earlier events have been removed, to keep it within its size");
 	for (; first < replay->source_count && replay->to_show; first++)
 		read_source(replay, first);
+	if (replay->hidden_gaps)
+		cli_note("a gap that was noted outside these times may reach into them; `--event none` alone lists all "
+		         "%" PRId64,
+		         replay->hidden_gaps);
 }
 
 static void take_rule(struct replay *replay, const struct omis_row *rule)
@@ -176,9 +181,13 @@ static void check_files(const struct cli *cli)
 			         cli->words[i], strerror(errno));
 		if (has_output && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
 			cli_exit(EXIT_USAGE, "%s is both read and written; give -o another file", cli->words[i]);
+		if (S_ISREG(input.st_mode) && !input.st_size)
+			cli_exit(EXIT_USAGE, "%s is empty, and so no trace file", cli->words[i]);
 		if (cli->flags[FLAG_LAST] && !S_ISREG(input.st_mode))
 			cli_exit(EXIT_USAGE, "--last reads twice, so %s must be a plain file", cli->words[i]);
 	}
+	if (has_output && S_ISREG(output.st_mode) && output.st_size)
+		cli_exit(EXIT_USAGE, "%s exists; remove it, or give -o another file", cli->flags[FLAG_OUTPUT]);
 }
 
 void job_replay(struct cli *cli)

@@ -74,6 +74,10 @@ static void note_problem(struct cli *cli, const struct omis_row *row)
 {
 	const char *problem = omis_value_text(omis_row_get(row, "problem"));
 
+	if (omis_value_type(omis_row_get(row, "matched")) == OMIS_INT &&
+	    !omis_value_int(omis_row_get(row, "matched")) &&
+	    strcmp(omis_value_text(omis_row_get(row, "state")), "enabled") == 0)
+		cli_note("%s matches nothing yet", omis_value_text(omis_row_get(row, "name")));
 	if (problem) {
 		cli_note("%s: %s", omis_value_text(omis_row_get(row, "name")), problem);
 		cli_raise_status(cli, EXIT_SOME_FAILED);
@@ -82,8 +86,8 @@ static void note_problem(struct cli *cli, const struct omis_row *row)
 
 static void list(struct cli *cli, const char *glob)
 {
-	static const char *const columns[] = {"name",  "state",   "owner",      "role", "matched",
-	                                      "fired", "dropped", "last_fired", "used", NULL};
+	static const char *const columns[] = {"name",    "state", "owner",      "role", "fired",
+	                                      "dropped", "gaps",  "last_fired", "used", NULL};
 	struct omis_reply *reply = ask(cli, "rule_get_info", glob);
 	const struct omis_row *row;
 	struct table table;
@@ -104,8 +108,9 @@ static void list(struct cli *cli, const char *glob)
 
 static void show_one(struct cli *cli, const struct omis_row *row)
 {
-	static const char *const columns[] = {"name",  "state",   "owner",    "role", "added", "requests", "matched",
-	                                      "fired", "dropped", "cooldown", "used", "size",  "file",     NULL};
+	static const char *const columns[] = {"name",     "state",   "owner", "role",    "added",
+	                                      "requests", "matched", "fired", "dropped", "gaps",
+	                                      "cooldown", "used",    "size",  "file",    NULL};
 	int64_t last = cli_number(cli, FLAG_LAST, INT64_MAX);
 	struct table table;
 

@@ -96,7 +96,9 @@ json_t *json_of_row(const struct omis_row *row)
 		json_pack("{s:s, s:s?, s:s, s:s*, s:s*, s:s*, s:o*}", "service", omis_row_service(row), "object",
 	                  omis_row_object(row), "status", omis_status_name(omis_row_status(row)), "error",
 	                  omis_row_error(row), "request", omis_row_request(row), "event", omis_row_event(row), "time",
-	                  omis_row_request(row) ? of_time(omis_row_time(row)) : NULL);
+	                  omis_row_request(row) || (omis_row_time(row) && omis_row_status(row) == OMIS_STATUS_DROPPED)
+	                          ? of_time(omis_row_time(row))
+	                          : NULL);
 
 	/* A column can never stand in for the envelope. */
 	must(json_object_update_missing(object, columns));

@@ -248,6 +248,7 @@ static void print_for_people(const struct omis_reply *reply)
 void rows_print(struct cli *cli, const struct omis_reply *reply)
 {
 	const struct omis_row *row = omis_reply_row(reply, 0);
+	bool has_failure = false;
 
 	if (row && omis_reply_kind(reply) == OMIS_REPLY_NOTICE && omis_row_status(row) == OMIS_STATUS_OK &&
 	    omis_value_text(omis_row_get(row, "note"))) {
@@ -259,7 +260,8 @@ void rows_print(struct cli *cli, const struct omis_reply *reply)
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
 		if (cli->flags[FLAG_JSON])
 			json_print_row(row);
-		if (omis_row_status(row) != OMIS_STATUS_OK)
+		has_failure |= omis_row_status(row) != OMIS_STATUS_OK;
+		if (has_failure)
 			cli_raise_status(cli, EXIT_SOME_FAILED);
 		else if (strcmp(omis_row_service(row), "csr_define") == 0 &&
 		         omis_reply_kind(reply) != OMIS_REPLY_NOTICE && !omis_value_int(omis_row_get(row, "matched")))

@@ -89,12 +89,19 @@ static bool may_read_values(struct cli *cli)
 {
 	if (cli->flags[FLAG_EXPLAIN] || cli->flags[FLAG_BRIEF])
 		return !cli->flags[FLAG_BRIEF];
-	struct omis_reply *reply = job_send(cli, ":tool_get_info()");
-	const char *role = omis_value_text(omis_row_get(omis_reply_row(reply, 0), "role"));
-	bool may = role && strcmp(role, "modify") == 0;
+	struct omis_reply *reply = job_send(
+		cli, arena_printf(&cli->arena, ":tool_get_info() node_get_info(%s, [\"ceiling\"])", job_targets(cli)));
+	const struct omis_row *row;
+	bool may = true;
 
-	if (!may)
-		cli_note("arguments and results are left out, since they need the modify role");
+	for (size_t i = 0; may && (row = omis_reply_row(reply, i)); i++) {
+		const char *role = omis_value_text(omis_row_get(row, i ? "ceiling" : "role"));
+
+		may = !role || strcmp(role, "modify") == 0;
+		if (!may)
+			cli_note("arguments and results are left out, since they need the modify role%s",
+			         i ? ", which a node's ceiling forbids" : "");
+	}
 	omis_reply_free(reply);
 	return may;
 }

@@ -1,0 +1,23 @@
+/* Under the name libjvm.so it passes for a JVM. At the end of its input it becomes root, as by a setuid program. */
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void *rest(void *unused)
+{
+	while (pause())
+		continue;
+	return unused;
+}
+
+int main(void)
+{
+	pthread_t thread;
+
+	/* A process with fewer threads is not looked at. */
+	if (pthread_create(&thread, NULL, rest, NULL) != 0 || pthread_create(&thread, NULL, rest, NULL) != 0 ||
+	    dprintf(STDOUT_FILENO, "mapped\n") < 0 || getchar() != EOF || setuid(0) != 0 ||
+	    dprintf(STDOUT_FILENO, "root\n") < 0)
+		return 1;
+	return pthread_join(thread, NULL);
+}
