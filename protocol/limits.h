@@ -158,4 +158,15 @@
 #define LIMIT_SNAPSHOT_VALUES 2000
 #define LIMIT_SNAPSHOT_TEXT 4096 /* characters of one string */
 
+/* Reading Flight Recorder files. A JVM ends a chunk at about 12 MiB, unless it is told otherwise. */
+#define LIMIT_JFR_MEMORY (1024 * MIB)       /* for each of a chunk's metadata, its constants, and one event's bytes */
+#define LIMIT_JFR_NESTING 64                /* records within records; the reader recurses this deep */
+#define LIMIT_JFR_NAME_BYTES 1024           /* of a type or a field */
+#define LIMIT_JFR_EVENT_WORK (64 * MIB)     /* bytes of constants read for one event, which may use one many times */
+#define LIMIT_JFR_EVENT_MEMORY (256 * MIB)  /* one event's values, in a tool */
+#define LIMIT_JFR_STREAM_CHUNK (1024 * MIB) /* a chunk from gzip or a pipe, which must be held whole */
+#define LIMIT_JFR_SORTED_EVENTS 1000000     /* of one chunk, that are put in order of time together */
+#define LIMIT_JFR_KEYS 100000               /* of one table of a summary or a report; the rest are summed as one */
+#define JFR_WINDOW_BYTES (64 * KIB)
+
 #endif
