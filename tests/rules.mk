@@ -35,10 +35,10 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(HARNESS) $(REWRITER) $(LANG
 	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
 
 $(BUILD)/tests/unit/corpus: $(BUILD)/obj/tests/unit/corpus.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/fuzz/fuzzer: $(BUILD)/obj/tests/fuzz/main.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
-	$(call link,$(PROTOBUF) -fsanitize=fuzzer)
+	$(call link,$(PROTOBUF) -lz -fsanitize=fuzzer)
 
 $(PERFDATA):
 	$(call step,GEN ,$(JAVA_HOME)/bin/java -XX:PerfDataSaveFile=$@ -version 2>/dev/null && test -s $@)
@@ -46,16 +46,16 @@ $(PERFDATA):
 # With the static library as users get it, beside the project's own helpers.
 SYSTEM_LIBRARIES := $(HARNESS) $(REWRITER) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)
 $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -ljansson -lcmocka)
+	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
 
 $(BUILD)/tests/bench: $(filter-out %/stand_in.o,$(call objects_in,tests/bench)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/stand-in: $(BUILD)/obj/tests/bench/stand_in.o $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF))
 
 $(BUILD)/tests/soak/soak: $(filter-out %/gauge.o,$(call objects_in,tests/soak)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/soak/libgauge.so: $(BUILD)/obj/tests/soak/gauge.o $(PROTOCOL)
 	$(call link,-shared)

@@ -137,6 +137,8 @@ enum jfr_status jfr_check_chunk(struct jfr_reader *reader);
 enum jfr_status jfr_types(struct jfr_reader *reader, const struct jfr_type **types, size_t *count);
 /* The next wanted event, in the file's order, which is not quite that of time. */
 enum jfr_status jfr_next_event(struct jfr_reader *reader, struct jfr_event *event);
+/* Goes back to the chunk's first event. */
+void jfr_rewind(struct jfr_reader *reader);
 
 /*
  * The event's fields as a record, all of it in the arena. A constant that is missing, lies within itself, or is deeper

@@ -225,6 +225,11 @@ static enum jfr_status await_flush(struct jfr_reader *reader)
 	return status || reader->chunk.is_finished || reader->chunk.size > size ? status : JFR_WAIT;
 }
 
+void jfr_rewind(struct jfr_reader *reader)
+{
+	reader->next = reader->chunk.offset + READER_HEADER_BYTES;
+}
+
 enum jfr_status jfr_next_chunk(struct jfr_reader *reader)
 {
 	const struct jfr_chunk *chunk = &reader->chunk;
@@ -236,7 +241,7 @@ enum jfr_status jfr_next_chunk(struct jfr_reader *reader)
 		return status;
 	metadata_forget(&reader->metadata);
 	pools_forget(&reader->pools);
-	reader->next = chunk->offset + READER_HEADER_BYTES;
+	jfr_rewind(reader);
 	return JFR_OK;
 }
 

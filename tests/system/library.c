@@ -133,7 +133,7 @@ TEST(cancel_ends_a_script_and_a_blocking_request_has_events_too)
 
 TEST(the_header_and_both_libraries_agree)
 {
-	const char *header = read_file(built("include/omis.h"));
+	const char *header = format("%s%s", read_file(built("include/omis.h")), read_file(built("include/omis_jfr.h")));
 	const char *shared = process_must(WORDS("nm", "-D", "--defined-only", "--just-symbols",
 	                                        "--without-symbol-versions", built("lib/libomis.so")));
 	const char *archive =

@@ -32,7 +32,8 @@ objects_in = $(call objects,$(call sources,$(1)))
 
 PROTOCOL_GEN := $(GEN)/protocol/wire/wire.pb-c.c $(GEN)/protocol/daemon/state.pb-c.c
 LANG_GEN := $(GEN)/lang/syntax/grammar.tab.c $(GEN)/lang/syntax/scanner.c
-HEADERS := $(PROTOCOL_GEN:.c=.h) $(GEN)/lang/syntax/grammar.tab.h $(BUILD)/include/omis.h
+HEADERS := $(PROTOCOL_GEN:.c=.h) $(GEN)/lang/syntax/grammar.tab.h $(BUILD)/include/omis.h \
+	$(BUILD)/include/omis_jfr.h
 
 # Archives, so that each program takes only what it uses.
 PROTOCOL := $(BUILD)/obj/protocol.a
@@ -40,7 +41,8 @@ LANG_ARCHIVE := $(BUILD)/obj/lang.a
 CLI := $(BUILD)/obj/cli.a
 LIBOMIS_OBJECTS := $(call objects_in,tools/libomis)
 
-PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-top omis-cert omis-ndu omis-nlm omis-example-heap)
+PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-top omis-cert omis-ndu omis-nlm omis-example-heap \
+	omis-example-pauses)
 LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc)
 
 all: $(PROGRAMS) $(LIBRARIES)
@@ -64,7 +66,7 @@ $(GEN)/%.tab.c $(GEN)/%.tab.h: %.y
 $(GEN)/%.c: %.l
 	$(call step,GEN ,flex -o $@ $<)
 
-$(BUILD)/include/omis.h: tools/libomis/omis.h
+$(BUILD)/include/%.h: tools/libomis/%.h
 	$(call step,CP  ,cp $< $@)
 
 $(BUILD)/obj/%.o: %.c | $(HEADERS)
@@ -120,7 +122,7 @@ lint-agent: $(BUILD)/lib/libjvmlm.so
 
 LIBOMIS_LINKING := -shared -Wl,--version-script=tools/libomis/exports.map,-soname,libomis.so.0,-z,defs
 $(BUILD)/lib/libomis.so.0: $(LIBOMIS_OBJECTS) $(PROTOCOL) tools/libomis/exports.map
-	$(call link,$(PROTOBUF) $(LIBOMIS_LINKING))
+	$(call link,$(PROTOBUF) -lz $(LIBOMIS_LINKING))
 
 $(BUILD)/lib/libomis.so: $(BUILD)/lib/libomis.so.0
 	$(call step,LN  ,ln -sf $(<F) $@)

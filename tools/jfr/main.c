@@ -1,0 +1,55 @@
+#include <string.h>
+
+#include "protocol/base/containers.h"
+#include "tools/jfr/subcommands.h"
+
+#define FLAGS_TABLES (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_COUNT))
+
+static const struct subcommand {
+	const char *name;
+	uint64_t flags;
+	void (*run)(struct cli *cli);
+} subcommands[] = {
+	{"summary", FLAGS_TABLES, summary_run},
+	{"print", FLAGS_TABLES | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH), print_run},
+	{"report", FLAGS_TABLES, report_run},
+};
+
+static const char *take_word(struct cli *cli)
+{
+	if (!cli->word_count)
+		return NULL;
+	cli->word_count--;
+	return *cli->words++;
+}
+
+static const struct subcommand *find_subcommand(struct cli *cli, const char *name)
+{
+	const char *known = "";
+
+	for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
+		if (name && strcmp(subcommands[i].name, name) == 0)
+			return &subcommands[i];
+		known = arena_printf(&cli->arena, "%s%s%s", known, i ? ", " : "", subcommands[i].name);
+	}
+	if (name)
+		cli_exit(EXIT_USAGE, "`omis jfr` has no \"%s\"; it has %s", name, known);
+	cli_exit(EXIT_USAGE, "`omis jfr` needs one of %s; see `omis help jfr`", known);
+}
+
+int main(int argc, char **argv)
+{
+	struct cli cli;
+
+	cli_open(&cli, argc, argv);
+	const char *name = take_word(&cli);
+
+	/* `omis` hands over its whole command line. */
+	if (name && strcmp(name, "jfr") == 0)
+		name = take_word(&cli);
+	const struct subcommand *subcommand = find_subcommand(&cli, name);
+
+	cli_allow_flags(&cli, subcommand->flags, arena_printf(&cli.arena, "jfr %s", subcommand->name));
+	subcommand->run(&cli);
+	return cli_close(&cli);
+}
