@@ -52,11 +52,14 @@ find_missing() {
 			need nftables has_program nft
 			need openssl has_program openssl
 			need tmux has_program tmux
+			need chromium has_program chromium
 			;;
 		lint)
 			need clang-format has_program clang-format
 			need clang-tidy has_program clang-tidy
 			need shellcheck has_program shellcheck
+			need eslint has_program eslint
+			need node-typescript has_program tsc
 			;;
 		fuzz)
 			need clang has_program clang

@@ -1,0 +1,48 @@
+/* Folded stacks, as flamegraph.pl reads them: "outer;inner WEIGHT", or for a comparison "outer;inner BEFORE AFTER". */
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/profile/model.h"
+
+static bool is_number(const char *text)
+{
+	return !text[strspn(text, "0123456789. ")];
+}
+
+/* No name may pass for two frames, a comment or a weight. */
+static void add_frame(struct buffer *out, const char *name)
+{
+	for (const char *at = name; *at; at++) {
+		size_t plain = strcspn(at, ";# ");
+
+		buffer_add(out, at, plain);
+		at += plain;
+		if (!*at)
+			break;
+		if (*at == ';' || at == name || (*at == ' ' && is_number(at + 1)))
+			buffer_printf(out, "\\x%02x", *at);
+		else
+			buffer_add_char(out, *at);
+	}
+}
+
+void stacks_write_folded(struct stacks *stacks, struct buffer *out)
+{
+	size_t count;
+	struct stacks_stack **sorted = stacks_sorted(stacks, &count);
+
+	/* Readers pass over a line that does not end in a number. */
+	for (size_t i = 0; i < stacks->gap_count; i++)
+		buffer_printf(out, "# partial (%s)\n", stacks->gaps[i]);
+	for (size_t i = 0; i < count; i++) {
+		const struct stacks_stack *stack = sorted[i];
+
+		for (size_t depth = 0; depth < stack->depth; depth++) {
+			buffer_add_string(out, depth ? ";" : "");
+			add_frame(out, stack->frames[depth]->name);
+		}
+		if (stacks->baseline_count)
+			buffer_printf(out, " %" PRId64, stacks_scale_baseline(stacks, stack->weights[GROUP_BASELINE]));
+		buffer_printf(out, " %" PRId64 "\n", stack->weights[GROUP_SUBJECT]);
+	}
+}
