@@ -22,8 +22,13 @@ all: $(BUILD)/bin/omis-profile
 $(BUILD)/bin/omis-profile: $(PROFILE_OWN) $(STACKS) $(CLI) $(PROTOCOL)
 	$(call link,$(STACKS_LIBRARIES))
 
+STACKS_TESTS := $(addprefix $(BUILD)/tests/unit/,stacks page)
+$(STACKS_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/harness.a $(STACKS) $(CLI) $(PROTOCOL)
+	$(call link,$(STACKS_LIBRARIES) -lcmocka)
+
 .PHONY: lint-page
 lint: lint-page
+# A Node.js that is not Debian's does not look where Debian keeps ESLint's modules.
 lint-page:
-	$(Q)eslint --max-warnings 0 $(PAGE_SCRIPTS)
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 $(PAGE_SCRIPTS)
 	$(Q)tsc --allowJs --checkJs --noEmit --strict --target es2019 --lib es2019,dom,dom.iterable --types '' $(PAGE_SCRIPTS)

@@ -9,6 +9,12 @@ enum {
 	COLUMNS_MOST = 5, /* of sources; more are summed up by their least, median and most */
 };
 
+/* With a decimal at any size, so that a column lines up. A negative share is unknown. */
+static const char *percent(struct arena *arena, double share)
+{
+	return share < 0 ? "-" : arena_printf(arena, "%.1f%%", 100 * share);
+}
+
 static void print_heading(const char *text)
 {
 	printf("\n%s%s%s\n", style(STYLE_BOLD), text, style(STYLE_PLAIN));
@@ -41,7 +47,7 @@ static void print_sources(struct stacks *stacks)
 		if (stacks->baseline_count)
 			table_add_text(&table, source->group == GROUP_BASELINE ? "against" : "these");
 		else
-			table_add_figure(&table, share_text(arena, share));
+			table_add_figure(&table, percent(arena, share));
 		table_add_text(&table, source->label);
 	}
 	putchar('\n');
@@ -56,8 +62,8 @@ static void print_oddities(struct ranking *ranking)
 	fputs(oddity->source ? "\n" : "", stdout);
 	for (; oddity->source; oddity++)
 		printf("%s%s stands out:%s it has %s in %s, and the median %s has %s.\n", style(STYLE_RED),
-		       oddity->source->name, style(STYLE_PLAIN), share_text(&stacks->arena, oddity->share),
-		       oddity->entry->location->name, stacks->noun, share_text(&stacks->arena, oddity->usual));
+		       oddity->source->name, style(STYLE_PLAIN), percent(&stacks->arena, oddity->share),
+		       oddity->entry->location->name, stacks->noun, percent(&stacks->arena, oddity->usual));
 }
 
 static void add_source_columns(struct table *table, const struct stacks *stacks)
@@ -75,8 +81,8 @@ static void add_source_columns(struct table *table, const struct stacks *stacks)
 static void add_share_in(struct table *table, const struct entry *entry, enum measure measure,
                          const struct stacks_source *source)
 {
-	table_add_figure(
-		table, share_text(table->arena, source->amount.weight ? ranking_share_in(entry, measure, source) : -1));
+	table_add_figure(table,
+	                 percent(table->arena, source->amount.weight ? ranking_share_in(entry, measure, source) : -1));
 }
 
 static void add_source_cells(struct table *table, struct ranking *ranking, const struct entry *entry,
@@ -109,7 +115,7 @@ static void print_top(struct ranking *ranking, enum measure measure)
 	for (struct entry **top = ranking_top(ranking, measure, measure == MEASURE_TOTAL); *top; top++) {
 		for (enum measure each = 0; each < MEASURE_END; each++)
 			table_add_figure(&table,
-			                 share_text(&stacks->arena, ranking_share(ranking, *top, each, GROUP_SUBJECT)));
+			                 percent(&stacks->arena, ranking_share(ranking, *top, each, GROUP_SUBJECT)));
 		add_source_cells(&table, ranking, *top, measure);
 		table_add_text(&table, (*top)->location->name);
 	}
@@ -128,8 +134,8 @@ static void print_changes(struct ranking *ranking, enum measure measure)
 		double against = ranking_share(ranking, *top, measure, GROUP_BASELINE);
 
 		table_add_figure(&table, arena_printf(arena, "%+.1f", 100 * (these - against)));
-		table_add_figure(&table, share_text(arena, these));
-		table_add_figure(&table, share_text(arena, against));
+		table_add_figure(&table, percent(arena, these));
+		table_add_figure(&table, percent(arena, against));
 		table_add_text(&table, (*top)->location->name);
 	}
 	print_heading(measure == MEASURE_SELF

@@ -53,6 +53,7 @@ find_missing() {
 			need openssl has_program openssl
 			need tmux has_program tmux
 			need chromium has_program chromium
+			need golang-go has_program go
 			;;
 		lint)
 			need clang-format has_program clang-format
