@@ -3,13 +3,14 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so)
+WORKLOADS := $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/jfr/.built \
+	$(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
 PERFDATA := $(BUILD)/tests/workloads/perfdata
 FUZZ_TARGETS := $(filter-out %/main.o,$(call objects_in,tests/fuzz))
-FUZZ_LIBRARIES := $(LIBOMIS_OBJECTS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
+FUZZ_LIBRARIES := $(BUILD)/obj/tests/harness/chunk.o $(LIBOMIS_OBJECTS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
 ifdef FUZZ
 CFLAGS += -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 endif
@@ -66,6 +67,10 @@ WORKLOAD_JARS := $(foreach jar,tomcat9-catalina tomcat9-coyote tomcat9-servlet-a
 WORKLOAD_FLAGS := -parameters -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_JARS))
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call javac,$(WORKLOAD_FLAGS))
+
+# Java 8 has had jdk.jfr since 8u262, but --release 8 hides it.
+$(BUILD)/tests/workloads/jfr/.built: $(wildcard tests/workloads/jfr/*.java)
+	$(subst --release 8,-source 8 -target 8,$(javac))
 
 # JDI is no part of the Java 8 platform, and the last --release counts.
 $(DEBUGGER): tests/bench/Debugger.java

@@ -6,10 +6,12 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/bench/bench.h"
+#include "tests/harness/flight.h"
 
 enum {
 	JVMS = 16,
@@ -349,11 +351,30 @@ static bool measure_footprint(void)
 	return met;
 }
 
+/* A small file shows the cost of starting, and a large one that of each event. */
+static bool measure_jfr(void)
+{
+	static const char *const modes[] = {"planted", "bulk"};
+	bool met = true;
+
+	for (size_t i = 0; i < COUNT_OF(modes); i++) {
+		const char *path = flight_record(modes[i]);
+		struct side peer = {{WORDS(which(jdk_tool("jfr")), "summary", path)}, 1};
+		struct side omis = {{WORDS(built("bin/omis"), "jfr", "summary", path)}, 1};
+		struct stat file;
+
+		REQUIRE(stat(path, &file) == 0);
+		met &= compare(format("JFR summary, %.1f MB", (double)file.st_size / 1e6), &peer, &omis, 3);
+	}
+	return met;
+}
+
 static const struct {
 	const char *name;
 	bool (*measure)(void);
 } parts[] = {{"speed", measure_speed},   {"pauses", measure_pauses},      {"footprint", measure_footprint},
-             {"events", measure_events}, {"timing", measure_timed_probe}, {"scale", measure_scale}};
+             {"events", measure_events}, {"timing", measure_timed_probe}, {"scale", measure_scale},
+             {"jfr", measure_jfr}};
 
 int main(int argc, char **argv)
 {

@@ -33,11 +33,11 @@ struct fuzz_target {
 	size_t header, heading;
 };
 
-extern const struct fuzz_target fuzz_request, fuzz_frame, fuzz_perfdata, fuzz_trace, fuzz_rewriter;
+extern const struct fuzz_target fuzz_request, fuzz_frame, fuzz_perfdata, fuzz_trace, fuzz_rewriter, fuzz_jfr;
 
 #define FUZZ_TARGETS                                                                                                   \
 	{                                                                                                              \
-		&fuzz_request, &fuzz_frame, &fuzz_perfdata, &fuzz_trace, &fuzz_rewriter                                \
+		&fuzz_request, &fuzz_frame, &fuzz_perfdata, &fuzz_trace, &fuzz_rewriter, &fuzz_jfr                     \
 	}
 
 #endif

@@ -13,6 +13,9 @@ static const struct subcommand {
 	{"summary", FLAGS_TABLES, summary_run},
 	{"print", FLAGS_TABLES | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH), print_run},
 	{"report", FLAGS_TABLES, report_run},
+	{"flame",
+         FLAGS_TABLES | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES),
+         flame_run},
 };
 
 static const char *take_word(struct cli *cli)

@@ -23,7 +23,7 @@ static const struct source {
 	const char *thread, *class, *weight;
 } sources[] = {
 	{"jdk.ExecutionSample", SAMPLE_CPU, RANK_LESSER, "sampledThread", "", ""},
-	{"jdk.CPUTimeSample", SAMPLE_CPU, RANK_BETTER, "eventThread", "", ""},
+	{"jdk.CPUTimeSample", SAMPLE_CPU, RANK_BETTER, "eventThread", "", "samplingPeriod"},
 	{"jdk.ObjectAllocationSample", SAMPLE_ALLOC, RANK_LESSER, "eventThread", "objectClass", "weight"},
 	{"jdk.ObjectAllocationInNewTLAB", SAMPLE_ALLOC, RANK_BETTER, "eventThread", "objectClass", "tlabSize"},
 	{"jdk.ObjectAllocationOutsideTLAB", SAMPLE_ALLOC, RANK_WITH_BETTER, "eventThread", "objectClass",
@@ -131,7 +131,11 @@ enum jfr_status samples_read(struct sampler *sampler, struct jfr_reader *reader,
 	sample->thread = field_text(&record, source->thread);
 	sample->class = field_text(&record, source->class);
 	sample->frames = frames && frames->type == VALUE_LIST ? *frames : value_list(NULL, 0);
-	sample->weight = source->kind == SAMPLE_CPU ? 1 : MAX(field_number(&record, source->weight), 0);
+	sample->weight = MAX(field_number(&record, source->weight), 0);
+	if (source->kind == SAMPLE_CPU) {
+		sample->period = sample->weight;
+		sample->weight = 1;
+	}
 	if (strcmp(source->class, "parkedClass") == 0 && !is_lock(sample->class))
 		sample->weight = 0;
 	return strcmp(source->weight, "weight") == 0 ? cut_first_weight(sampler, reader, event, arena, sample) : JFR_OK;

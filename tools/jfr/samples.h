@@ -17,6 +17,7 @@ struct sample {
 	int64_t weight;             /* 1, bytes or nanoseconds; 0 if the event is not to be counted */
 	const char *thread, *class; /* or NULL. The class is that of the new object, or of the lock */
 	struct value frames;        /* a list, innermost first */
+	int64_t period;             /* of a sample of the CPU that has its own, or 0 */
 	bool is_truncated;
 };
 

@@ -7,5 +7,6 @@
 void summary_run(struct cli *cli);
 void print_run(struct cli *cli);
 void report_run(struct cli *cli);
+void flame_run(struct cli *cli);
 
 #endif
