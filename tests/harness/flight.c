@@ -2,8 +2,10 @@
 
 struct process *flight_start(const char *mode, const char *path, const char *const *options)
 {
-	const char *const *java = WORDS(jdk_tool("java"), "-Xmx64m", format("-Djava.io.tmpdir=%s", scratch("")), "-cp",
-	                                built("tests/workloads/jfr"));
+	/* JDK 8 loses most samples of a compiled loop. */
+	const char *const *java =
+		WORDS(jdk_tool("java"), "-Xmx64m", "-XX:CompileCommand=exclude,Flight::spin",
+	              format("-Djava.io.tmpdir=%s", scratch("")), "-cp", built("tests/workloads/jfr"));
 
 	return process_start(join_words(join_words(java, options), WORDS("Flight", mode, path)));
 }

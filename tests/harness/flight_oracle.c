@@ -1,6 +1,5 @@
 /* flight_compare */
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -10,7 +9,6 @@
 #include "protocol/base/text.h"
 #include "tests/harness/flight.h"
 
-#define DEPTH "3"
 /* `jfr` counts all ticks from the first chunk's start, and omis from each chunk's own, which JDK 8 and 11 round. */
 #define LATER_CHUNK_SLACK (50 * MILLISECOND)
 
@@ -210,13 +208,13 @@ static void compare_counts(const char *ours, const char *theirs)
 	assert_int_equal(count_in(ours, "\n"), rows);
 }
 
-void flight_compare(const char *path)
+void flight_compare(const char *path, const char *depth)
 {
 	const char *const *jfr = WORDS(jdk_tool("jfr"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC");
 	struct process *printer =
-		process_start(join_words(jfr, WORDS("print", "--json", "--stack-depth", DEPTH, path)));
+		process_start(join_words(jfr, WORDS("print", "--json", "--stack-depth", depth, path)));
 	const char *summary = process_must(join_words(jfr, WORDS("summary", path)));
-	const char *events = process_must(WORDS(built("bin/omis"), "jfr", "print", "--json", "--depth", DEPTH, path));
+	const char *events = process_must(WORDS(built("bin/omis"), "jfr", "print", "--json", "--depth", depth, path));
 
 	compare_counts(process_must(WORDS(built("bin/omis"), "jfr", "summary", "--json", path)), summary);
 	if (process_wait(printer))

@@ -100,8 +100,8 @@ static void add_sample(struct painter *painter, struct origin *origin, const str
 		cli_exit(EXIT_SOME_FAILED, "out of memory");
 	if (sample->class)
 		frames[depth++].method = arena_printf(&painter->arena, "[%s]", sample->class);
-	for (const struct value *frame = sample->frames.items; depth < sample->frames.length + (sample->class != NULL);
-	     frame++) {
+	for (size_t i = 0; i < sample->frames.length; i++) {
+		const struct value *frame = &sample->frames.items[i];
 		const char *class = field_text(frame, "class");
 
 		frames[depth++] = (struct stacks_frame){class ? class : "<unloaded>", field_text(frame, "method"), NULL,
