@@ -3,13 +3,14 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so poser)
+WORKLOADS := $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/jfr/.built \
+	$(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so poser)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
 REWRITER := $(BUILD)/obj/rewriter.a
 PERFDATA := $(BUILD)/tests/workloads/perfdata
 FUZZ_TARGETS := $(filter-out %/main.o,$(call objects_in,tests/fuzz))
-FUZZ_LIBRARIES := $(LIBOMIS_OBJECTS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
+FUZZ_LIBRARIES := $(BUILD)/obj/tests/harness/chunk.o $(LIBOMIS_OBJECTS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
 ifdef FUZZ
 CFLAGS += -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 endif
@@ -35,10 +36,10 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(HARNESS) $(REWRITER) $(LANG
 	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
 
 $(BUILD)/tests/unit/corpus: $(BUILD)/obj/tests/unit/corpus.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/fuzz/fuzzer: $(BUILD)/obj/tests/fuzz/main.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
-	$(call link,$(PROTOBUF) -fsanitize=fuzzer)
+	$(call link,$(PROTOBUF) -lz -fsanitize=fuzzer)
 
 $(PERFDATA):
 	$(call step,GEN ,$(JAVA_HOME)/bin/java -XX:PerfDataSaveFile=$@ -version 2>/dev/null && test -s $@)
@@ -46,16 +47,16 @@ $(PERFDATA):
 # With the static library as users get it, beside the project's own helpers.
 SYSTEM_LIBRARIES := $(HARNESS) $(REWRITER) $(BUILD)/lib/libomis.a $(LANG_ARCHIVE) $(PROTOCOL)
 $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -ljansson -lcmocka)
+	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
 
 $(BUILD)/tests/bench: $(filter-out %/stand_in.o,$(call objects_in,tests/bench)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/stand-in: $(BUILD)/obj/tests/bench/stand_in.o $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF))
 
 $(BUILD)/tests/soak/soak: $(filter-out %/gauge.o,$(call objects_in,tests/soak)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -lcmocka)
+	$(call link,$(PROTOBUF) -lz -lcmocka)
 
 $(BUILD)/tests/soak/libgauge.so: $(BUILD)/obj/tests/soak/gauge.o $(PROTOCOL)
 	$(call link,-shared)
@@ -66,6 +67,10 @@ WORKLOAD_JARS := $(foreach jar,tomcat9-catalina tomcat9-coyote tomcat9-servlet-a
 WORKLOAD_FLAGS := -parameters -Xlint:-path -Xlint:-classfile -cp $(subst $() ,:,$(WORKLOAD_JARS))
 $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call javac,$(WORKLOAD_FLAGS))
+
+# Java 8 has had jdk.jfr since 8u262, but --release 8 hides it.
+$(BUILD)/tests/workloads/jfr/.built: $(wildcard tests/workloads/jfr/*.java)
+	$(subst --release 8,-source 8 -target 8,$(javac))
 
 # JDI is no part of the Java 8 platform, and the last --release counts.
 $(DEBUGGER): tests/bench/Debugger.java
