@@ -31,4 +31,4 @@ lint: lint-page
 # A Node.js that is not Debian's does not look where Debian keeps ESLint's modules.
 lint-page:
 	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 $(PAGE_SCRIPTS)
-	$(Q)tsc --allowJs --checkJs --noEmit --strict --target es2019 --lib es2019,dom,dom.iterable --types '' $(PAGE_SCRIPTS)
+	$(Q)tsc --checkJs --project $(PAGE)

@@ -110,8 +110,7 @@ void sampling_start(struct sampling *sampling, const char *targets, const char *
 	rows_note_left_out(omis_reply_left_out(reply));
 	omis_reply_free(reply);
 	if (!sampling->jvms)
-		cli_exit(EXIT_SOME_FAILED, "no JVM was profiled%s",
-		         cli->status ? "" : "; name one, as `omis ps` lists them, and it will be attached");
+		cli_exit(EXIT_SOME_FAILED, "no JVM was profiled");
 	if (sampling->subjects && (!baselines || baselines == HASH_COUNT(sampling->jvms)))
 		cli_exit(EXIT_SOME_FAILED,
 		         "there is nothing to compare, since no JVM of the %s group could be profiled",
