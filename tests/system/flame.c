@@ -141,12 +141,17 @@ TEST(ctrl_c_keeps_a_cpu_profile_and_json_has_its_figures)
 	assert_true(json_figure(out, "\"object\":\"j_1\"", "samples") > 20);
 	assert_true(json_figure(out, "\"Busy.burn\"", "total_share") > 0.3);
 
+	if (jdk_version() == 8) {
+		check_outcome(OMIS("profile", "--kind", "alloc"), 1, "", "j_1: unsupported");
+		return;
+	}
 	omis = begin(WORDS("--kind", "alloc", "--interval", "64KiB"));
 	puppet_tell(puppet, "Busy allocate 200");
 	process_signal(omis, SIGTERM);
 
 	assert_matches(check_outcome(finish(omis), 0, "Allocation of j_1", ""),
-	               "*one for each 64*KiB, together *MiB*%  [[]long[[]]]\n*Busy.small\n*");
+	               "*one for each 64*KiB, together *MiB*By self\n*METHOD\n[5-9]?.?% *Busy.small\n*By total*"
+	               "By what was allocated\n*WHAT\n[5-9]?.?% *[[]long[[]]]\n*");
 }
 
 TEST(a_jvm_that_ends_leaves_a_partial_result)
@@ -238,6 +243,7 @@ TEST(bad_input_fails_before_any_daemon_is_asked)
 		{{"--for", "0s"}, "--for: "},
 		{{"--count", "0"}, "--count takes a whole number"},
 		{{"--against", "cart"}, "name the JVMs to compare"},
+		{{"--recompile", "--no-recompile"}, "does not go with --no-recompile"},
 		{{"--depth", "3"}, "--depth does not go with profile"},
 	};
 
@@ -250,6 +256,8 @@ TEST(bad_input_fails_before_any_daemon_is_asked)
 	const char *script = check_outcome(OMIS("profile", "cart*", "--explain", "--no-recompile", "--for", "30s"), 0,
 	                                   ":profile_start([jvms(\"cart*\")], \"cpu\", null, false)", "");
 
+	check_outcome(OMIS("profile", "--explain"), 0, "\"cpu\", null, null)", "");
+	check_outcome(OMIS("profile", "--explain", "--recompile"), 0, "\"cpu\", null, true)", "");
 	assert_matches(script, "*# then, after 30s:\n# :profile_stop(*");
 	cluster_start();
 	check_outcome(OMIS("--check", script), 0, "", "");

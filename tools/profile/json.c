@@ -63,8 +63,8 @@ static json_t *of_group(const struct ranking *ranking, const struct entry *entry
 static void print_method(const struct ranking *ranking, const struct entry *entry)
 {
 	const struct stacks *stacks = ranking->stacks;
-	json_t *columns = json_pack("{s:s, s:o}", "method", entry->location->method->name, "line",
-	                            known(stacks->by_line ? entry->location->line : 0));
+	json_t *columns = json_pack("{s:s, s:o}", entry->is_thing ? "what" : "method", entry->location->method->name,
+	                            "line", known(stacks->by_line ? entry->location->line : 0));
 	json_t *sources = json_object();
 
 	for (size_t i = 0; i < stacks->source_count; i++)
@@ -76,7 +76,16 @@ static void print_method(const struct ranking *ranking, const struct entry *entr
 	json_object_set_new(columns, "against",
 	                    stacks->baseline_count ? of_group(ranking, entry, GROUP_BASELINE) : json_null());
 	json_object_set_new(columns, "sources", sources);
-	print_row("profile_method", columns);
+	print_row(entry->is_thing ? "profile_thing" : "profile_method", columns);
+}
+
+static void print_new(const struct ranking *ranking, struct entry **top, bool *is_printed)
+{
+	for (; *top; top++) {
+		if (!is_printed[*top - ranking->entries])
+			print_method(ranking, *top);
+		is_printed[*top - ranking->entries] = true;
+	}
 }
 
 void stacks_print_json(struct stacks *stacks, const char *written)
@@ -90,11 +99,7 @@ void stacks_print_json(struct stacks *stacks, const char *written)
 	print_whole(stacks, written);
 	for (size_t i = 0; i < stacks->source_count; i++)
 		print_source(stacks->sources[i], oddities);
-	for (enum measure measure = 0; measure < MEASURE_END; measure++) {
-		for (struct entry **top = ranking_top(&ranking, measure, false); *top; top++) {
-			if (!is_printed[*top - ranking.entries])
-				print_method(&ranking, *top);
-			is_printed[*top - ranking.entries] = true;
-		}
-	}
+	print_new(&ranking, ranking_top(&ranking, MEASURE_SELF, LIST_METHODS), is_printed);
+	print_new(&ranking, ranking_top(&ranking, MEASURE_TOTAL, LIST_METHODS), is_printed);
+	print_new(&ranking, ranking_top(&ranking, MEASURE_SELF, LIST_THINGS), is_printed);
 }

@@ -83,6 +83,7 @@ int main(int argc, char **argv)
 		cli.words++;
 		cli.word_count--;
 	}
+	job_require(&cli, FLAG_RECOMPILE, !cli.flags[FLAG_NO_RECOMPILE], "--recompile does not go with --no-recompile");
 	enum stacks_kind kind = stacks_kind_chosen(&cli);
 	const char *interval = choose_interval(&cli, kind);
 	int64_t duration = cli.flags[FLAG_FOR] ? cli_duration(&cli, FLAG_FOR) : DURATION_DEFAULT;

@@ -25,6 +25,12 @@ static int64_t sum_groups(const int64_t weights[GROUP_END])
 	return weights[GROUP_SUBJECT] + weights[GROUP_BASELINE];
 }
 
+static bool ends_in_thing(const struct ranking *ranking, const struct stacks_stack *stack)
+{
+	return (ranking->stacks->kind == STACKS_ALLOC || ranking->stacks->kind == STACKS_LOCK) &&
+	       stack->frames[stack->depth - 1]->method->origin == ORIGIN_PSEUDO;
+}
+
 typedef void visitor(struct entry *entry, struct entry *callee, const struct stacks_stack *stack);
 
 /* Each entry once for each stack that it is in, at its innermost call. */
@@ -41,7 +47,8 @@ static void visit(struct ranking *ranking, visitor *see)
 			if (entry->seen_in != stack)
 				see(entry, callee, stack);
 			entry->seen_in = stack;
-			callee = entry;
+			entry->is_thing |= depth + 1 == stack->depth && ends_in_thing(ranking, stack);
+			callee = entry->is_thing ? callee : entry;
 		}
 	}
 }
@@ -129,7 +136,7 @@ static int compare_scores(const void *first, const void *second)
 	return a->score != b->score ? (a->score < b->score ? 1 : -1) : strcmp(a->location->name, b->location->name);
 }
 
-struct entry **ranking_top(struct ranking *ranking, enum measure measure, bool folds_chains)
+struct entry **ranking_top(struct ranking *ranking, enum measure measure, enum listing listing)
 {
 	struct entry **top = stacks_allocate(ranking->stacks, ranking->count + 1, sizeof(*top));
 	size_t count = 0;
@@ -139,7 +146,8 @@ struct entry **ranking_top(struct ranking *ranking, enum measure measure, bool f
 
 		entry->score = fabs(ranking_share(ranking, entry, measure, GROUP_SUBJECT) -
 		                    ranking_share(ranking, entry, measure, GROUP_BASELINE));
-		if (sum_groups(entry->weights[measure]) && !(folds_chains && is_link_of_chain(entry)))
+		if (sum_groups(entry->weights[measure]) && entry->is_thing == (listing == LIST_THINGS) &&
+		    !(listing == LIST_CHAINS && is_link_of_chain(entry)))
 			top[count++] = entry;
 	}
 	qsort(top, count, sizeof(*top), compare_scores);
@@ -185,7 +193,9 @@ static struct entry *find_excess(struct ranking *ranking, const struct stacks_so
 	for (size_t i = 0; i < ranking->count; i++)
 		ranking->entries[i].score = -ranking_share(ranking, &ranking->entries[i], MEASURE_SELF, GROUP_SUBJECT);
 	for (const struct count *count = source->counts; count; count = count->next_of_source) {
-		struct entry *entry = entry_at(ranking, count->of.stack, count->of.stack->depth - 1);
+		const struct stacks_stack *stack = count->of.stack;
+		struct entry *entry = entry_at(
+			ranking, stack, stack->depth - (stack->depth > 1 && ends_in_thing(ranking, stack) ? 2 : 1));
 
 		entry->score += stacks_share(count->amount.weight, source->amount.weight);
 		if (!most || most->score < entry->score)

@@ -10,11 +10,18 @@ enum measure {
 	MEASURE_END,
 };
 
+enum listing {
+	LIST_METHODS,
+	LIST_CHAINS, /* the same, without those that a callee tells the story of */
+	LIST_THINGS,
+};
+
 struct entry {
 	const struct location *location; /* one of its own, for the name */
 	int64_t weights[MEASURE_END][GROUP_END];
 	int64_t (*by_source)[MEASURE_END]; /* only for an entry that a function below has given out */
-	/* The rest is the ranking's own. */
+	bool is_thing; /* what was allocated or waited for; its weight is also the self of the method above it */
+		       /* The rest is the ranking's own. */
 	const void *seen_in;
 	struct entry *callee; /* the one that has more than half of its total, if any has */
 	int64_t callee_weight;
@@ -35,11 +42,8 @@ struct oddity {
 };
 
 void ranking_open(struct ranking *ranking, struct stacks *stacks);
-/*
- * The --count largest, or in a comparison the most changed, and then NULL. With `folds_chains`, a method is left out
- * if a callee tells the same story.
- */
-struct entry **ranking_top(struct ranking *ranking, enum measure measure, bool folds_chains);
+/* The --count largest, or in a comparison the most changed, and then NULL. */
+struct entry **ranking_top(struct ranking *ranking, enum measure measure, enum listing listing);
 /* It ends with a NULL source. */
 struct oddity *ranking_oddities(struct ranking *ranking);
 

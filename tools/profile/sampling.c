@@ -1,5 +1,6 @@
 #include "tools/profile/sampling.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -88,10 +89,10 @@ static bool add_jvm(struct sampling *sampling, const struct omis_row *row, const
 void sampling_start(struct sampling *sampling, const char *targets, const char *interval)
 {
 	struct cli *cli = sampling->cli;
+	const char *recompile = cli->flags[FLAG_RECOMPILE] ? "true" : cli->flags[FLAG_NO_RECOMPILE] ? "false" : "null";
 	struct omis_reply *reply = job_send(
 		cli, arena_printf(&cli->arena, ":profile_start(%s, \"%s\", %s, %s) jvm_get_info(%s, [" JOB_NAMES "])",
-	                          targets, stacks_kind_name(sampling->kind), interval,
-	                          cli->flags[FLAG_NO_RECOMPILE] ? "false" : "true", targets));
+	                          targets, stacks_kind_name(sampling->kind), interval, recompile, targets));
 	const struct omis_row *row;
 	size_t baselines = 0;
 
@@ -215,6 +216,21 @@ static void add_rows(struct sampling *sampling, const struct omis_reply *reply)
 	arena_free(&scratch);
 }
 
+/* A Ctrl-C that came twice must not lose the result, but a later one must end a write that hangs. */
+static void release_signals(void)
+{
+	static const int numbers[] = {SIGINT, SIGTERM};
+	sigset_t all;
+
+	sigemptyset(&all);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+		signal(numbers[i], SIG_IGN);
+		signal(numbers[i], SIG_DFL);
+		sigaddset(&all, numbers[i]);
+	}
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+}
+
 bool sampling_stop(struct sampling *sampling)
 {
 	struct cli *cli = sampling->cli;
@@ -247,5 +263,6 @@ bool sampling_stop(struct sampling *sampling)
 	omis_reply_free(reply);
 	buffer_free(&tokens);
 	HASH_CLEAR(hh, sampling->jvms);
+	release_signals();
 	return has_answer;
 }

@@ -174,7 +174,7 @@ void stacks_show(struct stacks *stacks)
 	if (stacks->format)
 		render(stacks, stacks->format->write, &bytes);
 	/* The file comes first, since a closed output ends the program. */
-	const char *written = stacks->path ? write_file(stacks, &bytes) : NULL;
+	const char *written = stacks->format && stacks->path ? write_file(stacks, &bytes) : NULL;
 
 	if (stacks->path && !written)
 		render(stacks, stacks_write_folded, &bytes);

@@ -135,9 +135,12 @@ static const struct method *intern_method(struct stacks *stacks, const struct st
 
 static const struct location *intern_location(struct stacks *stacks, const struct method *method, int64_t line)
 {
-	int64_t key[] = {method->index, line};
+	int64_t key[2];
 	struct location *location;
 
+	memset(key, 0, sizeof(key));
+	key[0] = method->index;
+	key[1] = line;
 	HASH_FIND(hh, stacks->locations, key, sizeof(key), location);
 	if (location)
 		return location;
@@ -223,11 +226,14 @@ void stacks_add(struct stacks *stacks, struct stacks_stack *stack, struct stacks
 	struct amount *whole = &stacks->amounts[source->group];
 	struct amount amount = {MIN(MAX(samples, 0), AMOUNT_MOST - whole->samples),
 	                        MIN(MAX(weight, 0), AMOUNT_MOST - whole->weight)};
-	struct count_key key = {stack, source};
+	struct count_key key;
 	struct count *count;
 
 	if (!amount.samples && !amount.weight)
 		return;
+	memset(&key, 0, sizeof(key));
+	key.stack = stack;
+	key.source = source;
 	HASH_FIND(hh, stacks->counts, &key, sizeof(key), count);
 	if (!count) {
 		count = stacks_allocate(stacks, 1, sizeof(*count));

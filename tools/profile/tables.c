@@ -15,9 +15,17 @@ static const char *percent(struct arena *arena, double share)
 	return share < 0 ? "-" : arena_printf(arena, "%.1f%%", 100 * share);
 }
 
-static void print_heading(const char *text)
+static void print_table(const struct stacks *stacks, enum listing listing, const struct table *table)
 {
-	printf("\n%s%s%s\n", style(STYLE_BOLD), text, style(STYLE_PLAIN));
+	const char *order = listing == LIST_METHODS        ? "self"
+	                    : listing == LIST_CHAINS       ? "total, with each chain of calls as its last method"
+	                    : stacks->kind == STACKS_ALLOC ? "what was allocated"
+	                                                   : "what was waited for";
+
+	if (table->cell_count)
+		printf("\n%sBy %s%s%s\n", style(STYLE_BOLD), stacks->baseline_count ? "the difference in " : "", order,
+		       style(STYLE_PLAIN));
+	table_print(table);
 }
 
 static void print_summary(struct stacks *stacks)
@@ -104,32 +112,33 @@ static void add_source_cells(struct table *table, struct ranking *ranking, const
 	}
 }
 
-static void print_top(struct ranking *ranking, enum measure measure)
+static void print_top(struct ranking *ranking, enum measure measure, enum listing listing)
 {
 	struct stacks *stacks = ranking->stacks;
 	struct table table;
 
 	table_open_with(&table, &stacks->arena, (const char *[]){"self", "total", NULL});
 	add_source_columns(&table, stacks);
-	table_add_column(&table, "method");
-	for (struct entry **top = ranking_top(ranking, measure, measure == MEASURE_TOTAL); *top; top++) {
+	table_add_column(&table, listing == LIST_THINGS ? "what" : "method");
+	for (struct entry **top = ranking_top(ranking, measure, listing); *top; top++) {
 		for (enum measure each = 0; each < MEASURE_END; each++)
 			table_add_figure(&table,
 			                 percent(&stacks->arena, ranking_share(ranking, *top, each, GROUP_SUBJECT)));
 		add_source_cells(&table, ranking, *top, measure);
 		table_add_text(&table, (*top)->location->name);
 	}
-	print_heading(measure == MEASURE_SELF ? "By self" : "By total, with each chain of calls as its last method");
-	table_print(&table);
+	print_table(stacks, listing, &table);
 }
 
-static void print_changes(struct ranking *ranking, enum measure measure)
+static void print_changes(struct ranking *ranking, enum measure measure, enum listing listing)
 {
 	struct arena *arena = &ranking->stacks->arena;
 	struct table table;
 
-	table_open_with(&table, arena, (const char *[]){"points", "these", "against", "method", NULL});
-	for (struct entry **top = ranking_top(ranking, measure, measure == MEASURE_TOTAL); *top; top++) {
+	table_open_with(
+		&table, arena,
+		(const char *[]){"points", "these", "against", listing == LIST_THINGS ? "what" : "method", NULL});
+	for (struct entry **top = ranking_top(ranking, measure, listing); *top; top++) {
 		double these = ranking_share(ranking, *top, measure, GROUP_SUBJECT);
 		double against = ranking_share(ranking, *top, measure, GROUP_BASELINE);
 
@@ -138,10 +147,7 @@ static void print_changes(struct ranking *ranking, enum measure measure)
 		table_add_figure(&table, percent(arena, against));
 		table_add_text(&table, (*top)->location->name);
 	}
-	print_heading(measure == MEASURE_SELF
-	                      ? "By the difference in self"
-	                      : "By the difference in total, with each chain of calls as its last method");
-	table_print(&table);
+	print_table(ranking->stacks, listing, &table);
 }
 
 void stacks_print_tables(struct stacks *stacks)
@@ -155,6 +161,7 @@ void stacks_print_tables(struct stacks *stacks)
 		return;
 	ranking_open(&ranking, stacks);
 	print_oddities(&ranking);
-	for (enum measure measure = 0; measure < MEASURE_END; measure++)
-		(stacks->baseline_count ? print_changes : print_top)(&ranking, measure);
+	for (enum listing listing = LIST_METHODS; listing <= LIST_THINGS; listing++)
+		(stacks->baseline_count ? print_changes : print_top)(
+			&ranking, listing == LIST_CHAINS ? MEASURE_TOTAL : MEASURE_SELF, listing);
 }

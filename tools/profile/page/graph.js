@@ -9,6 +9,7 @@ const ROW_HEIGHT = 18;
 const NARROWEST = 0.5; // pixels; this bounds the work, however many stacks there are
 const PANE_GAP = 6;
 const TEXT_MARGIN = 3;
+const DOUBTFUL_SAMPLES = 4; // a difference that rests on so few is half as strong in colour
 const FONT = '12px system-ui, sans-serif';
 /** In the order of `enum origin`. */
 const ORIGINS = ['application', 'jdk', 'pseudo', 'failed'];
@@ -177,7 +178,9 @@ class Graph {
 		}
 		if (tree.isComparison) {
 			const [these, against] = tree.sides(series).map((side) => tree.share(side, node));
-			return this.colour(these > against ? 'more' : 'less', Math.abs(these - against) / (these + against) || 0);
+			const samples = tree.sides(series).reduce((sum, side) => sum + tree.weigh(side, node, side.samples), 0);
+			const difference = Math.abs(these - against) / (these + against) || 0;
+			return this.colour(these > against ? 'more' : 'less', difference * samples / (samples + DOUBTFUL_SAMPLES));
 		}
 		// A method has the same shade wherever it is.
 		const frame = tree.frame[node];
