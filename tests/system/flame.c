@@ -139,7 +139,7 @@ TEST(ctrl_c_keeps_a_cpu_profile_and_json_has_its_figures)
 	assert_contains(out, "\"partial\":false");
 	assert_true(json_figure(out, "\"profile\"", "interval") == 2e6);
 	assert_true(json_figure(out, "\"object\":\"j_1\"", "samples") > 20);
-	assert_true(json_figure(out, "\"Busy.burn\"", "total_share") > 0.3);
+	assert_true(json_figure(out, "\"Busy.burn\"", "total") >= 20e6);
 
 	if (jdk_version() == 8) {
 		check_outcome(OMIS("profile", "--kind", "alloc"), 1, "", "j_1: unsupported");

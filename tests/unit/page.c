@@ -78,7 +78,7 @@ static struct colour colour_at(int percent, int row)
 		(char *)browser_evaluate(format("(() => { const copy = new OffscreenCanvas(1, 1).getContext('2d'); "
 	                                        "copy.drawImage(document.querySelector('canvas'), %d, %d); "
 	                                        "return copy.getImageData(0, 0, 1, 1).data.join(' '); })()",
-	                                        -x_of(percent), -(row * ROW_HEIGHT + ROW_HEIGHT / 2)));
+	                                        -x_of(percent), -(row * ROW_HEIGHT + 1)));
 	struct colour colour;
 
 	colour.red = strtol(text, &text, 10);
@@ -172,6 +172,21 @@ TEST(names_stay_text_and_a_script_from_elsewhere_is_refused)
 	browser_abandon();
 }
 
+TEST(callees_too_narrow_to_see_do_not_pass_for_self_time)
+{
+	sketch_open(WORDS("-o", PAGE));
+	struct stacks_source *jvm = sketch_jvm("cart", false);
+
+	sketch_add(jvm, "App.main", 2000);
+	for (int i = 0; i < 2000; i++)
+		sketch_add(jvm, format("App.main;App.page%d", i), 1);
+	show();
+	assert_true(colour_at(25, 2).green > 200 && colour_at(75, 2).green == 0);
+	search("page1999");
+	assert_true(colour_at(25, 2).green < 200 && colour_at(25, 2).blue > 200);
+	browser_close();
+}
+
 /* 20 JVMs share the stacks, and one is as deep as a stack can be. */
 TEST(a_hundred_thousand_stacks_can_be_used)
 {
@@ -213,6 +228,7 @@ int main(void)
 		SKETCH_TEST(the_mouse_and_the_keys_zoom_search_and_split),
 		SKETCH_TEST(a_comparison_is_red_and_blue),
 		SKETCH_TEST(names_stay_text_and_a_script_from_elsewhere_is_refused),
+		SKETCH_TEST(callees_too_narrow_to_see_do_not_pass_for_self_time),
 		SKETCH_TEST(a_hundred_thousand_stacks_can_be_used),
 	};
 

@@ -206,7 +206,7 @@ void stacks_write_pprof(struct stacks *stacks, struct buffer *out)
 	add_code(&writer);
 	add_samples(&writer);
 	add_comments(&writer);
-	stacks_must(deflateInit2(&gzip.stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
+	stacks_must(deflateInit2(&gzip.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
 	                         Z_DEFAULT_STRATEGY) == Z_OK);
 	pprof__profile__pack_to_buffer(profile, &gzip.base);
 	gzip_drain(&gzip, Z_FINISH);

@@ -21,7 +21,7 @@ struct entry {
 	int64_t weights[MEASURE_END][GROUP_END];
 	int64_t (*by_source)[MEASURE_END]; /* only for an entry that a function below has given out */
 	bool is_thing; /* what was allocated or waited for; its weight is also the self of the method above it */
-		       /* The rest is the ranking's own. */
+	/* The rest is the ranking's own. */
 	const void *seen_in;
 	struct entry *callee; /* the one that has more than half of its total, if any has */
 	int64_t callee_weight;

@@ -4,6 +4,7 @@
 /* exported ORIGINS, Graph */
 
 /** @typedef {{node: number, series: Series, x: number, width: number, row: number}} Box */
+/** @typedef {{first: number, end: number, x: number, width: number, row: number}} Crowd a run of narrow siblings */
 
 const ROW_HEIGHT = 18;
 const NARROWEST = 0.5; // pixels; this bounds the work, however many stacks there are
@@ -29,6 +30,8 @@ class Graph {
 		this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
 		/** @type {Box[][]} each from left to right */
 		this.rows = [];
+		/** @type {Crowd[]} drawn as one, or their room would pass for their caller's own time */
+		this.crowds = [];
 		this.zoom = ROOT;
 		/** @type {Map<string, string>} */
 		this.theme = new Map();
@@ -50,6 +53,7 @@ class Graph {
 		let x = 0;
 
 		this.rows = [];
+		this.crowds = [];
 		this.zoom = zoom;
 		present.forEach((series, index) => {
 			const width = room * sizes[index] / sum;
@@ -60,7 +64,7 @@ class Graph {
 			this.placeSubtree({node: zoom, series, x, width, row: tree.depth[zoom]});
 			x += width + gap;
 		});
-		this.extent.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
+		this.extent.style.height = `${Math.max((this.rows.length + 1) * ROW_HEIGHT, this.scroller.clientHeight)}px`;
 	}
 
 	/** @param {Box} box */
@@ -81,15 +85,29 @@ class Graph {
 		const scale = top.width / tree.weigh(series, top.node);
 		const queue = [top];
 		for (const box of queue) {
-			let x = box.x;
+			const row = box.row + 1;
+			let crowd = {first: box.node + 1, end: 0, x: box.x, width: 0, row};
 			this.place(box);
 			for (let node = box.node + 1; node < tree.end[box.node]; node = tree.end[node]) {
 				const width = tree.weigh(series, node) * scale;
 				if (width >= NARROWEST) {
-					queue.push({node, series, x, width, row: box.row + 1});
+					const x = crowd.x + crowd.width;
+					queue.push({node, series, x, width, row});
+					this.placeCrowd(crowd);
+					crowd = {first: tree.end[node], end: 0, x: x + width, width: 0, row};
+				} else {
+					crowd.end = tree.end[node];
+					crowd.width += width;
 				}
-				x += width;
 			}
+			this.placeCrowd(crowd);
+		}
+	}
+
+	/** @param {Crowd} crowd */
+	placeCrowd(crowd) {
+		if (crowd.width >= NARROWEST) {
+			this.crowds.push(crowd);
 		}
 	}
 
@@ -231,6 +249,10 @@ class Graph {
 				pen.fillStyle = this.themed('ink');
 				pen.fillText(this.labelOf(box), box.x + TEXT_MARGIN, y + ROW_HEIGHT / 2);
 			}
+		}
+		for (const crowd of this.crowds.filter(({row}) => row >= first && row * ROW_HEIGHT < scrollTop + clientHeight)) {
+			pen.fillStyle = this.colour(this.tree.hasMatchWithin(crowd.first, crowd.end) ? 'match' : 'root');
+			pen.fillRect(crowd.x, crowd.row * ROW_HEIGHT, crowd.width, ROW_HEIGHT / 3);
 		}
 		if (marked) {
 			pen.strokeStyle = this.themed('ink');

@@ -184,6 +184,15 @@ class Tree {
 		return node !== ROOT && this.matchingFrames[this.frame[node]] === 1;
 	}
 
+	/**
+	 * Whether a stack through a run of siblings has a match.
+	 * @param {number} first
+	 * @param {number} end
+	 */
+	hasMatchWithin(first, end) {
+		return this.matchingStacks.subarray(this.firstStack[first], this.firstStack[end]).includes(1);
+	}
+
 	/** @param {(name: string) => boolean} test */
 	search(test) {
 		this.matchingFrames = Uint8Array.from(this.profile.names, (name) => Number(test(name)));
