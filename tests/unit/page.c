@@ -78,7 +78,7 @@ static struct colour colour_at(int percent, int row)
 		(char *)browser_evaluate(format("(() => { const copy = new OffscreenCanvas(1, 1).getContext('2d'); "
 	                                        "copy.drawImage(document.querySelector('canvas'), %d, %d); "
 	                                        "return copy.getImageData(0, 0, 1, 1).data.join(' '); })()",
-	                                        -x_of(percent), -(row * ROW_HEIGHT + 1)));
+	                                        -x_of(percent), -(row * ROW_HEIGHT + 3)));
 	struct colour colour;
 
 	colour.red = strtol(text, &text, 10);

@@ -1,6 +1,7 @@
 /* A gzipped pprof file. A comparison has the form that `pprof -diff_base -normalize` saves. */
 #define ZLIB_CONST
 #include <ctype.h>
+#include <limits.h>
 #include <zlib.h>
 
 #include "tools/profile/model.h"
@@ -16,13 +17,6 @@ enum {
 struct writer {
 	struct stacks *stacks;
 	Pprof__Profile profile;
-};
-
-/* The message goes through zlib as it is packed, and is never whole in memory. */
-struct gzip {
-	ProtobufCBuffer base;
-	z_stream stream;
-	struct buffer *out;
 };
 
 static void *new_message(struct writer *writer, const ProtobufCMessageDescriptor *descriptor)
@@ -166,31 +160,26 @@ static void add_comments(struct writer *writer)
 			add_string(writer, stacks_note_text(stacks, &stacks->notes[i]));
 }
 
-static void gzip_drain(struct gzip *gzip, int flush)
+static void add_gzipped(struct buffer *out, const uint8_t *bytes, size_t length)
 {
+	z_stream stream = {.next_in = bytes, .avail_in = (uInt)length};
+
+	stacks_must(length <= UINT_MAX && deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
+	                                               GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK);
 	do {
-		gzip->stream.next_out = (Bytef *)buffer_reserve(gzip->out, GZIP_STEP);
-		gzip->stream.avail_out = GZIP_STEP;
-		stacks_must(gzip->stream.next_out);
-		deflate(&gzip->stream, flush);
-		gzip->out->length += GZIP_STEP - gzip->stream.avail_out;
-	} while (!gzip->stream.avail_out);
-}
-
-static void gzip_append(ProtobufCBuffer *base, size_t length, const uint8_t *bytes)
-{
-	struct gzip *gzip = (struct gzip *)base;
-
-	gzip->stream.next_in = bytes;
-	gzip->stream.avail_in = (uInt)length;
-	gzip_drain(gzip, Z_NO_FLUSH);
+		stream.next_out = (Bytef *)buffer_reserve(out, GZIP_STEP);
+		stream.avail_out = GZIP_STEP;
+		stacks_must(stream.next_out);
+		deflate(&stream, Z_FINISH);
+		out->length += GZIP_STEP - stream.avail_out;
+	} while (!stream.avail_out);
+	deflateEnd(&stream);
 }
 
 void stacks_write_pprof(struct stacks *stacks, struct buffer *out)
 {
 	struct writer writer = {stacks, PPROF__PROFILE__INIT};
 	Pprof__Profile *profile = &writer.profile;
-	struct gzip gzip = {{gzip_append}, .out = out};
 
 	add_string(&writer, "");
 	Pprof__Measure *measures[2] = {new_measure(&writer, "samples", "count")};
@@ -206,9 +195,7 @@ void stacks_write_pprof(struct stacks *stacks, struct buffer *out)
 	add_code(&writer);
 	add_samples(&writer);
 	add_comments(&writer);
-	stacks_must(deflateInit2(&gzip.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
-	                         Z_DEFAULT_STRATEGY) == Z_OK);
-	pprof__profile__pack_to_buffer(profile, &gzip.base);
-	gzip_drain(&gzip, Z_FINISH);
-	deflateEnd(&gzip.stream);
+	uint8_t *packed = stacks_allocate(stacks, 1, pprof__profile__get_packed_size(profile));
+
+	add_gzipped(out, packed, pprof__profile__pack(profile, packed));
 }

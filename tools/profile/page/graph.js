@@ -4,7 +4,7 @@
 /* exported ORIGINS, Graph */
 
 /** @typedef {{node: number, series: Series, x: number, width: number, row: number}} Box */
-/** @typedef {{first: number, end: number, x: number, width: number, row: number}} Crowd a run of narrow siblings */
+/** @typedef {{first: number, end: number, series: Series, x: number, width: number, row: number}} Crowd a run of narrow siblings */
 
 const ROW_HEIGHT = 18;
 const NARROWEST = 0.5; // pixels; this bounds the work, however many stacks there are
@@ -86,7 +86,7 @@ class Graph {
 		const queue = [top];
 		for (const box of queue) {
 			const row = box.row + 1;
-			let crowd = {first: box.node + 1, end: 0, x: box.x, width: 0, row};
+			let crowd = {first: box.node + 1, end: 0, series, x: box.x, width: 0, row};
 			this.place(box);
 			for (let node = box.node + 1; node < tree.end[box.node]; node = tree.end[node]) {
 				const width = tree.weigh(series, node) * scale;
@@ -94,7 +94,7 @@ class Graph {
 					const x = crowd.x + crowd.width;
 					queue.push({node, series, x, width, row});
 					this.placeCrowd(crowd);
-					crowd = {first: tree.end[node], end: 0, x: x + width, width: 0, row};
+					crowd = {first: tree.end[node], end: 0, series, x: x + width, width: 0, row};
 				} else {
 					crowd.end = tree.end[node];
 					crowd.width += width;
@@ -251,7 +251,7 @@ class Graph {
 			}
 		}
 		for (const crowd of this.crowds.filter(({row}) => row >= first && row * ROW_HEIGHT < scrollTop + clientHeight)) {
-			pen.fillStyle = this.colour(this.tree.hasMatchWithin(crowd.first, crowd.end) ? 'match' : 'root');
+			pen.fillStyle = this.colour(this.tree.hasMatchWithin(crowd.series, crowd.first, crowd.end) ? 'match' : 'root');
 			pen.fillRect(crowd.x, crowd.row * ROW_HEIGHT, crowd.width, ROW_HEIGHT / 3);
 		}
 		if (marked) {

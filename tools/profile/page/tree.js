@@ -186,11 +186,13 @@ class Tree {
 
 	/**
 	 * Whether a stack through a run of siblings has a match.
+	 * @param {Series} series
 	 * @param {number} first
 	 * @param {number} end
 	 */
-	hasMatchWithin(first, end) {
-		return this.matchingStacks.subarray(this.firstStack[first], this.firstStack[end]).includes(1);
+	hasMatchWithin(series, first, end) {
+		return series.stacks.slice(series.rank(this.firstStack[first]), series.rank(this.firstStack[end]))
+			.some((stack) => this.matchingStacks[stack]);
 	}
 
 	/** @param {(name: string) => boolean} test */
