@@ -4,11 +4,13 @@
 /* exported ORIGINS, Graph */
 
 /** @typedef {{node: number, series: Series, x: number, width: number, row: number}} Box */
+/** @typedef {{first: number, end: number, series: Series, x: number, width: number, row: number}} Crowd a run of narrow siblings */
 
 const ROW_HEIGHT = 18;
 const NARROWEST = 0.5; // pixels; this bounds the work, however many stacks there are
 const PANE_GAP = 6;
 const TEXT_MARGIN = 3;
+const DOUBTFUL_SAMPLES = 4; // a difference that rests on so few is half as strong in colour
 const FONT = '12px system-ui, sans-serif';
 /** In the order of `enum origin`. */
 const ORIGINS = ['application', 'jdk', 'pseudo', 'failed'];
@@ -28,6 +30,8 @@ class Graph {
 		this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
 		/** @type {Box[][]} each from left to right */
 		this.rows = [];
+		/** @type {Crowd[]} drawn as one, or their room would pass for their caller's own time */
+		this.crowds = [];
 		this.zoom = ROOT;
 		/** @type {Map<string, string>} */
 		this.theme = new Map();
@@ -49,6 +53,7 @@ class Graph {
 		let x = 0;
 
 		this.rows = [];
+		this.crowds = [];
 		this.zoom = zoom;
 		present.forEach((series, index) => {
 			const width = room * sizes[index] / sum;
@@ -59,7 +64,7 @@ class Graph {
 			this.placeSubtree({node: zoom, series, x, width, row: tree.depth[zoom]});
 			x += width + gap;
 		});
-		this.extent.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
+		this.extent.style.height = `${Math.max((this.rows.length + 1) * ROW_HEIGHT, this.scroller.clientHeight)}px`;
 	}
 
 	/** @param {Box} box */
@@ -80,15 +85,29 @@ class Graph {
 		const scale = top.width / tree.weigh(series, top.node);
 		const queue = [top];
 		for (const box of queue) {
-			let x = box.x;
+			const row = box.row + 1;
+			let crowd = {first: box.node + 1, end: 0, series, x: box.x, width: 0, row};
 			this.place(box);
 			for (let node = box.node + 1; node < tree.end[box.node]; node = tree.end[node]) {
 				const width = tree.weigh(series, node) * scale;
 				if (width >= NARROWEST) {
-					queue.push({node, series, x, width, row: box.row + 1});
+					const x = crowd.x + crowd.width;
+					queue.push({node, series, x, width, row});
+					this.placeCrowd(crowd);
+					crowd = {first: tree.end[node], end: 0, series, x: x + width, width: 0, row};
+				} else {
+					crowd.end = tree.end[node];
+					crowd.width += width;
 				}
-				x += width;
 			}
+			this.placeCrowd(crowd);
+		}
+	}
+
+	/** @param {Crowd} crowd */
+	placeCrowd(crowd) {
+		if (crowd.width >= NARROWEST) {
+			this.crowds.push(crowd);
 		}
 	}
 
@@ -177,7 +196,9 @@ class Graph {
 		}
 		if (tree.isComparison) {
 			const [these, against] = tree.sides(series).map((side) => tree.share(side, node));
-			return this.colour(these > against ? 'more' : 'less', Math.abs(these - against) / (these + against) || 0);
+			const samples = tree.sides(series).reduce((sum, side) => sum + tree.weigh(side, node, side.samples), 0);
+			const difference = Math.abs(these - against) / (these + against) || 0;
+			return this.colour(these > against ? 'more' : 'less', difference * samples / (samples + DOUBTFUL_SAMPLES));
 		}
 		// A method has the same shade wherever it is.
 		const frame = tree.frame[node];
@@ -228,6 +249,10 @@ class Graph {
 				pen.fillStyle = this.themed('ink');
 				pen.fillText(this.labelOf(box), box.x + TEXT_MARGIN, y + ROW_HEIGHT / 2);
 			}
+		}
+		for (const crowd of this.crowds.filter(({row}) => row >= first && row * ROW_HEIGHT < scrollTop + clientHeight)) {
+			pen.fillStyle = this.colour(this.tree.hasMatchWithin(crowd.series, crowd.first, crowd.end) ? 'match' : 'root');
+			pen.fillRect(crowd.x, crowd.row * ROW_HEIGHT, crowd.width, ROW_HEIGHT / 3);
 		}
 		if (marked) {
 			pen.strokeStyle = this.themed('ink');

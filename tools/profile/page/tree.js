@@ -184,6 +184,17 @@ class Tree {
 		return node !== ROOT && this.matchingFrames[this.frame[node]] === 1;
 	}
 
+	/**
+	 * Whether a stack through a run of siblings has a match.
+	 * @param {Series} series
+	 * @param {number} first
+	 * @param {number} end
+	 */
+	hasMatchWithin(series, first, end) {
+		return series.stacks.slice(series.rank(this.firstStack[first]), series.rank(this.firstStack[end]))
+			.some((stack) => this.matchingStacks[stack]);
+	}
+
 	/** @param {(name: string) => boolean} test */
 	search(test) {
 		this.matchingFrames = Uint8Array.from(this.profile.names, (name) => Number(test(name)));
