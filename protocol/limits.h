@@ -181,5 +181,8 @@
 #define LIMIT_JFR_SORTED_EVENTS 1000000     /* of one chunk, that are put in order of time together */
 #define LIMIT_JFR_KEYS 100000               /* of one table of a summary or a report; the rest are summed as one */
 #define JFR_WINDOW_BYTES (64 * KIB)
+#define LIMIT_AGENT_JFR_MEMORY (64 * MIB) /* in place of LIMIT_JFR_MEMORY, inside a JVM */
+#define LIMIT_JFR_STREAMS 32              /* jfr_event requests in one JVM; each is a recording */
+#define LIMIT_JFR_SETTINGS 2048           /* of one call, beside its .jfc file */
 
 #endif

@@ -173,6 +173,7 @@ static void fire(struct trap *trap, void *data)
 	int64_t start = by_thread ? thread_time() : clock_steady();
 	Wire__Event event;
 
+	occurrence.time = happening->time;
 	occurrence.fields = happening->fields;
 	/* A tool cannot resume a thread that it never heard of. */
 	if (!trap_settle(trap, occurrence_run(&occurrence, &trap->site, &arena, &event), &event) && happening->thread &&

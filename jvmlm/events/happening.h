@@ -28,6 +28,7 @@ struct happening {
 	/* Of an event that has SERVICE_LOADS: runs an action on its class. */
 	void (*act_on_class)(const struct happening *happening, const struct call *call, struct answer *answer);
 	const void *data;
+	int64_t time;  /* optional, of one that is learnt of later */
 	int64_t began; /* optional; each trap of the event bears the time since then, whether or not it takes it */
 	int64_t cost;
 	struct value stack; /* once a trap has read it */

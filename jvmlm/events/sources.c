@@ -42,6 +42,7 @@ static const struct source {
 	{"class_has_been_unloaded", EVENT_BIT(JVMTI_EVENT_CLASS_LOAD) | AFTER_GC, class_events_watch_unloads,
          class_events_check_unloads},
 	{"object_has_been_allocated"},
+	{"jfr_event"},
 	{"deadlock_has_formed", 0, stall_events_watch, stall_events_check, stall_events_restart},
 };
 

@@ -16,9 +16,10 @@ struct trap {
 	struct value node, jvm; /* tokens */
 	atomic_uint references; /* the list's, and one for each thread that is firing it */
 	atomic_bool removed;
-	atomic_bool is_waiting; /* for the JVM to be fit for its probes */
-	bool is_early;          /* it was set before the JVM was up */
-	uint64_t memory;        /* for its source's `admits` */
+	atomic_bool is_waiting;  /* for the JVM to be fit for its probes */
+	bool is_early;           /* it was set before the JVM was up */
+	uint64_t memory;         /* for its source's `admits` */
+	atomic_int subscription; /* of jfr_event */
 	struct tallies tallies;
 	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
 

@@ -16,7 +16,7 @@ static atomic_uint_least64_t removals;
 /* So that no sender finds a table empty while another thread is still moving its counts. */
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
 
-static void release(struct trap *trap)
+void traps_release(struct trap *trap)
 {
 	if (--trap->references)
 		return;
@@ -69,7 +69,7 @@ static void remove_matching(bool all, uint64_t request)
 	for (struct trap *next; removed; removed = next) {
 		next = removed->next;
 		traps_send_tallies(removed, NULL);
-		release(removed);
+		traps_release(removed);
 	}
 }
 
@@ -130,7 +130,7 @@ enum status traps_add(const Wire__Call *message, struct problem *problem)
 			status = site_unpack(&trap->call, &trap->arena, &trap->site, problem);
 		if (status == STATUS_OK && enlist(trap))
 			return STATUS_OK;
-		release(trap);
+		traps_release(trap);
 		if (status != STATUS_OK)
 			return status;
 	}
@@ -185,7 +185,7 @@ void traps_each(const char *event, traps_visitor *visit, void *data)
 	pthread_mutex_unlock(&lock);
 	for (size_t i = 0; i < count; i++) {
 		visit(listed[i], data);
-		release(listed[i]);
+		traps_release(listed[i]);
 	}
 }
 

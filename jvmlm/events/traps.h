@@ -19,6 +19,8 @@ uint64_t traps_removals(void);
 
 /* Visits those of the event, or all for NULL, with no lock held. */
 void traps_each(const char *event, traps_visitor *visit, void *data);
+/* For a visitor that has added to its references, to keep it. */
+void traps_release(struct trap *trap);
 /* Lets a trap's probes take effect, unless it has been removed. */
 void traps_hook(struct hooked *hooked);
 /* Brings what its lanes have counted and spent to the trap itself. */

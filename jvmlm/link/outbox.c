@@ -125,6 +125,15 @@ static bool has_room(void)
 	return accepting && stream.out.length < LIMIT_AGENT_BACKLOG;
 }
 
+bool outbox_is_crowded(void)
+{
+	pthread_mutex_lock(&lock);
+	bool is_crowded = accepting && stream.out.length >= LIMIT_AGENT_BACKLOG / 4;
+
+	pthread_mutex_unlock(&lock);
+	return is_crowded;
+}
+
 bool outbox_offer(const Wire__Message *message)
 {
 	pthread_mutex_lock(&lock);

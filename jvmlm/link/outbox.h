@@ -30,6 +30,8 @@ void outbox_post(const Wire__Message *message);
 /* For application threads: never waits. False if it was dropped. */
 bool outbox_offer(const Wire__Message *message);
 bool outbox_offer_line(const struct line *line);
+/* For a source that can wait a little, before they would be. */
+bool outbox_is_crowded(void);
 
 /* For workers: waits for room, and sends nothing once `cancelled` is set. */
 void outbox_send(const Wire__Message *message, const atomic_bool *cancelled);

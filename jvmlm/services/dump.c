@@ -1,18 +1,16 @@
 /* Heap dumps. The JVM writes into a directory of its own, so that nothing of a failed dump stays. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "jvmlm/java/jcmd.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
+#include "jvmlm/vm/disk.h"
 #include "jvmlm/vm/heap.h"
 #include "jvmlm/work/handlers.h"
 #include "jvmlm/work/ticker.h"
@@ -26,23 +24,12 @@ enum {
 	END_BYTES = 9, /* the tag, a time, and a length of 0 */
 };
 
-static bool is_in_memory(const char *directory)
-{
-	struct statfs system;
-
-	return statfs(directory, &system) == 0 && system.f_type == TMPFS_MAGIC;
-}
-
 /* A file in tmpfs counts against the JVM's memory limit, so that takes the user's word. */
 static const char *choose_directory(struct invocation *invocation)
 {
 	struct value given = call_argument(invocation->call, 1);
 
-	if (given.type == VALUE_STRING)
-		return given.text;
-	return !is_in_memory("/tmp")                                        ? "/tmp"
-	       : !is_in_memory("/var/tmp") && access("/var/tmp", W_OK) == 0 ? "/var/tmp"
-	                                                                    : NULL;
+	return given.type == VALUE_STRING ? given.text : disk_directory();
 }
 
 /* Adds up the files, of which a parallel dump has several. With `remove`, they go. */
@@ -123,22 +110,14 @@ enum status jvm_dump_heap(struct invocation *invocation, const struct subject *j
 	int64_t needed = used + used / 2 + (int64_t)(8 * MIB);
 	Wire__Produced produced = WIRE__PRODUCED__INIT;
 	char directory[PATH_MAX];
-	struct statfs system;
 
 	(void)jvm;
 	if (!chosen)
 		return invocation_fail(
 			invocation, STATUS_FAILED,
 			"the JVM's /tmp is in memory, where a dump could get it killed; name a directory");
-	if (!realpath(chosen, directory) || statfs(directory, &system) != 0)
-		return invocation_fail(invocation, STATUS_FAILED,
-		                       "the JVM cannot use %.300s: %m; name another directory", chosen);
-	if ((int64_t)system.f_bavail * system.f_bsize < needed)
-		return invocation_fail(invocation, STATUS_FAILED,
-		                       "%.300s has %" PRId64 " MiB free, and the dump may take %" PRId64
-		                       " MiB; make room, collect the garbage first, or name another directory",
-		                       directory, (int64_t)system.f_bavail * system.f_bsize / (int64_t)MIB,
-		                       needed / (int64_t)MIB);
+	if (!disk_check(chosen, needed, directory, &invocation->problem))
+		return STATUS_FAILED;
 	char *workshop = (char *)arena_printf(&invocation->arena, "%s/omis-heap-%d-XXXXXX", directory, getpid());
 
 	if (!*workshop || !mkdtemp(workshop))

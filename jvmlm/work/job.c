@@ -5,6 +5,7 @@
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/java/virtual.h"
+#include "jvmlm/jfr/stream.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/probes/probes.h"
@@ -48,9 +49,9 @@ static enum status admit(struct job *job, const Wire__Call *message, struct prob
 		              job->call.service->name);
 		return STATUS_UNSUPPORTED;
 	}
-	job->pace = service_is(job->call.service, SERVICE_PROBES) ? PACE_SLOW
-	            : job->call.request                           ? PACE_QUICK
-	                                                          : handlers_find(job->call.service)->pace;
+	job->pace = service_is(job->call.service, SERVICE_PROBES | SERVICE_RECORDS) ? PACE_SLOW
+	            : job->call.request                                             ? PACE_QUICK
+	                                : handlers_find(job->call.service)->pace;
 	return job->call.request ? traps_add(message, problem) : STATUS_OK;
 }
 
@@ -91,11 +92,17 @@ static bool activate(struct invocation *invocation)
 	/* Its actions may suspend a virtual thread, and then the code that lists those could not be loaded. */
 	if (service_is(invocation->call->service, SERVICE_IN_THREAD))
 		virtual_list(invocation->jni, &invocation->arena, &ignored, &invocation->problem);
-	if (sources_apply(invocation->jni, invocation->call->service, &invocation->problem))
+	enum status status = sources_apply(invocation->jni, invocation->call->service, &invocation->problem)
+	                             ? STATUS_OK
+	                             : STATUS_UNSUPPORTED;
+
+	if (status == STATUS_OK && service_is(invocation->call->service, SERVICE_RECORDS))
+		status = jfr_stream_subscribe(invocation);
+	if (status == STATUS_OK)
 		return service_is(invocation->call->service, SERVICE_PROBES) ? probes_place(invocation)
 		                                                             : resolve_any_exists(invocation);
 	traps_remove(invocation->call->request);
-	invocation_end_row(invocation, &(struct subject){token_of_jvm(invocation->jvm)}, STATUS_UNSUPPORTED);
+	invocation_end_row(invocation, &(struct subject){token_of_jvm(invocation->jvm)}, status);
 	return false;
 }
 

@@ -2,6 +2,29 @@
 
 #define KINDS "cpu, wall, alloc, lock"
 
+// clang-format off
+#define RECORDER(service) .name = (service), .role = ROLE_CONTROL, .place = PLACE_AGENT, .object = KIND_JVM
+#define RECORDING_COLUMNS COLUMNS( \
+	{"name", VALUE_STRING, "the recording's"}, \
+	{"id", VALUE_INT, "its number in that JVM"}, \
+	{"state", VALUE_STRING, "new, delayed, running or stopped"}, \
+	{"started", VALUE_TIME, "when"}, \
+	{"duration", VALUE_DURATION, "after which it stops by itself, if it does"}, \
+	{"max_age", VALUE_DURATION, "of the data that it keeps, if that is bounded"}, \
+	{"max_size", VALUE_SIZE, "the same"}, \
+	{"size", VALUE_SIZE, "of its finished chunks, and so without the latest events"}, \
+	{"destination", VALUE_STRING, "the file that it writes when it stops, if any"})
+#define DUMP_PARAMETERS(if_left_out) PARAMETERS( \
+	TARGETS("jvms"), \
+	{"name", USE_NAME, VALUE_STRING, .optional = true, .summary = "the recording's; " if_left_out}, \
+	{"directory", USE_VALUE, VALUE_STRING, .optional = true, .summary = "as the JVM sees it; /tmp if left out"})
+#define DUMP_COLUMNS COLUMNS( \
+	{"name", VALUE_STRING, "the recording's; null for all"}, \
+	{"file", VALUE_STRING, "for file_get and file_delete"}, \
+	{"node", VALUE_TOKEN, "that has the file", .kind = KIND_NODE}, \
+	{"size", VALUE_SIZE, "of the file"})
+// clang-format on
+
 const struct service catalogue_profiles[] = {
 	{
 		.name = "profile_start",
@@ -51,6 +74,69 @@ const struct service catalogue_profiles[] = {
 			 "rows. "
 			 "Each JVM also has one row of its own, with no frames.",
 		.example = ":profile_stop([j_1])",
+	},
+	{
+		RECORDER("jfr_start"),
+		.parameters = PARAMETERS(
+			TARGETS("jvms"),
+			{"settings", USE_VALUE, VALUE_ANY, .optional = true,
+                         .summary =
+                                 "default, profile, or a .jfc file's contents; name=omis; maxage=; maxsize=250MiB; and "
+                                 "EVENT#KEY=VALUE, which also enables that event. Join them with commas, or give a "
+                                 "list, where each may be a [KEY, VALUE]"}),
+		.columns = RECORDING_COLUMNS,
+		.summary = "Begins a Flight Recorder recording, which goes on until it is stopped.",
+		.notes = "The first in a JVM takes about a second of CPU, and 20 to 40 MB for good.",
+		.example = ":jfr_start([j_1], \"profile, maxage=1h, jdk.JavaMonitorEnter#threshold=1ms\")",
+	},
+	{
+		RECORDER("jfr_get_info"),
+		.parameters = PARAMETERS(TARGETS("jvms")),
+		.columns = RECORDING_COLUMNS,
+		.summary = "Lists recordings, whoever began them.",
+		.example = ":jfr_get_info([j_1])",
+	},
+	{
+		RECORDER("jfr_dump"),
+		.flags = SERVICE_HEAVY,
+		.parameters = DUMP_PARAMETERS("if left out, all that any recording has"),
+		.columns = DUMP_COLUMNS,
+		.summary = "Writes a recording to a new file on the JVM's node, and leaves it running.",
+		.notes = "Below the modify role, secrets in properties, the environment and command lines are masked.",
+		.example = ":jfr_dump([j_1])",
+	},
+	{
+		RECORDER("jfr_stop"),
+		.parameters = DUMP_PARAMETERS("omis if left out"),
+		.columns = DUMP_COLUMNS,
+		.summary = "Dumps a recording as jfr_dump does, and then ends it.",
+		.notes = "If the dump fails, the recording goes on.",
+		.example = ":jfr_stop([j_1])",
+	},
+	{
+		RECORDER("jfr_event"),
+		.flags = SERVICE_EVENT | SERVICE_RECORDS,
+		.parameters = PARAMETERS(
+			TARGETS("jvms"),
+			{"type", USE_NAME, VALUE_STRING,
+                         .summary = "such as jdk.CPULoad, where jdk. may be left out, or an application's own"},
+			{"settings", USE_VALUE, VALUE_ANY, .optional = true,
+                         .summary =
+                                 "threshold=, period=, stackTrace= and throttle=, written as for jfr_start, or one "
+                                 "duration "
+                                 "for the first two. What is left out is as in the JDK's default, but stacks are taken "
+                                 "only if they are read"}),
+		.columns = COLUMNS(
+			{"event_type", VALUE_STRING, "the type's full name"},
+			{"thread", VALUE_TOKEN, "in which it happened, if that is a Java thread", .kind = KIND_THREAD},
+			{"stack", VALUE_LIST, "its frames, if it has any"},
+			{"fields", VALUE_RECORD,
+                         "the event's own. Each is also a field by itself, such as $duration. A class, a method "
+                         "or a thread is its name"}),
+		.summary = "Flight Recorder has recorded an event.",
+		.notes = "It comes a second or so late, and $time is when it ended.",
+		.example = "jfr_event([j_1], \"jdk.CPULoad\", \"period=100ms\") where $machineTotal >= 0%: "
+			   "print([$jvmUser])",
 	},
 	{0},
 };

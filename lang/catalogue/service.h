@@ -35,6 +35,7 @@ enum service_flag {
 	SERVICE_HEAVY = 1 << 16,         /* it pauses a JVM for long, or starts one, and so may cause further events */
 	SERVICE_PAIRS = 1 << 17,         /* the root joins the two sides of each remote call */
 	SERVICE_STACKS = 1 << 18,        /* each daemon sums the rows that have the same stack */
+	SERVICE_RECORDS = 1 << 19,       /* an event of Flight Recorder's; a $name that it lacks is $fields.name */
 };
 
 enum parameter_use {

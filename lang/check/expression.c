@@ -37,6 +37,21 @@ static bool check_name(struct checker *checker, struct expr *expr)
 	return diagnostic_report(checker->diagnostic, expr->span, hint, "nothing is bound to %.80s", name);
 }
 
+/* Only the JVM knows which there are. */
+static bool make_member(struct checker *checker, struct expr *expr)
+{
+	struct expr *fields = arena_take(checker->arena, sizeof(*fields));
+	struct expr **operands = arena_array(checker->arena, 1, sizeof(struct expr *));
+
+	if (!fields || !operands)
+		return false;
+	*fields = (struct expr){OP_FIELD,    expr->span,           value_string("fields"),
+	                        .height = 1, .type = VALUE_RECORD, .varies = true};
+	*operands = fields;
+	*expr = (struct expr){OP_MEMBER, expr->span, expr->value, operands, 1, 2, .type = VALUE_ANY, .varies = true};
+	return true;
+}
+
 static bool check_field(struct checker *checker, struct expr *expr)
 {
 	struct nearest nearest = {expr->value.text};
@@ -56,6 +71,8 @@ static bool check_field(struct checker *checker, struct expr *expr)
 			return true;
 		}
 	}
+	if (service_is(checker->event, SERVICE_RECORDS))
+		return make_member(checker, expr);
 	for (size_t i = 0; (field = service_field(checker->event, i)); i++) {
 		nearest_offer(&nearest, field->name);
 		buffer_printf(&known, " $%s", field->name);

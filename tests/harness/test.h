@@ -32,8 +32,17 @@ static inline void check_contains(const char *text, const char *part, bool wante
 	_fail(file, line);
 }
 
-#define assert_matches(text, glob)                                                                                     \
-	(fnmatch(glob, text, 0) == 0 ? (void)0 : FAIL("expected %s in:\n%.4000s", glob, text))
+#define assert_matches(text, glob) check_matches(text, glob, __FILE__, __LINE__)
+
+static inline void check_matches(const char *text, const char *glob, const char *file, int line)
+{
+	if (fnmatch(glob, text, 0) == 0)
+		return;
+	print_error("expected %s in:
+%.4000s
+", glob, text);
+	_fail(file, line);
+}
 
 static inline size_t count_in(const char *text, const char *part)
 {

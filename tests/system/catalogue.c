@@ -59,7 +59,8 @@ static void on_example(const struct omis_reply *reply, void *data)
 			walk->fault = format("%s", omis_row_error(row));
 		else if (service)
 			walk->fault = check_columns(service, row, false);
-		if (service && !walk->fault && strcmp(service->name, "jvm_dump_heap") == 0)
+		if (service && !walk->fault &&
+		    strstr(" jvm_dump_heap jfr_dump jfr_stop ", format(" %s ", service->name)))
 			unlink(omis_value_text(omis_row_get(row, "file")));
 		walk->rows += of_event ? strcmp(omis_row_event(row), name) == 0
 		                       : service == walk->service || service_is(walk->service, SERVICE_TALLIES);
@@ -226,6 +227,7 @@ static const char *arguments_for(const struct service *event)
 {
 	return strcmp(event->name, "memory_is_low") == 0       ? "[], 1%"
 	       : strcmp(event->name, "timer_has_expired") == 0 ? "50ms"
+	       : strcmp(event->name, "jfr_event") == 0         ? "[], \"jdk.ThreadPark\", 1ms"
 	       : event->object == KIND_METHOD                  ? "methods(\"*Order.total\")"
 	                                                       : "";
 }

@@ -101,11 +101,12 @@ const struct command commands[] = {
          "  omis jfr list [JVM]...    recordings, whoever began them\n"
          "  omis jfr dump [JVM]...    download what they hold, and leave them running\n"
          "  omis jfr stop [JVM]...    download it, and end them\n\n"
-         "  --name NAME          of the recording; start's is omis, and so is stop's\n"
+         "  --name NAME          of the recording: omis, but for dump all of them\n"
          "  --settings SETTINGS  with start: default, profile, or a .jfc file here\n"
          "  --set EVENT#KEY=VALUE  with start: one setting of one event; may be repeated\n"
          "  --max-age DURATION, --max-size SIZE  with start: how much it keeps (250MiB)\n"
-         "  -o, --output DIR     with dump and stop: where to download to (.)\n\n"
+         "  -o, --output DIR     with dump and stop: where to download to (.)\n"
+         "  --directory DIR, --keep  with those: where the JVM writes the file first (/tmp), and to leave it there\n\n"
          "These read files, also gzipped ones, and need no daemon:\n\n"
          "  omis jfr summary FILE...  the count of each type of event\n"
          "  omis jfr print FILE...    the events\n"
@@ -115,8 +116,9 @@ const struct command commands[] = {
          "  --depth N            with print: frames of each stack (5)\n"
          "  --count N            with print: how many events; otherwise, lines of each table\n",
          FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
-                 FLAG_BIT(FLAG_MAX_SIZE) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH) |
-                 FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES)},
+                 FLAG_BIT(FLAG_MAX_SIZE) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP) | FLAG_BIT(FLAG_OUTPUT) |
+                 FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_KIND) |
+                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES)},
 	{"run", "[REQUEST... | -f SCRIPT [ARG]...] -- java ...",
          "start a JVM here, with requests in place before its first class",
          "The name `target` is bound to the new JVM. Use it, as in methods(\"*.main\", [target]), since [] and\n"

@@ -1,8 +1,12 @@
 #include <string.h>
 
 #include "protocol/base/containers.h"
+#include "tools/cli/commands.h"
 #include "tools/jfr/subcommands.h"
 
+#define FLAGS_JVMS (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES))
+#define FLAGS_DUMPS                                                                                                    \
+	(FLAGS_JVMS | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP))
 #define FLAGS_TABLES (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_COUNT))
 
 static const struct subcommand {
@@ -10,6 +14,13 @@ static const struct subcommand {
 	uint64_t flags;
 	void (*run)(struct cli *cli);
 } subcommands[] = {
+	{"start",
+         FLAGS_JVMS | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
+                 FLAG_BIT(FLAG_MAX_SIZE),
+         start_run},
+	{"list", FLAGS_JVMS, list_run},
+	{"dump", FLAGS_DUMPS, dump_run},
+	{"stop", FLAGS_DUMPS, stop_run},
 	{"summary", FLAGS_TABLES, summary_run},
 	{"print", FLAGS_TABLES | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH), print_run},
 	{"report", FLAGS_TABLES, report_run},

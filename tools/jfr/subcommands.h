@@ -4,6 +4,10 @@
 
 #include "tools/cli/cli.h"
 
+void start_run(struct cli *cli);
+void list_run(struct cli *cli);
+void dump_run(struct cli *cli);
+void stop_run(struct cli *cli);
 void summary_run(struct cli *cli);
 void print_run(struct cli *cli);
 void report_run(struct cli *cli);

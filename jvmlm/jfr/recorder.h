@@ -1,0 +1,37 @@
+/* Flight Recorder's Java interface. It calls the application's hooks and listeners, so no worker may use it. */
+#ifndef JVMLM_JFR_RECORDER_H
+#define JVMLM_JFR_RECORDER_H
+
+#include "jvmlm/java/java.h"
+
+/* Of the recordings behind jfr_event, before the request's token. */
+#define RECORDER_STREAM_NAME "omis "
+
+/* False if nobody has used it yet, and so there is no recording. It runs no Java code until then. */
+bool recorder_is_up(JNIEnv *jni);
+/* As java_enter, and it says so if the JVM has no Flight Recorder or no room to start it. */
+bool recorder_enter(struct java *java, JNIEnv *jni, struct problem *reason);
+
+/* A new java.util.Map of the settings of a configuration: its name, or the bytes of its file. */
+jobject recorder_configuration(struct java *java, const struct value *choice);
+jobject recorder_new_map(struct java *java);
+void recorder_put(struct java *java, jobject map, const char *key, const char *value);
+/* Null if it has none. */
+struct value recorder_get(struct java *java, jobject map, const char *key, struct arena *arena);
+
+/* A limit of 0 is none. One that cannot be started is closed again. */
+jobject recorder_start(struct java *java, const char *name, jobject settings, int64_t max_age, int64_t max_size);
+void recorder_set_max_age(struct java *java, jobject recording, int64_t max_age);
+/* "running", "stopped" and so on. */
+const char *recorder_state(struct java *java, jobject recording, struct arena *arena);
+jobjectArray recorder_list(struct java *java);
+/* All data of all recordings, as one that is stopped. The caller closes it. */
+jobject recorder_snapshot(struct java *java);
+void recorder_dump(struct java *java, jobject recording, const char *path);
+/* Stops it if it runs. An exception that the visit has already is kept. */
+void recorder_close(struct java *java, jobject recording);
+
+/* Where such files should go: not into memory, if that can be helped. */
+const char *recorder_scratch_directory(void);
+
+#endif

@@ -1,0 +1,280 @@
+/* Recordings. These run in errands. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvmlm/jfr/recorder.h"
+#include "jvmlm/jfr/secrets.h"
+#include "jvmlm/jfr/wishes.h"
+#include "jvmlm/link/connection.h"
+#include "jvmlm/link/outbox.h"
+#include "jvmlm/vm/disk.h"
+#include "jvmlm/work/handlers.h"
+#include "jvmlm/work/ticker.h"
+#include "protocol/base/text.h"
+
+#define USUAL_NAME "omis"
+#define EXTENSION ".jfr"
+#define MAX_SIZE_DEFAULT (250 * MIB)
+/* So that a rule which dumps again and again stops short of a full disk. */
+#define DISK_RESERVE (256 * MIB)
+
+struct plan {
+	const char *name;
+	struct value configuration;
+	int64_t max_age, max_size;
+};
+
+static bool take_wish(struct plan *plan, const char *key, const struct value *wish, struct problem *problem)
+{
+	if (strcmp(key, "name") == 0) {
+		plan->name = wish->text;
+		return (wish->type == VALUE_STRING && wish->length &&
+		        !text_starts_with(wish->text, RECORDER_STREAM_NAME)) ||
+		       problem_set(problem,
+		                   "a recording's name is text that does not begin with \"" RECORDER_STREAM_NAME "\"");
+	}
+	if (strcmp(key, "maxage") == 0) {
+		plan->max_age = wish->number;
+		return (wish->type == VALUE_DURATION && wish->number > 0) ||
+		       problem_set(problem, "maxage is a duration, such as 1h");
+	}
+	if (strcmp(key, "maxsize") == 0) {
+		plan->max_size = wish->number;
+		return (wish->type == VALUE_SIZE && wish->number > 0) ||
+		       problem_set(problem, "maxsize is a size, such as 250MiB");
+	}
+	if (strcmp(key, WISH_CONFIGURATION) == 0) {
+		plan->configuration = *wish;
+		return wish->type == VALUE_BYTES || (wish->type == VALUE_STRING && !strpbrk(wish->text, "/.")) ||
+		       problem_set(problem,
+		                   "settings are default, profile, or the contents of a .jfc file; give one with "
+		                   "--bind NAME=@FILE, or to `omis jfr start --settings`");
+	}
+	return strchr(key, '#') ||
+	       problem_set(
+		       problem,
+		       "there is no setting \"%.80s\"; there are name, maxage, maxsize, and those of events, such as "
+		       "jdk.JavaMonitorEnter#threshold=1ms",
+		       key);
+}
+
+static jobject find(struct java *java, const char *name, struct arena *arena)
+{
+	jobjectArray all = recorder_list(java);
+
+	for (jsize i = 0; i < java_length(java, all); i++) {
+		jobject recording = java_item(java, all, i);
+		struct value own = java_text(java, recording, "getName", arena);
+
+		if (own.text && strcmp(own.text, name) == 0)
+			return recording;
+	}
+	return NULL;
+}
+
+/* -1 for null. */
+static int64_t read_time(struct java *java, jobject object, const char *getter, const char *type, const char *unit)
+{
+	jobject time = java_call(java, object, getter, type).l;
+	int64_t milliseconds = time ? java_call(java, time, unit, "()J").j : -1;
+
+	return milliseconds < 0 || milliseconds > INT64_MAX / MILLISECOND ? -1 : milliseconds * MILLISECOND;
+}
+
+static void describe(struct java *java, jobject recording, struct answer *answer)
+{
+	int64_t max_size = java_call(java, recording, "getMaxSize", "()J").j;
+	jobject destination = java_call(java, recording, "getDestination", "()Ljava/nio/file/Path;").l;
+
+	answer_set(answer, "name", java_text(java, recording, "getName", &answer->arena));
+	answer_number(answer, "id", java_call(java, recording, "getId", "()J").j);
+	answer_text(answer, "state", recorder_state(java, recording, &answer->arena));
+	answer_number(answer, "started",
+	              read_time(java, recording, "getStartTime", "()Ljava/time/Instant;", "toEpochMilli"));
+	answer_number(answer, "duration",
+	              read_time(java, recording, "getDuration", "()Ljava/time/Duration;", "toMillis"));
+	answer_number(answer, "max_age", read_time(java, recording, "getMaxAge", "()Ljava/time/Duration;", "toMillis"));
+	answer_number(answer, "max_size", max_size ? max_size : -1);
+	answer_number(answer, "size", java_call(java, recording, "getSize", "()J").j);
+	answer_set(answer, "destination", java_text(java, destination, "toString", &answer->arena));
+}
+
+static enum status begin(struct invocation *invocation, struct java *java, const struct plan *plan, struct value wishes)
+{
+	struct arena *arena = &invocation->arena;
+	jobject settings = recorder_configuration(java, &plan->configuration);
+	struct problem cause;
+
+	if (java_recover(java, &cause) != STATUS_OK)
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       plan->configuration.type == VALUE_BYTES
+		                               ? "the JVM cannot read this .jfc file: %s"
+		                               : "the JVM has no such settings (%s); it has default and profile",
+		                       cause.text);
+	if (find(java, plan->name, arena))
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "there is a recording named %s already; stop it, or give this one another name",
+		                       plan->name);
+	for (size_t i = 0; i < wishes.length; i++) {
+		const char *key = wishes.items[2 * i].text;
+		const char *event = arena_printf(arena, "%.*s", (int)strcspn(key, "#"), key);
+		const char *switch_key = arena_printf(arena, "%s#enabled", event);
+
+		if (!strchr(key, '#'))
+			continue;
+		/* To tune an event is to want it. */
+		if (!value_field(&wishes, switch_key))
+			recorder_put(java, settings, switch_key, "true");
+		recorder_put(java, settings, key, wishes_spell(&wishes.items[2 * i + 1], arena));
+	}
+	describe(java, recorder_start(java, plan->name, settings, plan->max_age, plan->max_size), invocation->answer);
+	return STATUS_OK;
+}
+
+/* The first failure counts. */
+static enum status leave(struct invocation *invocation, struct java *java, enum status status)
+{
+	struct problem cause;
+	enum status thrown = java_leave(java, &cause);
+
+	return status != STATUS_OK || thrown == STATUS_OK
+	               ? status
+	               : invocation_fail(invocation, thrown, "Flight Recorder failed: %s", cause.text);
+}
+
+enum status jfr_start(struct invocation *invocation, const struct subject *jvm)
+{
+	struct plan plan = {USUAL_NAME, value_string("default"), .max_size = MAX_SIZE_DEFAULT};
+	struct value wishes;
+	struct java java;
+
+	(void)jvm;
+	if (!wishes_read(call_argument(invocation->call, 1), &invocation->arena, &wishes, &invocation->problem))
+		return STATUS_FAILED;
+	for (size_t i = 0; i < wishes.length; i++)
+		if (!take_wish(&plan, wishes.items[2 * i].text, &wishes.items[2 * i + 1], &invocation->problem))
+			return STATUS_FAILED;
+	if (!recorder_enter(&java, invocation->jni, &invocation->problem))
+		return STATUS_UNSUPPORTED;
+	return leave(invocation, &java, begin(invocation, &java, &plan, wishes));
+}
+
+enum status jfr_get_info(struct invocation *invocation, const struct subject *jvm)
+{
+	struct java java;
+
+	if (!recorder_is_up(invocation->jni))
+		return STATUS_OK;
+	if (!recorder_enter(&java, invocation->jni, &invocation->problem))
+		return STATUS_UNSUPPORTED;
+	jobjectArray all = recorder_list(&java);
+
+	for (jsize i = 0; i < java_length(&java, all) && !java.thrown; i++) {
+		describe(&java, java_item(&java, all, i), invocation->answer);
+		if (!java.thrown)
+			answer_row(invocation->answer, jvm->token);
+	}
+	return leave(invocation, &java, STATUS_OK);
+}
+
+static enum status write_file(struct invocation *invocation, struct java *java, jobject recording, const char *path,
+                              int fd)
+{
+	struct problem cause = {"nobody waits for it"};
+
+	recorder_dump(java, recording, path);
+	if (java_recover(java, &cause) != STATUS_OK || *invocation->cancelled)
+		return invocation_fail(invocation, STATUS_FAILED, "the dump failed, and its file was removed: %s",
+		                       cause.text);
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	if (size <= 0)
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "no recording has any data; begin one with `omis jfr start`");
+	if (invocation->call->role < ROLE_MODIFY && !secrets_mask_file(fd, &invocation->problem))
+		return STATUS_FAILED;
+	answer_number(invocation->answer, "size", size);
+	return STATUS_OK;
+}
+
+static enum status dump(struct invocation *invocation, struct java *java, jobject recording)
+{
+	struct value given = call_argument(invocation->call, 2);
+	Wire__Produced produced = WIRE__PRODUCED__INIT;
+	char directory[PATH_MAX];
+
+	if (!disk_check(given.text ? given.text : recorder_scratch_directory(),
+	                java_call(java, recording, "getSize", "()J").j + (int64_t)DISK_RESERVE, directory,
+	                &invocation->problem))
+		return STATUS_FAILED;
+	produced.path = (char *)arena_printf(&invocation->arena, "%s/omis-%d-XXXXXX" EXTENSION, directory, getpid());
+	produced.role = invocation->call->role;
+	int fd = *produced.path ? mkostemps(produced.path, strlen(EXTENSION), O_CLOEXEC) : -1;
+
+	if (fd < 0)
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "the JVM cannot write in %.300s: %m; name another directory", directory);
+	enum status status = write_file(invocation, java, recording, produced.path, fd);
+
+	close(fd);
+	if (status == STATUS_OK)
+		outbox_post(FRAME(PRODUCED, produced, &produced));
+	else
+		unlink(produced.path);
+	answer_text(invocation->answer, "file", produced.path);
+	answer_token(invocation->answer, "node", token_of_node(connection_node()));
+	return status;
+}
+
+static enum status report_absent(struct invocation *invocation, const char *name)
+{
+	if (!name)
+		return invocation_fail(invocation, STATUS_UNKNOWN_OBJECT,
+		                       "it has no recording; begin one with `omis jfr start`");
+	return invocation_fail(invocation, STATUS_UNKNOWN_OBJECT,
+	                       "it has no recording named %.200s; `omis jfr list` shows them", name);
+}
+
+/* With no name, all that any recording holds. One that is to stop goes on if its dump fails, so that nothing is lost.
+ */
+static enum status take(struct invocation *invocation, const char *name, bool stops)
+{
+	struct java java;
+
+	if (!recorder_is_up(invocation->jni))
+		return report_absent(invocation, name);
+	if (!recorder_enter(&java, invocation->jni, &invocation->problem))
+		return STATUS_UNSUPPORTED;
+	struct ticker *ticker = ticker_start(invocation, NULL, NULL, 0);
+	jobject recording = name                                       ? find(&java, name, &invocation->arena)
+	                    : java_length(&java, recorder_list(&java)) ? recorder_snapshot(&java)
+	                                                               : NULL;
+	enum status status = recording     ? dump(invocation, &java, recording)
+	                     : java.thrown ? STATUS_OK
+	                                   : report_absent(invocation, name);
+
+	answer_text(invocation->answer, "name", name);
+	if (!name || (stops && status == STATUS_OK))
+		recorder_close(&java, recording);
+	ticker_stop(ticker);
+	return leave(invocation, &java, status);
+}
+
+enum status jfr_dump(struct invocation *invocation, const struct subject *jvm)
+{
+	(void)jvm;
+	return take(invocation, call_argument(invocation->call, 1).text, false);
+}
+
+enum status jfr_stop(struct invocation *invocation, const struct subject *jvm)
+{
+	const char *name = call_argument(invocation->call, 1).text;
+
+	(void)jvm;
+	if (name && text_starts_with(name, RECORDER_STREAM_NAME))
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "that recording serves a jfr_event request, and ends with it");
+	return take(invocation, name ? name : USUAL_NAME, true);
+}

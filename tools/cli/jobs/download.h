@@ -1,0 +1,14 @@
+/* Fetching a file that a service has written, under a name that says where it is from. */
+#ifndef TOOLS_CLI_JOBS_DOWNLOAD_H
+#define TOOLS_CLI_JOBS_DOWNLOAD_H
+
+#include "tools/cli/jobs/job.h"
+
+/* Before the files are written. Exits unless --output can take them. */
+void download_prepare(struct cli *cli);
+/* The row has `file`, `node` and `size`. The file is removed from its node, unless --keep. */
+void download_take(struct turns *turns, const struct omis_row *row, const char *extension);
+/* For --explain. */
+void download_explain(const struct cli *cli);
+
+#endif
