@@ -4,7 +4,10 @@
 /* exported ORIGINS, Graph */
 
 /** @typedef {{node: number, series: Series, x: number, width: number, row: number}} Box */
-/** @typedef {{first: number, end: number, series: Series, x: number, width: number, row: number}} Crowd a run of narrow siblings */
+/**
+ * A run of narrow siblings.
+ * @typedef {{first: number, end: number, series: Series, x: number, width: number, row: number}} Crowd
+ */
 
 const ROW_HEIGHT = 18;
 const NARROWEST = 0.5; // pixels; this bounds the work, however many stacks there are
