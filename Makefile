@@ -8,6 +8,7 @@
 # make fuzz       libFuzzer on each reader of untrusted bytes, for ten minutes each
 # make soak       half an hour of JVMs and tools that come and go, to find leaks
 # make faults     200 seeded faults under load; FAULTS and SEED change that
+# make endure     ten minutes of every profile at its shortest interval, on a loaded Tomcat
 # make format, make reference, make clean
 
 PACKAGES := tools/setup/packages.sh
@@ -18,7 +19,7 @@ JOBS ?= $(shell nproc)
 RULES = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -f tools/setup/rules.mk BUILD=$(BUILD)
 
 .NOTPARALLEL:
-.PHONY: all demo check lint sanitize check-jdks bench fuzz soak faults format reference clean
+.PHONY: all demo check lint sanitize check-jdks bench fuzz soak faults endure format reference clean
 
 all:
 	@$(PACKAGES) check build
@@ -43,6 +44,11 @@ faults:
 	@$(PACKAGES) install build test
 	$(RULES) test-files
 	@PATH="$$PATH:/usr/sbin" OMIS_FAULTS=$(or $(FAULTS),200) OMIS_FAULT_SEED=$(or $(SEED),0) $(BUILD)/tests/system/faults
+
+endure:
+	@$(PACKAGES) install build test
+	$(RULES) test-files
+	@OMIS_TEST_MINUTES=$(or $(MINUTES),10) OMIS_TEST_FILTER='a_loaded_tomcat*' $(BUILD)/tests/system/profile
 
 check-jdks:
 	@$(PACKAGES) install build test

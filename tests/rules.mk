@@ -35,6 +35,10 @@ $(REWRITER): $(call objects_in,jvmlm/rewrite)
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(HARNESS) $(REWRITER) $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF) $(EVENT) -lcmocka)
 
+STACKS_TESTS := $(addprefix $(BUILD)/tests/unit/,stacks page)
+$(STACKS_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(STACKS) $(CLI) $(PROTOCOL)
+	$(call link,$(STACKS_LIBRARIES) -lcmocka)
+
 $(BUILD)/tests/unit/corpus: $(BUILD)/obj/tests/unit/corpus.o $(FUZZ_TARGETS) $(FUZZ_LIBRARIES)
 	$(call link,$(PROTOBUF) -lz -lcmocka)
 

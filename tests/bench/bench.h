@@ -11,6 +11,9 @@ double quantile(double *samples, size_t count, double share);
 bool measure_timed_probe(void);
 bool measure_events(void);
 
+/* profile.c */
+bool measure_profile(void);
+
 /* scale.c */
 bool measure_scale(void);
 

@@ -372,9 +372,10 @@ static bool measure_jfr(void)
 static const struct {
 	const char *name;
 	bool (*measure)(void);
-} parts[] = {{"speed", measure_speed},   {"pauses", measure_pauses},      {"footprint", measure_footprint},
-             {"events", measure_events}, {"timing", measure_timed_probe}, {"scale", measure_scale},
-             {"jfr", measure_jfr}};
+} parts[] = {{"speed", measure_speed},         {"pauses", measure_pauses},
+             {"footprint", measure_footprint}, {"events", measure_events},
+             {"timing", measure_timed_probe},  {"scale", measure_scale},
+             {"profile", measure_profile},     {"jfr", measure_jfr}};
 
 int main(int argc, char **argv)
 {

@@ -38,9 +38,7 @@ static inline void check_matches(const char *text, const char *glob, const char 
 {
 	if (fnmatch(glob, text, 0) == 0)
 		return;
-	print_error("expected %s in:
-%.4000s
-", glob, text);
+	print_error("expected %s in:\n%.4000s\n", glob, text);
 	_fail(file, line);
 }
 

@@ -50,7 +50,7 @@ TEST(recordings_are_started_listed_downloaded_and_stopped_on_two_nodes)
 	assert_matches(check_outcome(OMIS("jfr", "start", "--settings", "profile", "--max-age", "1h", "--max-size",
 	                                  "20MiB", "--set", "jdk.JavaMonitorEnter#threshold=200ms"),
 	                             0, "running", ""),
-	               "*j_1*omis*20MiB*1h*j_2*omis*");
+	               "*j_1*omis*20MiB*60min*j_2*omis*");
 	assert_matches(OMIS("jfr", "list", "j_2").out, "*own*running*omis*running*");
 	check_outcome(OMIS("jfr", "start", "j_1"), 1, "", "named omis already");
 	puppet_tell(first, "Orders place 3");

@@ -218,12 +218,11 @@ TEST(two_tools_have_their_own_rates_and_leave_nothing_behind)
 	puppet_stop(puppet);
 }
 
-TEST(brief_threads_deep_stacks_and_the_collector_are_seen_while_classes_come_and_go)
+TEST(brief_threads_deep_stacks_and_the_collector_are_seen)
 {
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
 
-	puppet_tell(puppet, "reload");
 	ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false); profile_start([j_1], \"wall\", 1ms)");
 	puppet_tell(puppet, "Busy flit 50");
 	puppet_tell(puppet, "Busy dive");
@@ -237,6 +236,52 @@ TEST(brief_threads_deep_stacks_and_the_collector_are_seen_while_classes_come_and
 	                    total_in(reply, "samples", "[java]") + total_in(reply, "samples", "[GC task thread]") >
 	            0);
 	assert_true(total_in(ask_ok(tool, ":profile_stop([j_1])"), "samples", "tick") > 0);
+}
+
+/* `make endure` has it run for longer. */
+TEST(a_loaded_tomcat_bears_the_shortest_intervals_while_classes_unload)
+{
+	const char *minutes = getenv("OMIS_TEST_MINUTES");
+	struct omis *tool;
+	struct puppet *shop = start_attached(&tool, WORDS(class_path_with(TOMCAT), "-Xmx128m"));
+	int64_t samples = 0;
+	int64_t failed = 0;
+	int64_t requests = 0;
+	bool has_seen = false;
+
+	puppet_tell(shop, format("Webshop start %s", scratch("tomcat")));
+	puppet_tell(shop, "Busy shed");
+	for (int64_t end = clock_steady() + (minutes ? strtol(minutes, NULL, 10) * MINUTE : 0);
+	     !has_seen || clock_steady() < end;) {
+		struct omis *own = tool_connect(NULL, NULL);
+		int64_t stop = clock_steady() + (minutes ? MINUTE : 2 * SECOND);
+
+		ask_ok(own,
+		       ":profile_start([j_1], \"cpu\", 1ms); profile_start([j_1], \"wall\", 1ms); "
+		       "profile_start([j_1], \"lock\", 1ms)%s",
+		       jdk_version() > 8 ? "; profile_start([j_1], \"alloc\", 1KiB)" : "");
+		for (; clock_steady() < stop; requests += 200) {
+			puppet_tell(shop, "Webshop crowd 50");
+			puppet_tell(shop, "Webshop forget");
+		}
+		const struct omis_reply *reply = ask_ok(own, ":profile_stop([j_1], \"cpu\")");
+
+		for (size_t i = 0; i < omis_reply_count(reply); i++)
+			failed += omis_value_bool(omis_row_get(row_at(reply, i), "failed"))
+			                  ? cell_number(reply, i, "samples")
+			                  : 0;
+		samples += total_in(reply, "samples", NULL);
+		has_seen |= total_in(reply, "samples", "service") && total_in(reply, "samples", "shed");
+		REQUIRE(has_seen || clock_steady() < end + PATIENCE);
+		ask_ok(own, ":profile_stop([j_1])");
+		tool_close(own);
+	}
+	int64_t unloaded = cell_number(ask_ok(tool, ":jvm_get_counts([j_1])"), 0, "classes_unloaded");
+
+	print_message("%" PRId64 " requests, %" PRId64 " classes unloaded, %" PRId64 " CPU samples, %" PRId64
+	              " of them failed\n",
+	              requests, unloaded, samples, failed);
+	assert_true(unloaded > 0);
 }
 
 TEST(wrong_kinds_and_intervals_are_named)
@@ -260,7 +305,8 @@ int main(void)
 		WORLD_TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock),
 		WORLD_TEST(stacks_are_merged_across_jvms_and_nodes),
 		WORLD_TEST(two_tools_have_their_own_rates_and_leave_nothing_behind),
-		WORLD_TEST(brief_threads_deep_stacks_and_the_collector_are_seen_while_classes_come_and_go),
+		WORLD_TEST(brief_threads_deep_stacks_and_the_collector_are_seen),
+		WORLD_TEST(a_loaded_tomcat_bears_the_shortest_intervals_while_classes_unload),
 		WORLD_TEST(wrong_kinds_and_intervals_are_named),
 	};
 

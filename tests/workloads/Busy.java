@@ -1,4 +1,7 @@
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -89,6 +92,32 @@ public final class Busy {
         return depth > 0 ? dive(depth - 1) + 1 : Split.sixty(rounds);
     }
 
+    /** It is loaded again and again, and is hot until it is unloaded. */
+    public static final class Mayfly implements Runnable {
+        static Object kept;
+
+        @Override
+        public void run() {
+            for (int i = 0; i < 100_000; i++) {
+                kept = new Mayfly[i & 7];
+            }
+        }
+    }
+
+    private static void shed() {
+        URL[] classes = {Busy.class.getProtectionDomain().getCodeSource().getLocation()};
+        for (;; rounds++) {
+            try (URLClassLoader loader = new URLClassLoader(classes, null)) {
+                ((Runnable)loader.loadClass("Busy$Mayfly").getConstructor().newInstance()).run();
+            } catch (IOException | ReflectiveOperationException e) {
+                throw new IllegalStateException(e);
+            }
+            if (rounds % 16 == 0) {
+                System.gc();
+            }
+        }
+    }
+
     /** Each has less work than one interval of a profile. */
     private static void flit(int count) throws InterruptedException {
         for (int i = 0; i < count; i++) {
@@ -121,6 +150,15 @@ public final class Busy {
             for (int i = 0; i < 20_000; i++) {
                 Split.result += dive(1500);
             }
+            break;
+        case "work":
+            for (int i = Integer.parseInt(words[1]); i > 0; i--) {
+                Split.result += dive(30);
+                small();
+            }
+            break;
+        case "shed":
+            Puppet.daemon("shedder", Busy::shed);
             break;
         case "flit":
             flit(Integer.parseInt(words[1]));

@@ -57,6 +57,9 @@ public final class Webshop {
         if (words[0].equals("crowd")) {
             crowd(Integer.parseInt(words[1]));
         }
+        if (words[0].equals("forget")) {
+            Audit.RECENT.clear();
+        }
         if (words[0].equals("order")) {
             Puppet.daemon("customer", () -> fetch("/order"));
         }

@@ -22,10 +22,6 @@ all: $(BUILD)/bin/omis-profile
 $(BUILD)/bin/omis-profile: $(PROFILE_OWN) $(STACKS) $(CLI) $(PROTOCOL)
 	$(call link,$(STACKS_LIBRARIES))
 
-STACKS_TESTS := $(addprefix $(BUILD)/tests/unit/,stacks page)
-$(STACKS_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/harness.a $(STACKS) $(CLI) $(PROTOCOL)
-	$(call link,$(STACKS_LIBRARIES) -lcmocka)
-
 .PHONY: lint-page
 lint: lint-page
 # A Node.js that is not Debian's does not look where Debian keeps ESLint's modules.

@@ -9,16 +9,12 @@
 #include "protocol/base/containers.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
+#include "tools/cli/output/progress.h"
 #include "tools/cli/output/rows.h"
 #include "tools/cli/output/table.h"
 #include "tools/cli/wait.h"
 
 #define STOP_DEADLINE (30 * SECOND) /* longer than usual, since a late answer loses the whole profile */
-
-enum {
-	BAR_WIDTH = 24,
-	LINE_WIDTH = 79,
-};
 
 struct sampled {
 	UT_hash_handle hh;
@@ -122,12 +118,10 @@ static void show_progress(const struct sampling *sampling, int64_t elapsed, int6
 {
 	struct arena arena = ARENA(64 * KIB);
 	size_t count = HASH_COUNT(sampling->jvms);
-	char bar[BAR_WIDTH + 1] = "";
 
-	for (int i = 0; i < BAR_WIDTH; i++)
-		bar[i] = (double)elapsed / (double)duration * BAR_WIDTH > i ? '#' : '.';
-	fprintf(stderr, "\r%-*.*s\r", LINE_WIDTH, LINE_WIDTH,
-	        arena_printf(&arena, "Sampling %zu JVM%s [%s] %s left; Ctrl-C ends it now", count, plural(count), bar,
+	progress_draw(
+		arena_printf(&arena, "Sampling %zu JVM%s", count, plural(count)), (double)elapsed / (double)duration,
+		arena_printf(&arena, "%s left; Ctrl-C ends it now",
 	                     amount_text(&arena, VALUE_DURATION, ((duration - elapsed - 1) / SECOND + 1) * SECOND)));
 	arena_free(&arena);
 }
@@ -148,8 +142,7 @@ void sampling_wait(struct sampling *sampling, int64_t duration)
 			show_progress(sampling, elapsed, duration);
 		wait_once(cli, -1, sampling->began + MIN(duration, elapsed + PROGRESS_INTERVAL));
 	}
-	if (has_terminal)
-		fprintf(stderr, "\r%*s\r", LINE_WIDTH, "");
+	progress_clear();
 	if (omis_fd(cli->omis) < 0)
 		cli_exit(EXIT_NO_CONNECTION, "the profile has ended with the connection: %s", omis_error(cli->omis));
 }

@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-/* The label must be safe. With a total of 0 it shows only that work goes on. */
+/* The texts must be safe. With a negative share it shows only that work goes on. */
+void progress_draw(const char *label, double share, const char *caption);
+/* The same for bytes. A total of 0 is unknown. */
 void progress_show(const char *label, uint64_t done, uint64_t total);
 void progress_clear(void);
 
