@@ -151,15 +151,20 @@ TEST(the_load_and_long_waits_for_a_monitor_stream_from_two_nodes)
 		      "print([$jvm, $eventThread, $monitorClass, $duration >= 200ms, $thread, $stack]); "
 		      "jvm_get_counts([$jvm])");
 
-	for (int i = 0; i < 2; i++) {
-		puppet_tell(puppets[i], "Orders queue brief 20");
-		puppet_tell(puppets[i], "Orders queue long 200");
-	}
 	for (int jvm = 1; jvm <= 2; jvm++) {
+		const char *wanted = format(
+			"*j_%d, long, java.lang.Object, true, t_*_j_%d, ?{class=Orders, method=enter,*", jvm, jvm);
+
+		puppet_tell(puppets[jvm - 1], "Orders queue brief 20");
+		/* The JVM loses the stack of a wait that spans the end of a chunk. */
+		for (size_t count = 1; fnmatch(wanted, buffer_string(&waits->events), 0) != 0; count++) {
+			REQUIRE(count < 12);
+			puppet_tell(puppets[jvm - 1], "Orders queue long 200");
+			EVENTUALLY(omis_dispatch(tool, 10) == OMIS_OK &&
+			           count_in(buffer_string(&waits->events), format("jvm_get_counts j_%d", jvm)) ==
+			                   count);
+		}
 		watch_await(load, format("[j_%d, jdk.CPULoad]", jvm));
-		assert_matches(watch_await(waits, format("jvm_get_counts j_%d", jvm)),
-		               format("*j_%d, long, java.lang.Object, true, t_*_j_%d, ?{class=Orders, method=enter,*",
-		                      jvm, jvm));
 	}
 	watch_await(all, "[brief]");
 	assert_lacks(buffer_string(&waits->events), "brief");
