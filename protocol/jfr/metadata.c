@@ -218,7 +218,8 @@ static void read_type(struct parser *parser, const struct element *element, stru
 	for (size_t kind = JFR_BOOLEAN; !type->field_count && kind < COUNT_OF(primitives); kind++)
 		if (is(type->name, primitives[kind]))
 			type->kind = (enum jfr_kind)kind;
-	find_role(type, fields);
+	if (fields)
+		find_role(type, fields);
 }
 
 static void read_types(struct parser *parser, size_t count)

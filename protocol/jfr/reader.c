@@ -12,6 +12,8 @@
 
 #define MAGIC "FLR"
 #define PLACE "at byte %" PRIu64 ", in chunk %" PRIu64
+/* The calls would take longer than the work on a record that is passed over. */
+#define EACH_RECORD inline __attribute__((always_inline))
 
 enum {
 	VERSION_END = 8,
@@ -245,35 +247,41 @@ enum jfr_status jfr_next_chunk(struct jfr_reader *reader)
 	return JFR_OK;
 }
 
-/* Brings `length` bytes into the window. If it must read, it reads `ahead` bytes, which all lie in the chunk. */
-static enum jfr_status show(struct jfr_reader *reader, uint64_t offset, size_t length, size_t ahead, struct cursor *out)
+static enum jfr_status move_window(struct jfr_reader *reader, uint64_t offset, size_t length)
 {
-	if (offset < reader->window_offset || offset + length > reader->window_offset + reader->window_length) {
-		size_t capacity = MAX(ahead, JFR_WINDOW_BYTES);
+	size_t capacity = MAX(length, JFR_WINDOW_BYTES);
 
-		reader->window_length = 0;
-		if (reader->window_capacity != capacity) {
-			free(reader->window);
-			reader->window = malloc(capacity);
-			reader->window_capacity = reader->window ? capacity : 0;
-		}
-		enum jfr_status status = reader->window
-		                                 ? read_all(reader, &reader->chunk, reader->window, ahead, offset)
-		                                 : reader_too_large(reader, offset, "an event");
-
-		if (status)
-			return status;
-		reader->window_offset = offset;
-		reader->window_length = ahead;
+	reader->window_length = 0;
+	if (reader->window_capacity != capacity) {
+		free(reader->window);
+		reader->window = malloc(capacity);
+		reader->window_capacity = reader->window ? capacity : 0;
 	}
+	enum jfr_status status = reader->window ? read_all(reader, &reader->chunk, reader->window, length, offset)
+	                                        : reader_too_large(reader, offset, "an event");
+
+	reader->window_offset = offset;
+	reader->window_length = status ? 0 : length;
+	return status;
+}
+
+/* Brings `length` bytes into the window. If it must read, it reads `ahead` bytes, which all lie in the chunk. */
+static EACH_RECORD enum jfr_status show(struct jfr_reader *reader, uint64_t offset, size_t length, size_t ahead,
+                                        struct cursor *out)
+{
+	enum jfr_status status;
+
+	if ((offset < reader->window_offset || offset + length > reader->window_offset + reader->window_length) &&
+	    (status = move_window(reader, offset, ahead)))
+		return status;
 	const uint8_t *bytes = reader->window + (offset - reader->window_offset);
 
 	*out = (struct cursor){bytes, bytes + length};
 	return JFR_OK;
 }
 
-static enum jfr_status parse_heading(struct jfr_reader *reader, struct cursor heading, uint64_t room,
-                                     struct jfr_event *record, uint64_t *id)
+static EACH_RECORD enum jfr_status parse_heading(struct jfr_reader *reader, struct cursor heading, uint64_t room,
+                                                 struct jfr_event *record, uint64_t *id)
 {
 	const uint8_t *start = heading.at;
 
@@ -287,7 +295,8 @@ static enum jfr_status parse_heading(struct jfr_reader *reader, struct cursor he
 	return JFR_OK;
 }
 
-static enum jfr_status read_heading(struct jfr_reader *reader, uint64_t offset, struct jfr_event *record, uint64_t *id)
+static EACH_RECORD enum jfr_status read_heading(struct jfr_reader *reader, uint64_t offset, struct jfr_event *record,
+                                                uint64_t *id)
 {
 	uint64_t room = reader->chunk.offset + reader->chunk.size - offset;
 	struct cursor heading;

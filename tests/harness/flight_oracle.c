@@ -27,14 +27,14 @@ static json_t *parse_oracle(const char *text)
 {
 	struct buffer mended = {0};
 
-	for (const char *colon; (colon = strstr(text, "\": "));) {
+	/* Not with strstr, for which ASan measures all of a text at each call. */
+	for (const char *at = text; (at = strchr(at, '"')); at++) {
 		char *end;
-
-		buffer_add(&mended, text, (size_t)(colon + 3 - text));
-		text = colon + 3;
-		uint64_t number = isdigit((unsigned char)*text) ? strtoull(text, &end, 10) : 0;
+		uint64_t number =
+			at[1] == ':' && at[2] == ' ' && isdigit((unsigned char)at[3]) ? strtoull(at + 3, &end, 10) : 0;
 
 		if (number > INT64_MAX) {
+			buffer_add(&mended, text, (size_t)(at + 3 - text));
 			buffer_printf(&mended, "%" PRId64, (int64_t)number);
 			text = end;
 		}
@@ -166,9 +166,9 @@ static void compare_values(const char *ours, const char *theirs, int64_t slack)
 	json_t *oracle = parse_oracle(theirs);
 	json_t *events = json_object_get(json_object_get(oracle, "recording"), "events");
 	json_t *by_type = json_object();
+	size_t count = 0;
 
 	assert_true(json_array_size(events) > 0);
-	assert_int_equal(count_in(ours, "\n"), json_array_size(events));
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const char *type = json_string_value(json_object_get(json_array_get(events, i), "type"));
 
@@ -176,12 +176,13 @@ static void compare_values(const char *ours, const char *theirs, int64_t slack)
 			json_object_set_new(by_type, type, json_array());
 		json_array_append(json_object_get(by_type, type), json_object_get(json_array_get(events, i), "values"));
 	}
-	for (const char *end; (end = strchr(ours, '\n')); ours = end + 1) {
+	for (const char *end; (end = strchr(ours, '\n')); ours = end + 1, count++) {
 		json_t *event = parse(ours, (size_t)(end - ours));
 
 		take_match(by_type, event, slack);
 		json_decref(event);
 	}
+	assert_int_equal(count, json_array_size(events));
 	json_decref(by_type);
 	json_decref(oracle);
 }
