@@ -10,7 +10,7 @@
 #define MARKS (INT64_MAX >> MARK_SEES_HOOK << MARK_SEES_HOOK)
 
 enum {
-	FIRST_SWEEP = 1024
+	FIRST_SWEEP = 64
 };
 
 /* JVMTI finds an object by its tag only by searching all tags, so a weak reference leads back. */

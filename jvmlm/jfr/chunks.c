@@ -170,16 +170,15 @@ static void follow(struct chunks *chunks, JNIEnv *jni)
 }
 
 /* The oldest recording has all that any of them wants. */
-static bool dump(struct chunks *chunks, JNIEnv *jni, const char *path)
+static bool dump(struct chunks *chunks, JNIEnv *jni, const char *path, struct problem *problem)
 {
 	jobject recording = chunks->subscriptions->recording;
 	int64_t began = clock_steady();
 	struct subscription *each;
-	struct problem ignored;
 	struct java java;
 	int own;
 
-	if (!recording || !java_enter(&java, jni, JAVA_APPLICATION, &ignored))
+	if (!recording || !java_enter(&java, jni, JAVA_APPLICATION, problem))
 		return false;
 	recorder_dump(&java, recording, path);
 	/* This removes the chunks before the one that the dump has ended, so that the next dump is small. */
@@ -188,11 +187,13 @@ static bool dump(struct chunks *chunks, JNIEnv *jni, const char *path)
 	DL_COUNT(chunks->subscriptions, each, own);
 	if (java_length(&java, recorder_list(&java)) > own)
 		chunks->dump_due_at = began + DUMP_INTERVAL_SHARED;
-	return java_leave(&java, &ignored) == STATUS_OK;
+	return java_leave(&java, problem) == STATUS_OK;
 }
 
 static void read_dump(struct chunks *chunks, JNIEnv *jni)
 {
+	struct problem cause = {"its recording is stopped"};
+	struct problem error;
 	char path[PATH_MAX];
 
 	if (clock_steady() < chunks->dump_due_at)
@@ -200,17 +201,16 @@ static void read_dump(struct chunks *chunks, JNIEnv *jni)
 	chunks->dump_due_at = clock_steady() + DUMP_INTERVAL;
 	snprintf(path, sizeof(path), "%s/omis-%d-XXXXXX", recorder_scratch_directory(), getpid());
 	int fd = mkostemp(path, O_CLOEXEC);
+	bool is_written =
+		fd >= 0 ? dump(chunks, jni, path, &cause) : problem_set(&cause, "the JVM cannot write in /tmp");
 
-	if (fd < 0) {
-		chunks->dump_due_at += DUMP_INTERVAL_SHARED;
-		subscriptions_report_gap(
-			chunks->subscriptions, INT64_MAX,
-			"on this JDK events come by way of a file, and the JVM cannot write one in /tmp");
-		return;
-	}
-	bool is_written = dump(chunks, jni, path);
-
-	unlink(path);
+	if (fd >= 0)
+		unlink(path);
+	problem_write(&error, "on this JDK events come by way of dumps, and are late or missed while %.500s",
+	              cause.text);
+	if (!is_written && !chunks->is_stalled && !recorder_is_ending(jni))
+		subscriptions_report_gap(chunks->subscriptions, INT64_MAX, error.text);
+	chunks->is_stalled = !is_written;
 	if (!open_reader(chunks, fd, false))
 		return;
 	while (is_written && jfr_next_chunk(chunks->reader) == JFR_OK) {

@@ -17,6 +17,7 @@ struct chunks {
 	int fd; /* while there is a reader */
 	char repository[PATH_MAX];
 	int64_t dump_due_at;
+	bool is_stalled; /* the last dump failed */
 };
 
 /* Fires the events that have come since the last call. */

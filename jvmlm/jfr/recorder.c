@@ -28,8 +28,20 @@ bool recorder_is_up(JNIEnv *jni)
 	return vm_failed(jni) || (field && (*jni)->GetStaticBooleanField(jni, class, field));
 }
 
+bool recorder_is_ending(JNIEnv *jni)
+{
+	jclass class = vm_boot_class(jni, "java/lang/ApplicationShutdownHooks");
+	jfieldID hooks = vm_is_initialised(class)
+	                         ? (*jni)->GetStaticFieldID(jni, class, "hooks", "Ljava/util/IdentityHashMap;")
+	                         : NULL;
+
+	return !vm_failed(jni) && hooks && !(*jni)->GetStaticObjectField(jni, class, hooks);
+}
+
 bool recorder_enter(struct java *java, JNIEnv *jni, struct problem *reason)
 {
+	if (recorder_is_ending(jni))
+		return problem_set(reason, "the JVM is shutting down, and Flight Recorder has ended");
 	if (!recorder_is_up(jni) && !heap_has_room(jni, START_HEAP))
 		return problem_set(reason, "the heap has too little room to start Flight Recorder");
 	if (!java_enter(java, jni, JAVA_APPLICATION, reason))
@@ -155,4 +167,51 @@ void recorder_close(struct java *java, jobject recording)
 const char *recorder_scratch_directory(void)
 {
 	return disk_directory() ? disk_directory() : "/tmp";
+}
+
+bool recorder_may_start(struct java *java, struct arena *arena, struct problem *reason)
+{
+	jobjectArray all = recorder_list(java);
+
+	for (jsize i = 0; i < java_length(java, all); i++) {
+		jobject recording = java_item(java, all, i);
+
+		if (!java_call(java, recording, "isToDisk", "()Z").j &&
+		    strcmp(recorder_state(java, recording, arena), "running") == 0)
+			return problem_set(
+				reason,
+				"the recording %.200s is kept in memory, and another one would take its data away; "
+				"`omis jfr dump` fetches that one",
+				java_text(java, recording, "getName", arena).text);
+	}
+	return true;
+}
+
+static jobject find_named(struct java *java, jobject list, const char *name, struct arena *arena)
+{
+	jobjectArray all = java_array(java, list);
+
+	for (jsize i = 0; i < java_length(java, all); i++) {
+		jobject item = java_item(java, all, i);
+		struct value own = java_text(java, item, "getName", arena);
+
+		if (own.text && strcmp(own.text, name) == 0)
+			return item;
+	}
+	return NULL;
+}
+
+jobject recorder_find(struct java *java, const char *name, struct arena *arena)
+{
+	return find_named(java, java_call(java, the_recorder(java), "getRecordings", "()" JAVA_LIST).l, name, arena);
+}
+
+struct value recorder_default(struct java *java, const char *type, const char *key, struct arena *arena)
+{
+	jobject found =
+		find_named(java, java_call(java, the_recorder(java), "getEventTypes", "()" JAVA_LIST).l, type, arena);
+
+	return java_text(
+		java, find_named(java, java_call(java, found, "getSettingDescriptors", "()" JAVA_LIST).l, key, arena),
+		"getDefaultValue", arena);
 }

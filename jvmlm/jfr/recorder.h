@@ -9,6 +9,8 @@
 
 /* False if nobody has used it yet, and so there is no recording. It runs no Java code until then. */
 bool recorder_is_up(JNIEnv *jni);
+/* Its shutdown hook has run, or soon will. A recording after that would leave its files behind. */
+bool recorder_is_ending(JNIEnv *jni);
 /* As java_enter, and it says so if the JVM has no Flight Recorder or no room to start it. */
 bool recorder_enter(struct java *java, JNIEnv *jni, struct problem *reason);
 
@@ -19,12 +21,19 @@ void recorder_put(struct java *java, jobject map, const char *key, const char *v
 /* Null if it has none. */
 struct value recorder_get(struct java *java, jobject map, const char *key, struct arena *arena);
 
+/* What a type's annotations say. Null if it is not registered, or has no such setting. */
+struct value recorder_default(struct java *java, const char *type, const char *key, struct arena *arena);
+
+/* False if that would harm another. */
+bool recorder_may_start(struct java *java, struct arena *arena, struct problem *reason);
 /* A limit of 0 is none. One that cannot be started is closed again. */
 jobject recorder_start(struct java *java, const char *name, jobject settings, int64_t max_age, int64_t max_size);
 void recorder_set_max_age(struct java *java, jobject recording, int64_t max_age);
 /* "running", "stopped" and so on. */
 const char *recorder_state(struct java *java, jobject recording, struct arena *arena);
 jobjectArray recorder_list(struct java *java);
+/* NULL if there is none. */
+jobject recorder_find(struct java *java, const char *name, struct arena *arena);
 /* All data of all recordings, as one that is stopped. The caller closes it. */
 jobject recorder_snapshot(struct java *java);
 void recorder_dump(struct java *java, jobject recording, const char *path);

@@ -126,7 +126,7 @@ static void revive(struct subscription *subscription, JNIEnv *jni)
 	bool runs = strcmp(recorder_state(&java, subscription->recording, &arena), "running") == 0;
 
 	arena_free(&arena);
-	if (java_leave(&java, &ignored) != STATUS_OK || runs)
+	if (java_leave(&java, &ignored) != STATUS_OK || runs || recorder_is_ending(jni))
 		return;
 	if (subscription->recording)
 		subscriptions_report_gap(&alone, INT64_MAX,

@@ -32,34 +32,83 @@ static bool reads_stack(const struct trap *trap)
 	return false;
 }
 
+struct plan {
+	struct subscription *subscription;
+	struct java *java;
+	jobject settings;
+	const char *type;
+};
+
+static const char *key_of(const struct plan *plan, const char *key)
+{
+	return arena_printf(&plan->subscription->arena, "%s#%s", plan->type, key);
+}
+
+static void state(const struct plan *plan, const char *key, const char *value)
+{
+	recorder_put(plan->java, plan->settings, key_of(plan, key), value);
+}
+
 /* What the request leaves out is as in the JDK's `default`, which keeps busy events from costing much. */
-static void add_settings(struct subscription *subscription, struct java *java, jobject settings, struct value wishes)
+static void plan_jdk_type(const struct plan *plan, struct value wishes)
 {
 	static const char *const inherited[] = {"threshold", "period", "throttle", "cutoff"};
-	struct arena *arena = &subscription->arena;
+	struct arena *arena = &plan->subscription->arena;
 	struct value usual_name = value_string("default");
-	jobject usual = recorder_configuration(java, &usual_name);
+	jobject usual = recorder_configuration(plan->java, &usual_name);
 
-	for (size_t n = 0; n < COUNT_OF(subscription->names); n++) {
-		const char *name = subscription->names[n];
+	state(plan, "stackTrace", reads_stack(plan->subscription->trap) ? "true" : "false");
+	state(plan, "threshold", "0 ns");
+	for (size_t i = 0; i < COUNT_OF(inherited); i++) {
+		struct value value = recorder_get(plan->java, usual, key_of(plan, inherited[i]), arena);
 
-		recorder_put(java, settings, arena_printf(arena, "%s#enabled", name), "true");
-		recorder_put(java, settings, arena_printf(arena, "%s#stackTrace", name),
-		             reads_stack(subscription->trap) ? "true" : "false");
-		for (size_t i = 0; i < COUNT_OF(inherited); i++) {
-			const char *key = arena_printf(arena, "%s#%s", name, inherited[i]);
-			struct value value = recorder_get(java, usual, key, arena);
+		if (value.text)
+			state(plan, inherited[i], value.text);
+	}
+	for (size_t i = 0; i < wishes.length; i++)
+		state(plan, wishes.items[2 * i].text, wishes_spell(&wishes.items[2 * i + 1], arena));
+	struct value threshold = recorder_get(plan->java, plan->settings, key_of(plan, "threshold"), arena);
 
-			if (value.text)
-				recorder_put(java, settings, key, value.text);
-		}
-		for (size_t i = 0; i < wishes.length; i++)
-			recorder_put(java, settings, arena_printf(arena, "%s#%s", name, wishes.items[2 * i].text),
-			             wishes_spell(&wishes.items[2 * i + 1], arena));
-		struct value threshold = recorder_get(java, settings, arena_printf(arena, "%s#threshold", name), arena);
+	if (threshold.text && (threshold = wishes_parse(threshold.text, arena)).type == VALUE_DURATION &&
+	    !value_field(&wishes, "threshold"))
+		plan->subscription->threshold = threshold.number;
+}
 
-		if (threshold.text && (threshold = wishes_parse(threshold.text, arena)).type == VALUE_DURATION)
-			subscription->threshold = threshold.number;
+/*
+ * Recordings leave an application's types to their annotations, and what any one states then holds for all. So this
+ * states nothing that would record less.
+ */
+static void plan_own_type(const struct plan *plan, struct value wishes)
+{
+	struct arena *arena = &plan->subscription->arena;
+
+	if (reads_stack(plan->subscription->trap))
+		state(plan, "stackTrace", "true");
+	for (size_t i = 0; i < wishes.length; i++) {
+		const char *key = wishes.items[2 * i].text;
+		const struct value *wish = &wishes.items[2 * i + 1];
+		struct value usual = recorder_default(plan->java, plan->type, key, arena);
+
+		usual = usual.text ? wishes_parse(usual.text, arena) : usual;
+		if (strcmp(key, "threshold") == 0 && usual.type != VALUE_DURATION)
+			state(plan, key, "0 ns");
+		else if (wish->type == VALUE_DURATION ? usual.type != VALUE_DURATION || wish->number < usual.number
+		                                      : strcmp(wishes_spell(wish, arena), "true") == 0)
+			state(plan, key, wishes_spell(wish, arena));
+	}
+}
+
+static void add_settings(struct subscription *subscription, struct java *java, jobject settings, struct value wishes)
+{
+	const struct value *threshold = value_field(&wishes, "threshold");
+
+	subscription->threshold = threshold ? threshold->number : 0;
+	subscription->is_periodic = value_field(&wishes, "period");
+	for (size_t i = subscription->names[0] == subscription->names[1]; i < COUNT_OF(subscription->names); i++) {
+		struct plan plan = {subscription, java, settings, subscription->names[i]};
+
+		state(&plan, "enabled", "true");
+		(text_starts_with(plan.type, "jdk.") ? plan_jdk_type : plan_own_type)(&plan, wishes);
 	}
 }
 
@@ -103,6 +152,10 @@ enum status subscription_record(struct subscription *subscription, JNIEnv *jni, 
 		return STATUS_FAILED;
 	if (!recorder_enter(&java, jni, problem))
 		return STATUS_UNSUPPORTED;
+	if (!recorder_may_start(&java, arena, problem)) {
+		java_leave(&java, &(struct problem){""});
+		return STATUS_UNSUPPORTED;
+	}
 	jobject settings = recorder_new_map(&java);
 
 	add_settings(subscription, &java, settings, wishes);
@@ -256,7 +309,8 @@ static bool admits(const struct happening *happening, struct trap *trap)
 	DL_SEARCH_SCALAR(reading->all, subscription, trap, trap);
 	return subscription && subscription_takes(subscription, reading->event->type) &&
 	       reading->end >= subscription->since &&
-	       (reading->duration < 0 || reading->duration >= subscription->threshold);
+	       (reading->duration < 0 || (!reading->duration && subscription->is_periodic) ||
+	        reading->duration >= subscription->threshold);
 }
 
 void subscriptions_fire(struct subscription *all, struct jfr_reader *reader, const struct jfr_event *event)
@@ -267,8 +321,7 @@ void subscriptions_fire(struct subscription *all, struct jfr_reader *reader, con
 	const struct value *start = value_field(&times, "startTime");
 	const struct value *duration = value_field(&times, "duration");
 
-	/* A periodic event may have the field, and no threshold. */
-	reading.duration = duration && duration->type == VALUE_DURATION && duration->number ? duration->number : -1;
+	reading.duration = duration && duration->type == VALUE_DURATION ? duration->number : -1;
 	reading.end =
 		start && start->type == VALUE_TIME
 			? (int64_t)((uint64_t)start->number + (uint64_t)(reading.duration > 0 ? reading.duration : 0))

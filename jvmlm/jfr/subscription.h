@@ -15,6 +15,7 @@ struct subscription {
 	jobject recording;    /* a global reference, or NULL */
 	int64_t since;        /* earlier events are not its own */
 	int64_t threshold;    /* other recordings may have a lower one */
+	bool is_periodic;     /* so its events may take no time, whatever the threshold */
 	const char *names[2]; /* the type's, as given and in the JDK's package */
 	struct arena arena;
 	bool has_looked, has_met_type;

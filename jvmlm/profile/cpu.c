@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "jvmlm/profile/dice.h"
+#include "jvmlm/profile/libraries.h"
 #include "jvmlm/vm/layout.h"
 #include "jvmlm/vm/thread.h"
 #include "jvmlm/work/workers.h"
@@ -18,7 +19,8 @@ enum {
 	SIGNALS_LEFT_ALONE = 4, /* the JDK interrupts I/O with one of the last */
 	PENDING_SHARE = 8,      /* each timer counts against the user's limit of pending signals */
 	NATIVE_POSITION = -3,
-	NOT_IN_JAVA = -3,
+	IN_NATIVE_CODE = -11,   /* after HotSpot's own reasons */
+	WALK_STACK = 32 * 1024, /* bytes; Go gives its threads so much for signals, and Rust less */
 };
 
 /* As HotSpot declares them, in no header. */
@@ -57,17 +59,24 @@ static const char *explain(jint code)
 	static const char *const reasons[] = {
 		"no Java frame",         "failed: no class events", "failed: collecting",   "failed: in the JVM",
 		"failed: in the JVM",    "failed: in a stub",       "failed: not walkable", "failed: unknown state",
-		"failed: thread ending", "failed: deoptimising",    "failed: at safepoint",
+		"failed: thread ending", "failed: deoptimising",    "failed: at safepoint", "failed: in native code",
 	};
 
 	return code <= 0 && code > -(jint)COUNT_OF(reasons) ? reasons[-code] : "failed";
 }
 
-static void fill(struct stack_sample *sample, JNIEnv *jni, void *context)
+static bool may_walk(const ucontext_t *context)
 {
-	struct call_trace trace = {jni, 0, (struct call_frame *)sample->frames};
+	return !libraries_forbid_walk(context) &&
+	       (!context->uc_stack.ss_size || context->uc_stack.ss_size >= WALK_STACK);
+}
 
-	get_call_trace(&trace, (jint)COUNT_OF(sample->frames), context);
+static void fill(struct stack_sample *sample, void *context)
+{
+	struct call_trace trace = {NULL, IN_NATIVE_CODE, (struct call_frame *)sample->frames};
+
+	if (may_walk(context) && (*vm.java)->GetEnv(vm.java, (void **)&trace.jni, JNI_VERSION_1_8) == JNI_OK)
+		get_call_trace(&trace, (jint)COUNT_OF(sample->frames), context);
 	for (; sample->count < trace.count; sample->count++) {
 		struct call_frame frame;
 
@@ -88,14 +97,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int64_t interval = interval_now;
 	int kept = errno;
 	struct stack_sample *sample;
-	JNIEnv *jni;
 
 	(void)number;
 	if (interval && info->si_code == SI_TIMER &&
-	    (*vm.java)->GetEnv(vm.java, (void **)&jni, JNI_VERSION_1_8) == JNI_OK &&
 	    (sample = samples_begin(PROFILE_CPU, (1 + (int64_t)info->si_overrun) * interval))) {
 		sample->thread = info->si_value.sival_int;
-		fill(sample, jni, context);
+		fill(sample, context);
 		samples_end(sample);
 	}
 	errno = kept;
@@ -111,7 +118,7 @@ static bool is_handler(int number, void (*handler)(int, siginfo_t *, void *))
 /* One that nobody has taken, so that other profilers keep SIGPROF. The handler stays, since the default is to die. */
 static bool take_signal(void)
 {
-	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
 	if (own_signal && is_handler(own_signal, on_signal))
 		return true;
@@ -184,10 +191,13 @@ static void set_interval(int64_t interval)
 {
 	pthread_mutex_lock(&lock);
 	interval_now = is_dead ? 0 : interval;
-	while (table && !interval_now)
-		remove_locked(table);
-	for (const struct timed *timed = table; timed; timed = timed->hh.next)
-		arm(timed);
+	for (struct timed *timed = table, *next; timed; timed = next) {
+		next = timed->hh.next;
+		if (interval_now)
+			arm(timed);
+		else
+			remove_locked(timed);
+	}
 	pthread_mutex_unlock(&lock);
 }
 
@@ -284,7 +294,7 @@ static void time_all_threads(JNIEnv *jni)
 		int64_t id = layout_native_id(jni, memory, thread->ref);
 		struct thread_facts facts;
 
-		/* The agent's own block every signal. */
+		/* The agent's own count by name. */
 		if (id > 0 && thread_read(jni, thread->ref, &arena, &facts) == JVMTI_ERROR_NONE &&
 		    !text_starts_with(facts.name.text, "omis-"))
 			set_timed((pid_t)id, true);
@@ -298,6 +308,8 @@ bool cpu_adjust(JNIEnv *jni, int64_t interval, struct problem *problem)
 {
 	bool starts = interval && !interval_now;
 
+	if (interval)
+		libraries_look();
 	if (interval == interval_now || is_dead)
 		return true;
 	if (starts && !prepare(problem))

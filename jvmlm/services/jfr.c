@@ -1,10 +1,12 @@
 /* Recordings. These run in errands. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "jvmlm/jfr/recorder.h"
+#include "jvmlm/jfr/repository.h"
 #include "jvmlm/jfr/secrets.h"
 #include "jvmlm/jfr/wishes.h"
 #include "jvmlm/link/connection.h"
@@ -12,6 +14,7 @@
 #include "jvmlm/vm/disk.h"
 #include "jvmlm/work/handlers.h"
 #include "jvmlm/work/ticker.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/text.h"
 
 #define USUAL_NAME "omis"
@@ -60,20 +63,6 @@ static bool take_wish(struct plan *plan, const char *key, const struct value *wi
 		       key);
 }
 
-static jobject find(struct java *java, const char *name, struct arena *arena)
-{
-	jobjectArray all = recorder_list(java);
-
-	for (jsize i = 0; i < java_length(java, all); i++) {
-		jobject recording = java_item(java, all, i);
-		struct value own = java_text(java, recording, "getName", arena);
-
-		if (own.text && strcmp(own.text, name) == 0)
-			return recording;
-	}
-	return NULL;
-}
-
 /* -1 for null. */
 static int64_t read_time(struct java *java, jobject object, const char *getter, const char *type, const char *unit)
 {
@@ -113,10 +102,12 @@ static enum status begin(struct invocation *invocation, struct java *java, const
 		                               ? "the JVM cannot read this .jfc file: %s"
 		                               : "the JVM has no such settings (%s); it has default and profile",
 		                       cause.text);
-	if (find(java, plan->name, arena))
+	if (recorder_find(java, plan->name, arena))
 		return invocation_fail(invocation, STATUS_FAILED,
 		                       "there is a recording named %s already; stop it, or give this one another name",
 		                       plan->name);
+	if (!recorder_may_start(java, arena, &invocation->problem))
+		return STATUS_UNSUPPORTED;
 	for (size_t i = 0; i < wishes.length; i++) {
 		const char *key = wishes.items[2 * i].text;
 		const char *event = arena_printf(arena, "%.*s", (int)strcspn(key, "#"), key);
@@ -179,13 +170,24 @@ enum status jfr_get_info(struct invocation *invocation, const struct subject *jv
 	return leave(invocation, &java, STATUS_OK);
 }
 
-static enum status write_file(struct invocation *invocation, struct java *java, jobject recording, const char *path,
-                              int fd)
+/* A recording, or with no visit the directory of all of them. */
+struct source {
+	struct java *java;
+	jobject recording;
+	const char *repository;
+	int64_t size;
+};
+
+static enum status write_file(struct invocation *invocation, const struct source *source, const char *path, int fd)
 {
 	struct problem cause = {"nobody waits for it"};
 
-	recorder_dump(java, recording, path);
-	if (java_recover(java, &cause) != STATUS_OK || *invocation->cancelled)
+	if (source->java)
+		recorder_dump(source->java, source->recording, path);
+	bool is_written = source->java ? java_recover(source->java, &cause) == STATUS_OK
+	                               : repository_copy(source->repository, fd) >= 0 || problem_set(&cause, "%m");
+
+	if (!is_written || *invocation->cancelled)
 		return invocation_fail(invocation, STATUS_FAILED, "the dump failed, and its file was removed: %s",
 		                       cause.text);
 	off_t size = lseek(fd, 0, SEEK_END);
@@ -199,24 +201,24 @@ static enum status write_file(struct invocation *invocation, struct java *java, 
 	return STATUS_OK;
 }
 
-static enum status dump(struct invocation *invocation, struct java *java, jobject recording)
+static enum status dump(struct invocation *invocation, const struct source *source)
 {
 	struct value given = call_argument(invocation->call, 2);
 	Wire__Produced produced = WIRE__PRODUCED__INIT;
 	char directory[PATH_MAX];
 
-	if (!disk_check(given.text ? given.text : recorder_scratch_directory(),
-	                java_call(java, recording, "getSize", "()J").j + (int64_t)DISK_RESERVE, directory,
-	                &invocation->problem))
+	if (!disk_check(given.text ? given.text : recorder_scratch_directory(), source->size + (int64_t)DISK_RESERVE,
+	                directory, &invocation->problem))
 		return STATUS_FAILED;
-	produced.path = (char *)arena_printf(&invocation->arena, "%s/omis-%d-XXXXXX" EXTENSION, directory, getpid());
+	produced.path = (char *)arena_printf(&invocation->arena, "%s/omis-%d-%" PRId64 "-XXXXXX" EXTENSION, directory,
+	                                     getpid(), clock_wall() / SECOND);
 	produced.role = invocation->call->role;
 	int fd = *produced.path ? mkostemps(produced.path, strlen(EXTENSION), O_CLOEXEC) : -1;
 
 	if (fd < 0)
 		return invocation_fail(invocation, STATUS_FAILED,
 		                       "the JVM cannot write in %.300s: %m; name another directory", directory);
-	enum status status = write_file(invocation, java, recording, produced.path, fd);
+	enum status status = write_file(invocation, source, produced.path, fd);
 
 	close(fd);
 	if (status == STATUS_OK)
@@ -237,6 +239,25 @@ static enum status report_absent(struct invocation *invocation, const char *name
 	                       "it has no recording named %.200s; `omis jfr list` shows them", name);
 }
 
+/* The problem says why no Java code may run. That is when a recording is wanted most. */
+static enum status copy_all(struct invocation *invocation)
+{
+	char directory[PATH_MAX];
+	struct source source = {.repository = directory};
+
+	if (!repository_find(directory) || (source.size = repository_copy(directory, -1)) <= 0)
+		return STATUS_UNSUPPORTED;
+	answer_text(invocation->answer, "note",
+	            arena_printf(&invocation->arena,
+	                         "%s; this is what all recordings had on disk, without the latest events",
+	                         invocation->problem.text));
+	struct ticker *ticker = ticker_start(invocation, NULL, NULL, 0);
+	enum status status = dump(invocation, &source);
+
+	ticker_stop(ticker);
+	return status;
+}
+
 /* With no name, all that any recording holds. One that is to stop goes on if its dump fails, so that nothing is lost.
  */
 static enum status take(struct invocation *invocation, const char *name, bool stops)
@@ -246,14 +267,16 @@ static enum status take(struct invocation *invocation, const char *name, bool st
 	if (!recorder_is_up(invocation->jni))
 		return report_absent(invocation, name);
 	if (!recorder_enter(&java, invocation->jni, &invocation->problem))
-		return STATUS_UNSUPPORTED;
+		return stops ? STATUS_UNSUPPORTED : copy_all(invocation);
 	struct ticker *ticker = ticker_start(invocation, NULL, NULL, 0);
-	jobject recording = name                                       ? find(&java, name, &invocation->arena)
+	jobject recording = name                                       ? recorder_find(&java, name, &invocation->arena)
 	                    : java_length(&java, recorder_list(&java)) ? recorder_snapshot(&java)
 	                                                               : NULL;
-	enum status status = recording     ? dump(invocation, &java, recording)
-	                     : java.thrown ? STATUS_OK
-	                                   : report_absent(invocation, name);
+	enum status status =
+		recording     ? dump(invocation, &(struct source){&java, recording,
+	                                                          .size = java_call(&java, recording, "getSize", "()J").j})
+		: java.thrown ? STATUS_OK
+			      : report_absent(invocation, name);
 
 	answer_text(invocation->answer, "name", name);
 	if (!name || (stops && status == STATUS_OK))

@@ -117,7 +117,7 @@ static void add_doubt(struct buffer *note, const char *format, ...)
 	va_end(args);
 }
 
-static void write_own_row(struct answer *answer, const struct profile *profile)
+static void write_own_row(JNIEnv *jni, struct answer *answer, const struct profile *profile)
 {
 	struct buffer note = {0};
 
@@ -135,6 +135,9 @@ static void write_own_row(struct answer *answer, const struct profile *profile)
 		          "it outgrew its memory, so %" PRId64 " stacks are cut short and %" PRId64
 		          " samples are lost; profile for less time, or with a longer interval",
 		          profile->shortened, profile->lost);
+	if (profile->looks && vm.virtual_thread_class &&
+	    vm_is_initialised(vm_boot_class(jni, "jdk/internal/misc/CarrierThread")))
+		add_doubt(&note, "virtual threads are left out; `omis threads --virtual` shows where they wait");
 	if (profile->late_looks * 2 > profile->looks)
 		add_doubt(&note, "the threads were looked at only %" PRId64 " times, to keep the pauses small",
 		          profile->looks);
@@ -165,7 +168,7 @@ enum status profile_stop(struct invocation *invocation, const struct subject *jv
 	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++) {
 		if (!profiles[kind])
 			continue;
-		write_own_row(invocation->answer, profiles[kind]);
+		write_own_row(invocation->jni, invocation->answer, profiles[kind]);
 		stacks_write(&profiles[kind]->stacks, invocation->answer);
 	}
 	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++)

@@ -173,7 +173,13 @@ JNIEnv *workers_join_jvm(const char *name)
 {
 	JavaVMAttachArgs arguments = {JNI_VERSION_1_8, (char *)name, vm.system_group};
 	JNIEnv *jni = NULL;
+	sigset_t real_time;
 
+	/* A thread that Java code starts here inherits the mask, and needs these for interrupted I/O and profiles. */
+	sigemptyset(&real_time);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&real_time, number);
+	pthread_sigmask(SIG_UNBLOCK, &real_time, NULL);
 	is_worker = true;
 	pthread_setname_np(pthread_self(), name);
 	return (*vm.java)->AttachCurrentThreadAsDaemon(vm.java, (void **)&jni, &arguments) == JNI_OK ? jni : NULL;

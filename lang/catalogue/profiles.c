@@ -22,7 +22,8 @@
 	{"name", VALUE_STRING, "the recording's; null for all"}, \
 	{"file", VALUE_STRING, "for file_get and file_delete"}, \
 	{"node", VALUE_TOKEN, "that has the file", .kind = KIND_NODE}, \
-	{"size", VALUE_SIZE, "of the file"})
+	{"size", VALUE_SIZE, "of the file"}, \
+	{"note", VALUE_STRING, "what the file lacks, if anything"})
 // clang-format on
 
 const struct service catalogue_profiles[] = {

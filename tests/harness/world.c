@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "protocol/base/file.h"
@@ -306,6 +307,11 @@ struct puppet *puppet_launch(const char *const *prefix, const char *node, const 
 /* A whole line that begins with "= ", after those already taken. */
 static const char *take_answer(struct process *process)
 {
+	struct stat info;
+
+	/* Each reading is kept until the test ends, and a long one looks very often. */
+	if (stat(process->out_file, &info) == 0 && (size_t)info.st_size == process->consumed)
+		return NULL;
 	const char *all = process_output(process);
 
 	for (const char *line = all + process->consumed, *end; (end = strchr(line, '\n')); line = end + 1) {

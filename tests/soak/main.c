@@ -5,6 +5,8 @@
 #include "tests/soak/subject.h"
 
 #define PACE_DEFAULT (2 * SECOND)
+/* HotSpot keeps the path and the options of each load of an agent, for good. */
+#define LOAD_RECORD 192
 
 /* It stays for the whole soak. */
 #define STANDING_SCRIPT                                                                                                \
@@ -98,6 +100,8 @@ TEST(nothing_grows_while_jvms_and_tools_come_and_go)
 			subject_read(&subjects[i], tool);
 	}
 	assert_true(cell_number(ask_ok(tool, ":rule_get_info(\"kept\")"), 0, "fired") >= rounds);
+	/* Half of the rounds lie between the two quarters that are compared. */
+	subjects[REJOINING].due_gain = rounds / 2 * LOAD_RECORD;
 	omis_free(tool);
 	printf("JDK %d, %u rounds, %u events to the tool that stayed. The least reading of each quarter:\n",
 	       jdk_version(), rounds, counts.events);

@@ -100,6 +100,7 @@ bool subject_judge(struct subject *subject)
 		int64_t gain = floor_of(subject, level, QUARTERS - 1) - floor_of(subject, level, 1);
 		int64_t most = subject->jvm ? levels[level].jvm_gain : levels[level].daemon_gain;
 
+		most += level == LEVEL_ALLOCATED ? subject->due_gain : 0;
 		if (level == LEVEL_JAVA_HEAP && !subject->jvm)
 			continue;
 		printf("%-10s %-19s", subject->name, levels[level].name);

@@ -17,6 +17,7 @@ struct subject {
 	const char *name;
 	pid_t pid;
 	const char *jvm;        /* its token, if it is one */
+	int64_t due_gain;       /* bytes from malloc that are not omis's */
 	struct buffer readings; /* LEVELS of int64_t each */
 };
 

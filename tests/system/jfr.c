@@ -39,10 +39,11 @@ TEST(recordings_are_started_listed_downloaded_and_stopped_on_two_nodes)
 	cluster_start();
 	nlm_start("b", NULL);
 	struct puppet *first = start_shop("a", NULL);
-	struct puppet *second = start_shop("b", NULL);
 	struct omis *tool = tool_connect(NULL, NULL);
 
 	attach(tool, first);
+	struct puppet *second = start_shop("b", NULL);
+
 	attach(tool, second);
 	check_outcome(OMIS("jfr", "list"), 0, "", "there is no recording");
 	check_outcome(OMIS("jfr", "dump", "-o", scratch("")), 1, "", "it has no recording");
@@ -199,10 +200,14 @@ TEST(an_applications_events_come_once_each_and_its_recording_is_left_alone)
 	puppet_tell(puppet, "Orders place 2");
 	struct watch *late = watch_start(tool, "jfr_event([j_1], \"shop.Order\"): print([$number])");
 
+	struct watch *slow =
+		watch_start(tool, "jfr_event([j_1], \"shop.Order\", \"threshold=1h, stackTrace=false\"): print([])");
+
 	last = puppet_number(puppet, "Orders place 2");
 	watch_await(late, format("[%" PRId64 "]", last));
 	watch_await(watch, format("[%" PRId64 "]", last));
 	assert_int_equal(late->event_count, 2);
+	assert_int_equal(slow->event_count, 0);
 	assert_int_equal(watch->event_count, last);
 	assert_lacks(buffer_string(&watch->events), "dropped");
 	assert_int_equal(count_in(rows_text(ask_ok(tool, ":agg_get(@orders)")), format("value=%" PRId64, last / 2)), 2);
@@ -214,9 +219,48 @@ TEST(an_applications_events_come_once_each_and_its_recording_is_left_alone)
 	const char *file = cell(ask_ok(tool, ":jfr_dump([j_1], \"own\", \"%s\")", scratch("")), 0, "file");
 
 	assert_string_equal(values_in(puppet, file, "shop.Order", "number"), "|40001|40002|40003|40004|");
+	assert_lacks(values_in(puppet, file, "shop.Order", "stackTrace"), "|null|");
 	/* The JVM then exits while it streams. */
 	watch_start(tool, "jfr_event([j_1], \"CPULoad\", 10ms): print([])");
 	puppet_stop(puppet);
+}
+
+TEST(a_recording_in_memory_is_not_robbed)
+{
+	cluster_start();
+	struct puppet *puppet = start_shop("a", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	attach(tool, puppet);
+	puppet_tell(puppet, "Orders record memory");
+	puppet_tell(puppet, "Orders place 2");
+	assert_row(ask(tool, ":jfr_start([j_1])"), 0, UNSUPPORTED, "own is kept in memory");
+	assert_contains(rows_text(ask(tool, "jfr_event([j_1], \"CPULoad\"): print([])")), "own is kept in memory");
+	const char *file = cell(ask_ok(tool, ":jfr_dump([j_1], null, \"%s\")", scratch("")), 0, "file");
+
+	assert_string_equal(values_in(puppet, file, "shop.Order", "number"), "|1|2|");
+}
+
+TEST(a_nearly_full_heap_still_gives_up_its_recording)
+{
+	cluster_start();
+	struct puppet *puppet = start_shop("a", WORDS("-XX:+ExitOnOutOfMemoryError", "-XX:+UseSerialGC"));
+	struct puppet *judge = start_shop("b", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+	const struct omis_reply *reply;
+
+	attach(tool, puppet);
+	ask_ok(tool, ":jfr_start([j_1])");
+	puppet_tell(puppet, "Orders place 2");
+	puppet_tell(puppet, "Orders rotate");
+	puppet_tell(puppet, "Orders place 1");
+	puppet_tell(puppet, "fill");
+	/* Before JDK 14, a live chunk has nothing to copy. */
+	EVENTUALLY((reply = ask_ok(tool, ":jfr_dump([j_1], null, \"%s\")", scratch("")),
+	            strstr(values_in(judge, cell(reply, 0, "file"), "shop.Order", "number"),
+	                   jdk_version() < 14 ? "|1|2|" : "|1|2|3|")));
+	assert_row(reply, 0, OK, "the heap is nearly full");
+	assert_row(ask(tool, ":jfr_stop([j_1])"), 0, UNSUPPORTED, "the heap is nearly full");
 }
 
 int main(void)
@@ -227,6 +271,8 @@ int main(void)
 		WORLD_TEST(below_modify_no_secret_leaves_in_a_file_or_an_event),
 		WORLD_TEST(the_load_and_long_waits_for_a_monitor_stream_from_two_nodes),
 		WORLD_TEST(an_applications_events_come_once_each_and_its_recording_is_left_alone),
+		WORLD_TEST(a_recording_in_memory_is_not_robbed),
+		WORLD_TEST(a_nearly_full_heap_still_gives_up_its_recording),
 	};
 
 	return RUN_TESTS(tests);

@@ -112,7 +112,8 @@ const struct command commands[] = {
          "  omis jfr print FILE...    the events\n"
          "  omis jfr report FILE...   findings, and the figures behind them\n"
          "  omis jfr flame FILE...    hot methods, or with -o a flame graph; takes --kind, --format and --lines\n\n"
-         "  --event GLOB         with print: only these types, with or without their package; join several with commas\n"
+         "  --event GLOB         with print: only these types, with or without their package; join several with "
+         "commas\n"
          "  --depth N            with print: frames of each stack (5)\n"
          "  --count N            with print: how many events; otherwise, lines of each table\n",
          FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |

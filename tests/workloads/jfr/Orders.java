@@ -69,7 +69,7 @@ public final class Orders {
         case "record":
             own = new Recording();
             own.setName("own");
-            own.enable(Order.class);
+            own.setToDisk(words.length == 1);
             own.start();
             return "done";
         case "rotate":

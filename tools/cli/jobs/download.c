@@ -149,6 +149,8 @@ void download_take(struct turns *turns, const struct omis_row *row, const char *
 		turns->halted |= download.interrupted;
 		return;
 	}
+	if (omis_value_text(omis_row_get(row, "note")))
+		cli_note("%s: %s", jvm, omis_value_text(omis_row_get(row, "note")));
 	if (cli->flags[FLAG_KEEP])
 		cli_note("%s stays on the node of %s", file, jvm);
 	else
