@@ -10,7 +10,8 @@ tests=
 for source in tests/system/*.c; do
 	name=${source#tests/}
 	case $name in
-	system/access.c | system/config.c | system/faults.c | system/records.c) ;; # no JDK makes a difference to these
+	# No JDK makes a difference to these.
+	system/access.c | system/config.c | system/faults.c | system/flame.c | system/library.c | system/network.c | system/records.c) ;;
 	*) tests="$tests ${name%.c}" ;;
 	esac
 done

@@ -30,8 +30,8 @@ enum stage {
 };
 
 static struct seat {
-	enum stage stage;
 	struct profile *profile;
+	enum stage stage;
 	bool is_awaited; /* so the worker frees it, and not the sampler */
 } seats[LIMIT_PROFILES];
 

@@ -114,6 +114,7 @@ static bool has_room(const struct router *router, const char *name, struct probl
 	size_t all = 0;
 	size_t own = 0;
 
+	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads the list after a dismissal
 	for (const struct tool *tool = router->tools; tool; tool = tool->next, all++)
 		own += strcmp(tool->name, name) == 0;
 	if (own >= LIMIT_PEER_TOOLS)

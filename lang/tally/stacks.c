@@ -140,6 +140,7 @@ struct stack *stacks_find(struct stack_table *table, enum profile_kind kind, boo
 	for (size_t i = 0; i < count; i++)
 		if (i == LIMIT_STACK_DEPTH || !(key[1 + i] = frames[i]))
 			return NULL;
+	// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it loses count of the bytes that are set
 	HASH_FIND(hh, table->stacks, key, size, stack);
 	if (stack || !(stack = arena_alloc(&table->arena, sizeof(*stack) + size)))
 		return stack;

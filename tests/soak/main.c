@@ -16,10 +16,9 @@
 	"timer_has_expired(1s): agg_get(@time, true)"
 
 /* Its files are small, so that they turn over. */
-#define RULE                                                                                                           \
-	"thread_has_started(jvms(\"steady\")): jvm_get_memory([$jvm], 1)\n"                                            \
-	"method_has_exited(methods(\"Restless.sell\")): @time[$name] = hist($elapsed)\n"                               \
-	"timer_has_expired(1s): agg_get(@time, true)"
+static const char rule[] = "thread_has_started(jvms(\"steady\")): jvm_get_memory([$jvm], 1)\n"
+			   "method_has_exited(methods(\"Restless.sell\")): @time[$name] = hist($elapsed)\n"
+			   "timer_has_expired(1s): agg_get(@time, true)";
 
 enum {
 	NDU,
@@ -84,7 +83,7 @@ TEST(nothing_grows_while_jvms_and_tools_come_and_go)
 	struct counts counts = {0};
 	struct omis *tool = start_standing_tool(&counts);
 
-	process_must(omis_command(WORDS("rules", "add", "kept", "--size", "64KiB", RULE)));
+	process_must(omis_command(WORDS("rules", "add", "kept", "--size", "64KiB", rule)));
 	int64_t end = clock_steady() + duration;
 	unsigned rounds = 0;
 	bool is_flat = true;

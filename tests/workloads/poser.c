@@ -15,8 +15,10 @@ int main(void)
 	pthread_t thread;
 
 	/* A process with fewer threads is not looked at. */
-	if (pthread_create(&thread, NULL, rest, NULL) != 0 || pthread_create(&thread, NULL, rest, NULL) != 0 ||
-	    dprintf(STDOUT_FILENO, "mapped\n") < 0 || getchar() != EOF || setuid(0) != 0 ||
+	for (int i = 0; i < 2; i++)
+		if (pthread_create(&thread, NULL, rest, NULL) != 0)
+			return 1;
+	if (dprintf(STDOUT_FILENO, "mapped\n") < 0 || getchar() != EOF || setuid(0) != 0 ||
 	    dprintf(STDOUT_FILENO, "root\n") < 0)
 		return 1;
 	return pthread_join(thread, NULL);

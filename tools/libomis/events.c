@@ -88,7 +88,7 @@ static void take_burst(struct omis *omis, struct pending *pending, const Wire__E
 	struct value lines;
 
 	if (reply)
-		DL_DELETE(pending->partial, reply);
+		DL_DELETE(pending->partial, reply); // NOLINT(clang-analyzer-core.NullDereference): it misreads the list
 	bool readable = reply && reply_add_burst(reply, event, &lines);
 
 	if (pending_fits(omis, pending, reply) && !readable)

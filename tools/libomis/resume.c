@@ -38,6 +38,7 @@ static struct source *source_of(struct pending *pending, const Wire__Event *even
 	struct origin origin = {event->request, event->jvm};
 	struct source *source;
 
+	// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it loses count of the bytes that are set
 	HASH_FIND(hh, pending->sources, &origin, sizeof(origin),
 	          source); // NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult): it misreads uthash
 	if (source || HASH_COUNT(pending->sources) == LIMIT_TOOL_SOURCES || !(source = calloc(1, sizeof(*source))))
