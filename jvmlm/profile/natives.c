@@ -34,7 +34,7 @@ static void read_name(struct native *native)
 
 	snprintf(native->name, sizeof(native->name), "%s",
 	         text_starts_with(text, "omis-")         ? "omis"
-	         : text_matches("C[12] Compiler*", text) ? "JIT compiler"
+	         : text_matches("C[12] Compiler*", text) ? NATIVES_COMPILER
 	         : *text                                 ? text
 	                                                 : "thread");
 	buffer_free(&name);

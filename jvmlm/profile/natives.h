@@ -5,6 +5,8 @@
 
 #include "jvmlm/profile/samples.h"
 
+#define NATIVES_COMPILER "JIT compiler"
+
 /* A sample for each that has run since the last look, labelled by its name. */
 void natives_look(void (*take)(const struct stack_sample *sample, void *data), void *data);
 void natives_forget(void);

@@ -1,6 +1,7 @@
 #include "jvmlm/profile/profile.h"
 
 #include "jvmlm/profile/dice.h"
+#include "jvmlm/profile/natives.h"
 #include "jvmlm/profile/scout.h"
 #include "jvmlm/profile/watch.h"
 #include "protocol/base/containers.h"
@@ -140,5 +141,7 @@ void profile_take(struct profile *profile, JNIEnv *jni, const struct stack_sampl
 		add(profile, profile_stack(profile, jni, sample), samples, sample->weight);
 		if (profile->kind == PROFILE_CPU && sample->count && find_frame(profile, sample->frames)->is_stale)
 			profile->stale += samples;
+		if (strcmp(sample->label, NATIVES_COMPILER) == 0)
+			profile->compiling += samples;
 	}
 }

@@ -17,7 +17,8 @@ struct profile {
 	struct stack *overflow; /* for what has no room */
 	int64_t samples;
 	int64_t shortened, lost; /* for want of room */
-	int64_t stale;           /* in code that may have been compiled with no places between its safepoints */
+	int64_t compiling;
+	int64_t stale; /* in code that may have been compiled with no places between its safepoints */
 
 	/* For wall and lock: */
 	struct watched_thread *threads;

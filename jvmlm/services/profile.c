@@ -16,7 +16,9 @@
 #define SETTLE_TIME (1200 * MILLISECOND)
 
 enum {
-	STALE_PERCENT = 10 /* of the samples, from which a profile is marked */
+	/* Of the samples, from which a profile is marked: */
+	STALE_PERCENT = 10,
+	COMPILING_PERCENT = 25,
 };
 
 static const int64_t usual_intervals[PROFILE_KINDS] = {
@@ -130,6 +132,11 @@ static void write_own_row(JNIEnv *jni, struct answer *answer, const struct profi
 		          "class "
 		          "until it returns",
 		          profile->stale * 100 / profile->samples);
+	if (profile->compiling * 100 > profile->samples * COMPILING_PERCENT)
+		add_doubt(
+			&note,
+			"the compilers were busy, as they are after a start, a first profile, a probe or a recording; "
+			"a later profile shows the steady state");
 	if (profile->shortened || profile->lost)
 		add_doubt(&note,
 		          "it outgrew its memory, so %" PRId64 " stacks are cut short and %" PRId64
