@@ -37,6 +37,9 @@ int world_open(void **state)
 	return 0;
 }
 
+/* Of two JVMs that start at once, the one that sweeps old perf files may hold the lock of the other's new one. */
+#define LOCKED_PERF_FILE "because it is locked by another process"
+
 /* Answers, and what -Xcheck:jni says of the JDK's own native code for management, with the stack that it prints. */
 static const char *skip_expected(const char *text)
 {
@@ -45,6 +48,7 @@ static const char *skip_expected(const char *text)
 			text_starts_with(text, "WARNING") && (text_starts_with(end, "\n\tat sun.management.") ||
 		                                              text_starts_with(end, "\n\tat com.sun.management."));
 
+		is_the_jdks |= memmem(text, (size_t)(end - text), LOCKED_PERF_FILE, strlen(LOCKED_PERF_FILE)) != NULL;
 		if (!is_the_jdks && !text_starts_with(text, "= ") && *text != '\t')
 			break;
 	}

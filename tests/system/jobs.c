@@ -221,13 +221,11 @@ TEST(top_scrolls_sorts_and_opens_a_jvm_at_80_by_24)
 
 	cluster_start();
 	for (int i = 0; i < JVMS; i++)
-		puppets[i] = puppet_launch(
-			NULL, "a",
+		puppets[i] = puppet_start(
+			"a",
 			i == 3 ? "app-03\033[2J\u00e9"
 			       : format(i == 23 ? "org.example.a.very.long.package.app-%02d" : "app-%02d", i),
 			WORDS("-Xint", "-Dpause=1000", "-XX:+UseSerialGC"));
-	for (int i = 0; i < JVMS; i++)
-		puppet_await(puppets[i]);
 	puppet_tell(puppets[9], "Trouble keep 30");
 	puppet_tell(puppets[9], "gc");
 	puppet_tell(puppets[5], "Trouble spin");
