@@ -138,11 +138,12 @@ TEST(the_load_and_long_waits_for_a_monitor_stream_from_two_nodes)
 {
 	cluster_start();
 	nlm_start("b", NULL);
-	struct puppet *puppets[] = {start_shop("a", NULL), start_shop("b", NULL)};
 	struct omis *tool = tool_connect(NULL, NULL);
+	struct puppet *puppets[2];
 
-	attach(tool, puppets[0]);
-	attach(tool, puppets[1]);
+	/* One by one, since two nodes would race for the first token. */
+	assert_string_equal(attach(tool, puppets[0] = start_shop("a", NULL)), "j_1");
+	assert_string_equal(attach(tool, puppets[1] = start_shop("b", NULL)), "j_2");
 	struct watch *load =
 		watch_start(tool, "jfr_event([], \"jdk.CPULoad\", \"period=100ms\") where $machineTotal <= 100%: "
 	                          "print([$jvm, $event_type]) @load[$jvm] = max($machineTotal)");
@@ -245,11 +246,12 @@ TEST(a_nearly_full_heap_still_gives_up_its_recording)
 {
 	cluster_start();
 	struct puppet *puppet = start_shop("a", WORDS("-XX:+ExitOnOutOfMemoryError", "-XX:+UseSerialGC"));
-	struct puppet *judge = start_shop("b", NULL);
 	struct omis *tool = tool_connect(NULL, NULL);
 	const struct omis_reply *reply;
 
 	attach(tool, puppet);
+	struct puppet *judge = start_shop("b", NULL);
+
 	ask_ok(tool, ":jfr_start([j_1])");
 	puppet_tell(puppet, "Orders place 2");
 	puppet_tell(puppet, "Orders rotate");
