@@ -103,8 +103,10 @@ public final class Flight {
         return seed;
     }
 
+    /** Lasts over two of JFR's 200 ms sampling windows, since what follows a thread's last sample has no weight. */
     private static void churn() {
-        for (int i = 0; i < 20_000; i++) {
+        long end = System.nanoTime() + 500_000_000L;
+        for (int i = 0; i < 20_000 || System.nanoTime() < end; i++) {
             sink = new long[8192];
         }
     }
