@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <omis_jfr.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,9 +62,10 @@ TEST(counts_and_values_equal_the_jdks)
 TEST(other_peoples_recordings_equal_the_jdks)
 {
 	const char *folder = getenv("OMIS_TEST_JFR_FILES") ? getenv("OMIS_TEST_JFR_FILES") : "../shared/jfr";
+	char absolute[PATH_MAX]; /* the programs under test run in another folder */
 	glob_t found;
 
-	if (glob(format("%s/*.jfr", folder), 0, NULL, &found) != 0) {
+	if (!realpath(folder, absolute) || glob(format("%s/*.jfr", absolute), 0, NULL, &found) != 0) {
 		print_message("skipped: there are no recordings in %s\n", folder);
 		skip();
 	}
