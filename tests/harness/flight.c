@@ -2,10 +2,10 @@
 
 struct process *flight_start(const char *mode, const char *path, const char *const *options)
 {
-	/* JDK 8 loses most samples of a compiled loop. */
-	const char *const *java =
-		WORDS(jdk_tool("java"), "-Xmx64m", "-XX:CompileCommand=exclude,Flight::spin",
-	              format("-Djava.io.tmpdir=%s", scratch("")), "-cp", built("tests/workloads/jfr"));
+	/* JFR loses most samples of a compiled loop, and on JDK 8 and 21 of one that keeps asking to be compiled. */
+	const char *const *java = WORDS(jdk_tool("java"), "-Xmx64m", "-XX:CompileCommand=exclude,Flight::spin",
+	                                "-XX:-UseOnStackReplacement", format("-Djava.io.tmpdir=%s", scratch("")), "-cp",
+	                                built("tests/workloads/jfr"));
 
 	return process_start(join_words(join_words(java, options), WORDS("Flight", mode, path)));
 }
