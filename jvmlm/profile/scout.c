@@ -10,6 +10,7 @@
 
 enum {
 	HOT_SHARE = 100,    /* a class is hot with one sample in so many */
+	HOT_SAMPLES = 2,    /* at least, since a thread that only wakes can take one by chance */
 	STEADY_SAMPLES = 4, /* of one thread, before what they have in common counts as a running call */
 	CLASSES_MOST = 64,  /* in one pause */
 	LEAVES = 3,         /* frames of a sample that are kept, since a lambda's class cannot be retransformed */
@@ -218,8 +219,8 @@ static size_t choose(struct scout *scout, JNIEnv *jni, bool is_forced, jclass ch
 		jboolean can_change = false;
 
 		(*vm.jvmti)->IsModifiableClass(vm.jvmti, at->class, &can_change);
-		if (can_change && at->samples * HOT_SHARE >= scout->count && scout_doubts(name_of(scout, at->class)) &&
-		    (is_forced || !is_running(scout, jni, at->class)))
+		if (can_change && at->samples >= HOT_SAMPLES && at->samples * HOT_SHARE >= scout->count &&
+		    scout_doubts(name_of(scout, at->class)) && (is_forced || !is_running(scout, jni, at->class)))
 			chosen[taken++] = at->class;
 	}
 	return taken;
