@@ -2,6 +2,7 @@
  * Preloaded into a process, it tells whoever connects to the socket OMIS_GAUGE how many bytes malloc has given out.
  * Resident memory would hide a small leak for hours.
  */
+#include <errno.h>
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
@@ -15,7 +16,8 @@ static int listener;
 
 static void *serve(void *unused)
 {
-	while (poll(&(struct pollfd){listener, POLLIN}, 1, -1) > 0) {
+	/* glibc interrupts every thread when one calls setgroups, as the NLM does for another user's JVM. */
+	while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){listener, POLLIN}, 1, -1)) > 0) {
 		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 		struct mallinfo2 heap = mallinfo2();
 		size_t used = heap.uordblks + heap.hblkhd;

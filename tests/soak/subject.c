@@ -44,7 +44,7 @@ static int64_t allocated_bytes(const struct subject *subject)
 	size_t used;
 
 	if (gauge.fd < 0 || poll(&gauge, 1, PATIENCE / MILLISECOND) != 1)
-		FAIL("the gauge of %s does not answer: %s", subject->name, strerror(errno));
+		FAIL("the gauge of %s does not answer: %s", subject->name, strerror(gauge.fd < 0 ? errno : ETIMEDOUT));
 	REQUIRE(read(gauge.fd, &used, sizeof(used)) == sizeof(used));
 	close(gauge.fd);
 	return (int64_t)used;
