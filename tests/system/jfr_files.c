@@ -63,7 +63,7 @@ TEST(other_peoples_recordings_equal_the_jdks)
 {
 	const char *folder = getenv("OMIS_TEST_JFR_FILES") ? getenv("OMIS_TEST_JFR_FILES") : "../shared/jfr";
 	char absolute[PATH_MAX]; /* the programs under test run in another folder */
-	glob_t found;
+	glob_t found = {0};
 
 	if (!realpath(folder, absolute) || glob(format("%s/*.jfr", absolute), 0, NULL, &found) != 0) {
 		print_message("skipped: there are no recordings in %s\n", folder);
