@@ -110,3 +110,13 @@ void trap_notify(struct trap *trap, struct token object, enum status status, con
 	           value_record(note, status == STATUS_OK));
 	answer_close(&answer);
 }
+
+void trap_report_match(struct trap *trap)
+{
+	Wire__Event event = WIRE__EVENT__INIT;
+
+	event.request = trap->call.request;
+	FRAME_SET(event, reached, 1);
+	if (atomic_exchange(&trap->is_unmatched, false))
+		outbox_post(FRAME(EVENT, event, &event));
+}

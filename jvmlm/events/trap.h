@@ -16,10 +16,11 @@ struct trap {
 	struct value node, jvm; /* tokens */
 	atomic_uint references; /* the list's, and one for each thread that is firing it */
 	atomic_bool removed;
-	atomic_bool is_waiting;  /* for the JVM to be fit for its probes */
-	bool is_early;           /* it was set before the JVM was up */
-	uint64_t memory;         /* for its source's `admits` */
-	atomic_int subscription; /* of jfr_event */
+	atomic_bool is_waiting;   /* for the JVM to be fit for its probes */
+	atomic_bool is_unmatched; /* it has had no method to watch; whoever clears this reports the match */
+	bool is_early;            /* it was set before the JVM was up */
+	uint64_t memory;          /* for its source's `admits` */
+	atomic_int subscription;  /* of jfr_event */
 	struct tallies tallies;
 	_Atomic(struct hooked *) hooked; /* in the arena, once its probes may take effect */
 
@@ -66,5 +67,7 @@ bool trap_settle(struct trap *trap, enum occurrence_outcome outcome, Wire__Event
 answer_sink trap_send_notice;
 /* One such row; with STATUS_OK, a note. With `is_last`, the request is disabled everywhere. */
 void trap_notify(struct trap *trap, struct token object, enum status status, const char *error, bool is_last);
+/* Counts this JVM among those that an unmatched trap covers. */
+void trap_report_match(struct trap *trap);
 
 #endif

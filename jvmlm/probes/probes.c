@@ -84,17 +84,15 @@ struct search {
 	bool has_site;
 };
 
+/* A class may load meanwhile, and then its transformer reports the match instead. */
 static void find_site(struct trap *trap, void *data)
 {
 	struct search *search = data;
-	const struct probe_site *site;
 
-	for (uint32_t id = 0; trap->call.request == search->request && !search->has_site && (site = sites_at(id));
-	     id++) {
-		uint32_t wants = site->is_placed ? sites_wanted_by(site, trap) : 0;
-
-		search->has_site = wants && !(wants & ~site->wants);
-	}
+	if (trap->call.request != search->request)
+		return;
+	trap->is_unmatched = true;
+	search->has_site = sites_serve(trap) && atomic_exchange(&trap->is_unmatched, false);
 }
 
 static bool has_site(const struct call *trap)
@@ -189,8 +187,8 @@ bool probes_place(struct invocation *invocation)
 	bool is_placed = place_locked(invocation);
 
 	retransform_unlock();
-	return is_placed && (invocation->call->service->object == KIND_METHOD ? has_site(invocation->call)
-	                                                                      : resolve_any_exists(invocation));
+	return invocation->call->service->object == KIND_METHOD ? has_site(invocation->call)
+	                                                        : is_placed && resolve_any_exists(invocation);
 }
 
 static void place_if_waiting(struct trap *trap, void *jni)

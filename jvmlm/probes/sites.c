@@ -71,6 +71,19 @@ uint32_t sites_wanted_by(const struct probe_site *site, const struct trap *trap)
 	                                                  : WANT_DUTY | site->duty->wants;
 }
 
+bool sites_serve(const struct trap *trap)
+{
+	const struct probe_site *site;
+
+	for (uint32_t id = 0; (site = sites_at(id)); id++) {
+		uint32_t wants = site->is_placed ? sites_wanted_by(site, trap) : 0;
+
+		if (wants && !(wants & ~site->wants))
+			return true;
+	}
+	return false;
+}
+
 static void ask(struct trap *trap, void *data)
 {
 	struct question *question = data;

@@ -47,6 +47,8 @@ struct probe_site sites_describe(const struct class_facts *class, const char *na
 /* Whether a trap's event needs this method, or may need some of this class. */
 bool sites_cover(const struct probe_site *site, const struct call *trap);
 bool sites_cover_class(const struct class_facts *class, const struct call *trap);
+/* Whether any method has a probe with all that the trap wants of it. */
+bool sites_serve(const struct trap *trap);
 /* 0 if it wants nothing of this method. */
 uint32_t sites_wanted_by(const struct probe_site *site, const struct trap *trap);
 /* The same for all the hooked traps. */

@@ -171,6 +171,14 @@ static void refuse_class(struct trap *trap, void *data)
 		refuse(work, trap, NULL, work->reason);
 }
 
+static void report_match(struct trap *trap, void *data)
+{
+	const struct transformation *work = data;
+
+	if (trap->is_unmatched && sites_cover_class(&work->class, &trap->call) && sites_serve(trap))
+		trap_report_match(trap);
+}
+
 /* `out` stays empty unless it gets a probe. */
 static void probe(JNIEnv *jni, struct transformation *work, jobject loader, struct cursor bytes, struct buffer *out)
 {
@@ -184,6 +192,8 @@ static void probe(JNIEnv *jni, struct transformation *work, jobject loader, stru
 		buffer_free(out);
 		sites_unplace(&work->class, FATE_REFUSED);
 		traps_each(NULL, refuse_class, work);
+	} else if (out->length) {
+		traps_each(NULL, report_match, work);
 	}
 }
 

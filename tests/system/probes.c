@@ -33,6 +33,7 @@ TEST(a_probe_reads_arguments_results_and_exceptions)
 	               "Probed.sell:[0-9]*");
 	assert_contains(events, "[out, [50], null, null, bob, Probed.sell:");
 	assert_lacks(events, "in, bob");
+	assert_row(ask(tool, ":csr_get_info([r_2])"), 0, OK, "matched=1,");
 	assert_int_equal(count_in(events, "note=$arg1.none is null where there is no such field, as in Probed$Cart"),
 	                 1);
 	assert_row(ask(tool, ":agg_get(@made)"), 0, OK, "key=[[{class=Probed$Cart, method=total,");
