@@ -39,9 +39,12 @@ static const char *plain(const struct omis_value *value)
 	}
 }
 
-/* Each number must lie between what the beans said before and after, give or take `slack`. Text must be equal. */
-static void check_against_beans(struct omis *tool, struct puppet *puppet, const char *request, bool by_name,
-                                const char *const *columns, int64_t slack)
+/*
+ * Each number must lie between what the beans said before and after, give or take `slack`. Text must be equal.
+ * Returns the first difference, or NULL.
+ */
+static const char *compare_with_beans(struct omis *tool, struct puppet *puppet, const char *request, bool by_name,
+                                      const char *const *columns, int64_t slack)
 {
 	const char *before = puppet_tell(puppet, "Oracle");
 	const struct omis_reply *reply = ask_ok(tool, "%s", request);
@@ -62,14 +65,29 @@ static void check_against_beans(struct omis *tool, struct puppet *puppet, const 
 
 			if (*end ? strcmp(ours, fact(before, name, *column)) != 0
 			         : number < MIN(first, last) - slack || number > MAX(first, last) + slack)
-				FAIL("%s of \"%s\" is %s, and the beans say %s, then %s", *column, name, ours,
-				     fact(before, name, *column), fact(after, name, *column));
+				return format("%s of \"%s\" is %s, and the beans say %s, then %s", *column, name, ours,
+				              fact(before, name, *column), fact(after, name, *column));
 		}
 	}
 	if (by_name && strstr(request, "pools"))
 		assert_int_equal(omis_reply_count(reply), count_in(before, ".heap="));
 	else if (by_name && strstr(request, "managers"))
 		assert_int_equal(omis_reply_count(reply), count_in(before, ".pools="));
+	return NULL;
+}
+
+/* A figure can rise and fall between the beans' two answers, as under a concurrent collector. A wrong one stays. */
+static void check_against_beans(struct omis *tool, struct puppet *puppet, const char *request, bool by_name,
+                                const char *const *columns, int64_t slack)
+{
+	const char *difference = compare_with_beans(tool, puppet, request, by_name, columns, slack);
+
+	if (!difference)
+		return;
+	printf("looking again, since %s\n", difference);
+	difference = compare_with_beans(tool, puppet, request, by_name, columns, slack);
+	if (difference)
+		FAIL("%s", difference);
 }
 
 /* The sum of those columns of jstat's that have a figure. */
