@@ -40,7 +40,7 @@ TEST(conditional_requests_come_back_as_they_were_and_suspensions_do_not)
 	watch_await(watch, "r_2 dropped {count=null} the connection to the daemon was lost");
 	puppet_tell(puppet, "moving");
 	ndu_start(NULL);
-	watch_await(watch, "csr_define r_3");
+	watch_await(watch, "csr_define r_3 ok");
 	await_traps(tool, 1);
 	assert_matches(rows_text(ask_ok(tool, ":csr_get_info([], [\"enabled\"])")),
 	               "* r_2 ok {enabled=true}\n* r_3 ok {enabled=false}\n");
