@@ -7,6 +7,11 @@
 #define PACE_DEFAULT (2 * SECOND)
 /* HotSpot keeps the path and the options of each load of an agent, for good. */
 #define LOAD_RECORD 192
+/* It also keeps two slots of the loader's handle list for each retransformation of a class. */
+#define RETRANSFORM_RECORD 18
+/* In a round, by -Xlog:redefine+class+load. A JVM that rejoins also gets the standing probes again. */
+#define STEADY_RETRANSFORMS 9
+#define REJOINING_RETRANSFORMS 12
 
 /* It stays for the whole soak. */
 #define STANDING_SCRIPT                                                                                                \
@@ -100,7 +105,10 @@ TEST(nothing_grows_while_jvms_and_tools_come_and_go)
 	}
 	assert_true(cell_number(ask_ok(tool, ":rule_get_info(\"kept\")"), 0, "fired") >= rounds);
 	/* Half of the rounds lie between the two quarters that are compared. */
-	subjects[REJOINING].due_gain = rounds / 2 * LOAD_RECORD;
+	int64_t between = rounds / 2;
+
+	subjects[STEADY].due_gain = between * STEADY_RETRANSFORMS * RETRANSFORM_RECORD;
+	subjects[REJOINING].due_gain = between * (REJOINING_RETRANSFORMS * RETRANSFORM_RECORD + LOAD_RECORD);
 	omis_free(tool);
 	printf("JDK %d, %u rounds, %u events to the tool that stayed. The least reading of each quarter:\n",
 	       jdk_version(), rounds, counts.events);
