@@ -106,7 +106,8 @@ TEST(deep_stacks_are_not_copied_to_a_heap_that_has_no_room_for_them)
 TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
 {
 	enum {
-		THREADS = 15000
+		THREADS = 15000,
+		BATCH = 500
 	};
 	struct omis *tool;
 	struct puppet *puppet =
@@ -116,7 +117,9 @@ TEST(fifteen_thousand_threads_are_polled_and_dumped_whole)
 	/* ASan takes far more memory and time for each thread. */
 	int count = is_sanitized() ? THREADS / 10 : THREADS;
 
-	puppet_tell(puppet, format("Trouble crowd %d", count));
+	/* Each start is slower than the last, and on a busy machine all of them outlast the wait for one answer. */
+	for (int started = 0; started < count; started += BATCH)
+		puppet_tell(puppet, format("Trouble crowd %d", BATCH));
 	int64_t before = counter(tool, "sun.rt.safepoints");
 
 	assert_int_equal(omis_reply_count(ask_ok(tool, ":thread_get_info(threads(\"crowd-*\"), 3)")), count);

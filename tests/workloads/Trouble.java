@@ -198,9 +198,11 @@ public final class Trouble {
         }
     }
 
+    private static int crowded;
+
     private static void crowd(int count) {
         for (int i = 0; i < count; i++) {
-            Thread thread = new Thread(null, Puppet::rest, "crowd-" + i, 256 << 10);
+            Thread thread = new Thread(null, Puppet::rest, "crowd-" + crowded++, 256 << 10);
             thread.setDaemon(true);
             thread.start();
         }
