@@ -68,7 +68,7 @@ static void start_peers(struct puppet **peers)
 	cluster_start();
 	nlm_start("b", NULL);
 	for (int i = 0; i < 2; i++)
-		peers[i] = puppet_start(i ? "b" : "a", "peer", NULL);
+		peers[i] = puppet_start(i ? "b" : "a", "peer", WORDS("-XX:+UseSerialGC"));
 	for (int i = 0; i < 2; i++) {
 		puppet_tell(peers[i], format("Peer export %s", scratch(format("stub%d", i))));
 		puppet_tell(peers[1 - i], format("Peer link %s", scratch(format("stub%d", i))));

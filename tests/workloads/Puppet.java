@@ -275,7 +275,7 @@ public final class Puppet {
         }
     }
 
-    /** Leaves about 2 MiB of the heap free, and never runs out. */
+    /** Leaves about 2 MiB of the heap free. It needs the serial collector: under the parallel one it runs out. */
     private static void fill() {
         Runtime runtime = Runtime.getRuntime();
         for (;;) {
