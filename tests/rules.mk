@@ -93,13 +93,16 @@ $(BUILD)/tests/workloads/libelder.so: $(BUILD)/obj/tests/workloads/elder.o $(cal
 FOLDERS := protocol lang ndu nlm jvmlm tools tests
 FORMATTED := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.java')
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,$(FOLDERS)))
+# How many states the static analyzer may explore in one function. This is clang's own default.
+TIDY_NODES ?= 225000
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 format:
 	$(Q)clang-format -i $(FORMATTED)
 
 # The object stands for the source and all its headers.
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
-	$(call step,TIDY,clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }; touch $@)
+	$(call step,TIDY,clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) >$@.log 2>&1 || { cat $@.log; exit 1; }; touch $@)
 
 # javac's own lint is part of building the workloads.
 lint: $(TIDIED) $(BUILD)/obj/reference demo-files $(WORKLOADS) $(DEBUGGER)
