@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the test programs of a build, or those named: run.sh BUILD [unit/text system/attach ...]
+# Runs the test programs of a build, or those named: run.sh BUILD [unit/base system/attach ...]
 # OMIS_TEST_JDK chooses the JDK of the JVMs under test, OMIS_TEST_FILTER the tests within a program, and
 # OMIS_TEST_JOBS how many programs run at once.
 set -eu
