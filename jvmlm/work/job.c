@@ -26,7 +26,7 @@ static void refuse(struct job *job, const char *service, uint32_t action, enum s
 
 	answer_open_named(&answer, service, action, post_rows, job);
 	answer_fail(&answer, token_of_jvm(job->jvm), status, "%s", error);
-	answer_close(&answer);
+	answer_complete(&answer, job->jvm);
 	done.id = job->id;
 	outbox_post(FRAME(DONE, done, &done));
 }
@@ -121,7 +121,7 @@ void job_run(struct job *job, JNIEnv *jni)
 		else
 			resolve_and_run(&invocation);
 	}
-	answer_close(&answer);
+	answer_complete(&answer, job->jvm);
 	done.id = job->id;
 	done.selectors = invocation.matched;
 	done.n_selectors = invocation.matched_count;

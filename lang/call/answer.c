@@ -45,6 +45,8 @@ static void flush(struct answer *answer)
 	batch.action = answer->action;
 	batch.rows = answer->rows;
 	batch.n_rows = answer->row_count;
+	batch.has_last_of = answer->last_of != 0;
+	batch.last_of = answer->last_of;
 	/* With no memory even for that, the batch goes with no cells, which the tool reports as damaged. */
 	if (!encoder_finish(&answer->encoder, &answer->batch, &batch.cells) && !pack_failures(answer, &batch.cells))
 		batch.cells = (ProtobufCBinaryData){0};
@@ -59,6 +61,12 @@ void answer_close(struct answer *answer)
 	flush(answer);
 	arena_free(&answer->arena);
 	arena_free(&answer->batch);
+}
+
+void answer_complete(struct answer *answer, uint64_t jvm)
+{
+	answer->last_of = jvm;
+	answer_close(answer);
 }
 
 bool answer_wants(const struct answer *answer, const char *column)

@@ -19,6 +19,7 @@ struct answer {
 	const struct service *service;
 	uint32_t action;
 	uint64_t columns;
+	uint64_t last_of;
 	answer_sink *sink;
 	void *data;
 	struct value cells[LIMIT_COLUMNS];
@@ -34,6 +35,8 @@ void answer_open(struct answer *answer, const struct call *call, answer_sink *si
 void answer_open_named(struct answer *answer, const char *name, uint32_t action, answer_sink *sink, void *data);
 /* Sends what is left. */
 void answer_close(struct answer *answer);
+/* The same, and says that this JVM has no more rows for the call. */
+void answer_complete(struct answer *answer, uint64_t jvm);
 
 bool answer_wants(const struct answer *answer, const char *column);
 void answer_set(struct answer *answer, const char *column, struct value value);

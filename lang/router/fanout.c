@@ -67,26 +67,43 @@ static void finish_part(struct part *part)
 		timer_soon(part->fanout->timer);
 }
 
-/* A JVM that fails is one row. A node that fails is a row for each thing that was asked of it by token. */
+static int compare_numbers(const void *one, const void *other)
+{
+	return (*(const uint64_t *)one > *(const uint64_t *)other) -
+	       (*(const uint64_t *)one < *(const uint64_t *)other);
+}
+
+static bool has_answered(const struct part *part, uint64_t jvm)
+{
+	return part->answered_count &&
+	       bsearch(&jvm, part->answered, part->answered_count, sizeof(jvm), compare_numbers);
+}
+
+/*
+ * A JVM that fails is one row. A node that fails is a row for each thing that was asked of it by token, unless that
+ * thing's JVM has answered in full.
+ */
 static void fail_part(struct part *part, enum status status, const char *error)
 {
 	struct child *child = part->child;
 	bool as_whole = false;
 	struct answer answer;
 
+	if (part->answered_count)
+		qsort(part->answered, part->answered_count, sizeof(*part->answered), compare_numbers);
 	answer_open(&answer, &part->fanout->call, pass_rows, part->fanout);
 	for (size_t i = 0; i < part->target_count; i++) {
 		const struct target *target = &part->targets[i];
 
 		part->fanout->tally.selectors[target->selector] = true;
-		if (child->token.kind == KIND_NODE && target->token.jvm)
-			answer_fail(&answer, target->token, status, "%s", error);
-		else
+		if (child->token.kind != KIND_NODE || !target->token.jvm)
 			as_whole = true;
+		else if (!has_answered(part, target->token.jvm))
+			answer_fail(&answer, target->token, status, "%s", error);
 	}
 	if (as_whole)
 		answer_fail(&answer, child->token, status, "%s", error);
-	answer_close(&answer);
+	answer_complete(&answer, child->token.jvm);
 	finish_part(part);
 }
 
@@ -392,10 +409,30 @@ static struct part *find_part(const struct child *child, uint64_t id)
 	return part;
 }
 
+/* An agent speaks only for its own JVM. With no room to note one, it would get a failure as if it had not finished. */
+static void note_last_batch(struct part *part, Wire__Rows *batch)
+{
+	if (part->child->token.kind == KIND_JVM) {
+		batch->last_of = part->child->token.jvm;
+		return;
+	}
+	batch->has_last_of = false;
+	if (part->answered_count == LIMIT_NODE_JVMS)
+		return;
+	uint64_t *answered = arena_grow(&part->fanout->arena, part->answered, part->answered_count, sizeof(*answered));
+
+	if (answered) {
+		answered[part->answered_count++] = batch->last_of;
+		part->answered = answered;
+	}
+}
+
 void fanout_take_rows(struct child *child, Wire__Rows *batch)
 {
 	struct part *part = find_part(child, batch->id);
 
+	if (part && batch->has_last_of)
+		note_last_batch(part, batch);
 	if (part && service_is(part->fanout->call.service, SERVICE_STACKS))
 		merge_take(&part->fanout->stacks, &part->fanout->call, child->token, batch, pass_rows, part->fanout);
 	else if (part)

@@ -12,6 +12,8 @@ struct part {
 	struct child *child; /* NULL once it is finished */
 	struct target *targets;
 	size_t target_count;
+	uint64_t *answered; /* of a node: the JVMs whose rows are all in */
+	size_t answered_count;
 	enum aim aim;
 	bool sent;
 };

@@ -76,6 +76,28 @@ TEST(events_that_die_with_a_daemon_are_counted)
 	assert_int_equal(watch->event_count, 5);
 }
 
+TEST(a_node_that_dies_fails_only_the_jvms_that_had_not_answered)
+{
+	ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	attach(tool, puppet_start("a", "quick", NULL));
+	struct puppet *stopped = puppet_start("a", "stopped", NULL);
+
+	attach(tool, stopped);
+	process_freeze(stopped->process);
+	struct watch *watch = watch_send(tool, ":jvm_get_counts([j_1, j_2])");
+
+	/* These answers follow j_1's first one on the same links. */
+	ask_ok(tool, ":jvm_get_counts([j_1]); jvm_get_counts([j_1])");
+	daemon_kill(nlm);
+	EVENTUALLY((omis_dispatch(tool, 10), watch->answered));
+	process_signal(stopped->process, SIGCONT);
+	assert_int_equal(count_in(buffer_string(&watch->answers), "jvm_get_counts j_1 "), 1);
+	assert_contains(buffer_string(&watch->answers), "j_2 unreachable");
+}
+
 TEST(a_probe_that_a_stopped_jvm_could_not_confirm_still_takes_effect)
 {
 	struct omis *tool;
@@ -246,6 +268,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(conditional_requests_come_back_as_they_were_and_suspensions_do_not),
 		WORLD_TEST(events_that_die_with_a_daemon_are_counted),
+		WORLD_TEST(a_node_that_dies_fails_only_the_jvms_that_had_not_answered),
 		WORLD_TEST(a_probe_that_a_stopped_jvm_could_not_confirm_still_takes_effect),
 		WORLD_TEST(a_probe_that_comes_back_while_a_thread_is_suspended_waits_for_its_turn),
 		WORLD_TEST(a_command_rides_out_a_restart_but_not_another_cluster),
