@@ -62,6 +62,27 @@ static bool covers(const struct trap *trap, const struct event_thread *thread)
 	return !thread;
 }
 
+/* A thread at a probe is in plain Java code, so the agent may go on loading classes unless that thread is too. */
+static bool may_hold(const struct occurrence *occurrence)
+{
+	const struct actor *actor = occurrence->data;
+	const struct event_thread *thread = actor->happening->thread;
+	struct trap *trap = actor->trap;
+	const struct service *event = trap->call.service;
+	struct claim claim = {trap->call.tool, trap->call.request, trap->site.holds_most, &trap->removed};
+
+	if (!thread || workers_include_caller())
+		return true;
+	if (trap->is_disarmed || !holds_claim(thread->id, &claim)) {
+		trap->passed++;
+		return false;
+	}
+	if (!service_is(event, SERVICE_PROBES | SERVICE_DEBUGS) || service_is(event, SERVICE_LOADS) ||
+	    frames_are_loading(thread->ref))
+		holds_distrust(thread->id, claim.tool);
+	return true;
+}
+
 static void act(const struct occurrence *occurrence, const struct call *call, struct answer *answer)
 {
 	const struct actor *actor = occurrence->data;
@@ -78,6 +99,8 @@ static void act(const struct occurrence *occurrence, const struct call *call, st
 		            "the event is in no thread of the application");
 		return;
 	}
+	if (actor->happening->expose)
+		actor->happening->expose(actor->happening);
 	struct subject self = {token_of_thread(connection_jvm(), (uint64_t)thread->id), thread->ref};
 
 	if (invocation_open(&invocation, thread->jni, self.token.jvm, call, answer, &actor->trap->removed)) {
@@ -158,7 +181,7 @@ static void charge_source(struct trap *trap, struct happening *happening)
 
 static void fire(struct trap *trap, void *data)
 {
-	static const struct occurrence_hooks hooks = {tally, .load = load, act, may_complain, send_line};
+	static const struct occurrence_hooks hooks = {tally, .load = load, act, may_complain, send_line, may_hold};
 	struct happening *happening = data;
 	bool takes = covers(trap, happening->thread) &&
 	             (trap->hooked || !service_is(trap->call.service, SERVICE_PROBES)) &&

@@ -27,6 +27,8 @@ struct happening {
 	             struct arena *arena, struct value *slots);
 	/* Of an event that has SERVICE_LOADS: runs an action on its class. */
 	void (*act_on_class)(const struct happening *happening, const struct call *call, struct answer *answer);
+	/* Optional: comes before each action on its thread. */
+	void (*expose)(const struct happening *happening);
 	const void *data;
 	int64_t time;  /* optional, of one that is learnt of later */
 	int64_t began; /* optional; each trap of the event bears the time since then, whether or not it takes it */

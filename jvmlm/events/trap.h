@@ -28,6 +28,8 @@ struct trap {
 	atomic_uint_least64_t dropped; /* and not yet told */
 	atomic_int_least64_t fired_at;
 	atomic_bool has_warned;
+	atomic_bool is_disarmed;      /* it suspends no thread for now */
+	atomic_uint_least64_t passed; /* threads that it would have suspended, but for that or its bound */
 	atomic_int_least64_t complained_at;
 	/* Since the last second began: */
 	atomic_uint_least64_t sent;

@@ -34,7 +34,7 @@ bool java_is_safe(JNIEnv *jni, enum java_use use, struct problem *reason)
 		return true;
 	if (heap_metaspace_is_nearly_full())
 		return problem_set(reason, "metaspace is nearly full, so the agent loads no class");
-	return use == JAVA_APPLICATION || !holds_any() ||
+	return use == JAVA_APPLICATION || !holds_may_block_loading() ||
 	       problem_set(reason, "a thread is suspended, so the agent loads no class");
 }
 

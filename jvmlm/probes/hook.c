@@ -5,6 +5,7 @@
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/probes/duties.h"
 #include "jvmlm/vm/fields.h"
+#include "jvmlm/vm/frames.h"
 #include "jvmlm/vm/heap.h"
 #include "jvmlm/vm/ticks.h"
 #include "jvmlm/work/workers.h"
@@ -93,7 +94,7 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 	bool ok =
 		hook && (*jni)->RegisterNatives(jni, hook, natives, COUNT_OF(natives)) == JNI_OK && !vm_failed(jni) &&
 		(*jni)->GetStaticMethodID(jni, hook, "bits", HOOK_BITS) &&
-		(hook_name = (*jni)->NewStringUTF(jni, "java.omis.Hook")) &&
+		(hook_name = (*jni)->NewStringUTF(jni, FRAMES_HOOK_CLASS)) &&
 		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
 		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
 		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",

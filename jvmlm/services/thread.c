@@ -169,7 +169,7 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 
 	for (size_t i = 0; i < count; i++)
 		refs[i] = threads[i].ref;
-	jvmtiError failure = thread_take_stacks(refs, count, depth + 2, &stacks);
+	jvmtiError failure = thread_take_stacks(refs, count, depth + 1 + FRAMES_OF_HOOK_MOST, &stacks);
 
 	if (!failure && call_argument(invocation->call, 2).number)
 		ask_bean(invocation, threads, count, true, &batch);
@@ -211,7 +211,7 @@ enum status thread_suspend(struct invocation *invocation, const struct subject *
 	if (errands_include(id))
 		return invocation_fail(invocation, STATUS_UNSUPPORTED,
 		                       "this thread is the agent's own, and may hold its locks");
-	if (!invocation->in_event && !holds_any())
+	if (!invocation->in_event && !holds_may_block_loading())
 		beans_load_early(invocation->jni);
 	/* At an event, the thread stops itself once the event's rows are on their way. */
 	jvmtiError error = invocation->in_event

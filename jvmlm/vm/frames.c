@@ -1,7 +1,10 @@
 #include "jvmlm/vm/frames.h"
 
+#include <string.h>
+
 #include "jvmlm/vm/classes.h"
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 #include "protocol/limits.h"
 
 enum {
@@ -66,11 +69,46 @@ static struct value line_at(const struct known_method *method, jlocation locatio
 	return best ? value_int(best->line_number) : VALUE_OF_NULL;
 }
 
+static bool is_of_hook(const struct known_method *method)
+{
+	return method && method->class_name.text && strcmp(method->class_name.text, FRAMES_HOOK_CLASS) == 0;
+}
+
 jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count)
 {
-	const struct known_method *top = count && frames->location < 0 ? find_method(cache, frames->method) : NULL;
+	jint hidden = 0;
 
-	return top && top->class_name.text && strcmp(top->class_name.text, "java.omis.Hook") == 0;
+	while (hidden < count && hidden < FRAMES_OF_HOOK_MOST && is_of_hook(find_method(cache, frames[hidden].method)))
+		hidden++;
+	return hidden;
+}
+
+struct value frames_line(struct frame_cache *cache, jmethodID method, jlocation location)
+{
+	const struct known_method *known = find_method(cache, method);
+
+	return known ? line_at(known, location) : VALUE_OF_NULL;
+}
+
+bool frames_are_loading(jthread thread)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	jvmtiFrameInfo *frames = arena_take(&arena, LIMIT_STACK_DEPTH * sizeof(*frames));
+	jint count = 0;
+	bool is_loading = !frames ||
+	                  (*vm.jvmti)->GetStackTrace(vm.jvmti, thread, 0, LIMIT_STACK_DEPTH, frames, &count) ||
+	                  count == LIMIT_STACK_DEPTH;
+
+	for (jint i = 0; !is_loading && i < count; i++) {
+		char *name = NULL;
+
+		(*vm.jvmti)->GetMethodName(vm.jvmti, frames[i].method, &name, NULL, NULL);
+		is_loading = !name || strcmp(name, "<clinit>") == 0 || strcmp(name, "loadClass") == 0 ||
+		             text_starts_with(name, "defineClass");
+		vm_free(name);
+	}
+	arena_free(&arena);
+	return is_loading;
 }
 
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count, struct arena *arena)

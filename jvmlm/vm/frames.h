@@ -4,6 +4,12 @@
 
 #include "jvmlm/vm/vm.h"
 
+#define FRAMES_HOOK_CLASS "java.omis.Hook"
+
+enum {
+	FRAMES_OF_HOOK_MOST = 2
+};
+
 struct frame_cache {
 	JNIEnv *jni;
 	struct arena *arena;
@@ -13,7 +19,11 @@ struct frame_cache {
 /* The list is in `arena`, and its strings in the cache's. */
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count,
                              struct arena *arena);
-/* 1 if the top frame is that of a probe, which is not shown; otherwise 0. */
+/* Null without a line table. */
+struct value frames_line(struct frame_cache *cache, jmethodID method, jlocation location);
+/* Whether the thread may be loading or initialising a class. */
+bool frames_are_loading(jthread thread);
+/* How many frames at the top are a probe's, which are not shown. */
 jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count);
 /* One thread's stack, to STACK_DEPTH_DEFAULT. Null if it cannot be had. */
 struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct arena *arena);

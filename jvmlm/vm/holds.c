@@ -7,6 +7,8 @@
 struct hold {
 	struct hold *next;
 	uint64_t tool;
+	uint64_t request; /* whose event the thread has stopped at, or 0 */
+	bool is_harmless;
 };
 
 struct held {
@@ -59,13 +61,42 @@ bool holds_any(void)
 	return any;
 }
 
-static bool add_locked(int64_t id, uint64_t tool)
+bool holds_may_block_loading(void)
 {
-	struct held *held = find_held(id);
+	bool may = false;
+
+	pthread_mutex_lock(&table_lock);
+	for (const struct held *held = table; held && !may; held = held->hh.next)
+		for (const struct hold *hold = held->holds; hold; hold = hold->next)
+			may |= !hold->is_harmless;
+	pthread_mutex_unlock(&table_lock);
+	return may;
+}
+
+static struct hold *find_hold(int64_t id, uint64_t tool)
+{
+	const struct held *held = find_held(id);
 	struct hold *hold = NULL;
 
 	if (held)
 		LL_SEARCH_SCALAR(held->holds, hold, tool, tool);
+	return hold;
+}
+
+bool holds_by(int64_t id, uint64_t tool)
+{
+	pthread_mutex_lock(&table_lock);
+	bool is_held = find_hold(id, tool) != NULL;
+
+	pthread_mutex_unlock(&table_lock);
+	return is_held;
+}
+
+static bool add_locked(int64_t id, struct hold wanted)
+{
+	struct held *held = find_held(id);
+	struct hold *hold = find_hold(id, wanted.tool);
+
 	if (hold)
 		return true;
 	if (!(hold = malloc(sizeof(*hold))))
@@ -79,7 +110,7 @@ static bool add_locked(int64_t id, uint64_t tool)
 		free(hold);
 		return false;
 	}
-	hold->tool = tool;
+	*hold = wanted;
 	LL_PREPEND(held->holds, hold);
 	return true;
 }
@@ -87,12 +118,57 @@ static bool add_locked(int64_t id, uint64_t tool)
 jvmtiError holds_add(int64_t id, uint64_t tool, const atomic_bool *cancelled)
 {
 	pthread_mutex_lock(&table_lock);
-	jvmtiError error = *cancelled             ? JVMTI_ERROR_INTERRUPT
-	                   : add_locked(id, tool) ? JVMTI_ERROR_NONE
-	                                          : JVMTI_ERROR_OUT_OF_MEMORY;
+	jvmtiError error = *cancelled                                    ? JVMTI_ERROR_INTERRUPT
+	                   : add_locked(id, (struct hold){.tool = tool}) ? JVMTI_ERROR_NONE
+	                                                                 : JVMTI_ERROR_OUT_OF_MEMORY;
 
 	pthread_mutex_unlock(&table_lock);
 	return error;
+}
+
+static size_t count_held_at(uint64_t request)
+{
+	size_t count = 0;
+
+	for (const struct held *held = table; held; held = held->hh.next)
+		for (const struct hold *hold = held->holds; hold; hold = hold->next)
+			count += hold->request == request;
+	return count;
+}
+
+bool holds_claim(int64_t id, const struct claim *claim)
+{
+	pthread_mutex_lock(&table_lock);
+	bool has_room = !claim->most || find_hold(id, claim->tool) || count_held_at(claim->request) < claim->most;
+	bool is_held = has_room && !*claim->cancelled &&
+	               add_locked(id, (struct hold){NULL, claim->tool, claim->request, .is_harmless = true});
+
+	pthread_mutex_unlock(&table_lock);
+	return is_held;
+}
+
+size_t holds_list(uint64_t tool, uint64_t request, struct arena *arena, int64_t **ids)
+{
+	size_t count = 0;
+
+	pthread_mutex_lock(&table_lock);
+	*ids = arena_array(arena, count_held_at(request), sizeof(**ids));
+	for (const struct held *held = table; held && *ids; held = held->hh.next)
+		for (const struct hold *hold = held->holds; hold; hold = hold->next)
+			if (hold->request == request && hold->tool == tool)
+				(*ids)[count++] = held->id;
+	pthread_mutex_unlock(&table_lock);
+	return count;
+}
+
+void holds_distrust(int64_t id, uint64_t tool)
+{
+	pthread_mutex_lock(&table_lock);
+	struct hold *hold = find_hold(id, tool);
+
+	if (hold)
+		hold->is_harmless = false;
+	pthread_mutex_unlock(&table_lock);
 }
 
 void holds_wait(int64_t id)

@@ -17,6 +17,18 @@ enum {
 /* Both hold nothing once `cancelled` is set, since the tool's release may have passed already. */
 jvmtiError holds_suspend(JNIEnv *jni, jthread thread, int64_t id, uint64_t tool, const atomic_bool *cancelled);
 jvmtiError holds_add(int64_t id, uint64_t tool, const atomic_bool *cancelled);
+
+struct claim {
+	uint64_t tool, request;
+	size_t most; /* threads that the request may hold at once; 0 is any number */
+	const atomic_bool *cancelled;
+};
+
+/* For a thread that stops itself at an event. False if it may not. It counts as harmless until holds_distrust. */
+bool holds_claim(int64_t id, const struct claim *claim);
+void holds_distrust(int64_t id, uint64_t tool);
+/* The threads that the request has claimed, and its tool still holds. */
+size_t holds_list(uint64_t tool, uint64_t request, struct arena *arena, int64_t **ids);
 /* Blocks the calling thread, which is `id`, while any tool holds it. */
 void holds_wait(int64_t id);
 
@@ -27,6 +39,9 @@ void holds_apply(JNIEnv *jni);
 void holds_apply_to(JNIEnv *jni, int64_t id);
 
 bool holds_include(int64_t id);
+bool holds_by(int64_t id, uint64_t tool);
 bool holds_any(void);
+/* Whether a thread may have been stopped while it loads or initialises a class, or holds up collections. */
+bool holds_may_block_loading(void);
 
 #endif

@@ -9,6 +9,7 @@ static const struct handler handlers[] = {
 	{"jvm_continue", .each = jvm_continue, .pace = PACE_STEERING},
 	{"agg_flush", .each = agg_flush, .pace = PACE_STEERING},
 	{"jvm_get_traps", .rows = jvm_get_traps, .pace = PACE_STEERING},
+	{"jvm_arm_trap", .each = jvm_arm_trap, .pace = PACE_STEERING},
 	{"jvm_get_properties", .rows = jvm_get_properties, .pace = PACE_QUICK},
 	{"jvm_get_flags", .rows = jvm_get_flags, .pace = PACE_SLOW},
 	{"jvm_set_flag", .each = jvm_set_flag, .pace = PACE_SLOW},

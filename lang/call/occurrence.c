@@ -244,6 +244,8 @@ enum occurrence_outcome occurrence_run(const struct occurrence *occurrence, cons
 		return OCCURRENCE_IGNORED;
 	if (occurrence->is_past_rate && !site->aggregates)
 		return OCCURRENCE_LOST;
+	if (site->holds && occurrence->hooks->may_hold && !occurrence->hooks->may_hold(occurrence))
+		return OCCURRENCE_IGNORED;
 	load(&firing, &site->used, site->used.fields & ~site->tested.fields);
 	if (arena->failed)
 		return OCCURRENCE_LOST;

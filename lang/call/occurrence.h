@@ -26,6 +26,8 @@ struct occurrence_hooks {
 	/* Takes the cells of an event that has only one line to send. */
 	void (*send_line)(const struct occurrence *occurrence, const struct site_action *action, int64_t time,
 	                  const struct value *cells);
+	/* For a request that suspends the thread, once its predicate holds. False lets the event pass. */
+	bool (*may_hold)(const struct occurrence *occurrence);
 };
 
 /* One event, as its source reports it. */

@@ -197,6 +197,16 @@ static bool read_aggregation(const struct service *event, struct site_action *ac
 	return action->function != TALLY_FUNCTIONS;
 }
 
+/* The checker has seen to it that the number is written out. */
+static void read_hold(const struct site_action *action, struct site *site)
+{
+	const struct expr *most = action->arguments->count > 1 ? action->arguments->operands[1] : NULL;
+
+	site->holds = true;
+	site->holds_most = most && most->value.type == VALUE_INT ? (size_t)most->value.number
+	                                                         : service_is(site->call->service, SERVICE_LINES);
+}
+
 static enum status unpack_actions(const Wire__Trap *trap, struct arena *arena, struct site *site,
                                   struct problem *problem)
 {
@@ -217,6 +227,8 @@ static enum status unpack_actions(const Wire__Trap *trap, struct arena *arena, s
 			return STATUS_UNSUPPORTED;
 		if (!service_allows(action->service, site->call->role, problem))
 			return STATUS_DENIED;
+		if (service_is(action->service, SERVICE_HOLDS))
+			read_hold(action, site);
 		site->needs_thread |= action->service->object == KIND_THREAD;
 		site->aggregates |= action->name != NULL;
 		others += !service_is(action->service, SERVICE_PURE);

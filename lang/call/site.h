@@ -40,6 +40,8 @@ struct site {
 	size_t action_count;
 	bool forward;
 	bool needs_thread; /* an action runs on $thread */
+	bool holds;        /* one suspends it */
+	size_t holds_most; /* threads at once, in one JVM; 0 is any number */
 	bool aggregates;
 	bool has_one_line;         /* all that it sends is one print or printf */
 	struct reads tested, used; /* by the predicate, and by all of the request */

@@ -181,12 +181,33 @@ const struct service catalogue_probes[] = {
 		.object = KIND_JVM,
 		.flags = SERVICE_NEVER_ATTACHES,
 		.parameters = PARAMETERS(OPTIONAL_TARGETS("jvms")),
-		.columns =
-			COLUMNS({"trap", VALUE_TOKEN, "the conditional request", .kind = KIND_REQUEST},
-                                {"watches", VALUE_STRING, "its event"}, {"role", VALUE_STRING, "that it runs with"},
-                                {"fired", VALUE_INT, "events that this JVM has sent or dropped for it, across breaks"}),
+		.columns = COLUMNS(
+			{"trap", VALUE_TOKEN, "the conditional request", .kind = KIND_REQUEST},
+			{"watches", VALUE_STRING, "its event"}, {"role", VALUE_STRING, "that it runs with"},
+			{"fired", VALUE_INT, "events that this JVM has sent or dropped for it, across breaks"},
+			{"passed", VALUE_INT,
+                         "threads that it let pass, since it held its most or was disarmed; null if it suspends none"}),
 		.summary = "Lists the conditional requests of all tools and rules that are set inside JVMs.",
 		.example = ":jvm_get_traps([])",
+	},
+	{
+		.name = "jvm_arm_trap",
+		.role = ROLE_CONTROL,
+		.place = PLACE_AGENT,
+		.object = KIND_JVM,
+		.flags = SERVICE_NEVER_ATTACHES,
+		.parameters =
+			PARAMETERS(TARGETS("jvms"),
+                                   {"trap", .type = VALUE_TOKEN, .summary = "a conditional request of this tool's"},
+                                   {"armed", .type = VALUE_BOOL, .summary = "false lets every thread pass"}),
+		.columns = COLUMNS({"found", VALUE_BOOL, "whether the request is set in that JVM"},
+                                   {"held", VALUE_LIST,
+                                    "the threads that it has suspended and the tool still holds, also if it has ended "
+                                    "or their events were lost"}),
+		.summary = "Stops a request from suspending threads at its event, or lets it again.",
+		.notes = "Unlike csr_disable, it leaves the probes in place, and so pauses no JVM. A request is armed "
+			 "when it is set, also after a break.",
+		.example = ":jvm_arm_trap([], r_1, true)",
 	},
 	{0},
 };

@@ -36,6 +36,8 @@ enum service_flag {
 	SERVICE_PAIRS = 1 << 17,         /* the root joins the two sides of each remote call */
 	SERVICE_STACKS = 1 << 18,        /* each daemon sums the rows that have the same stack */
 	SERVICE_RECORDS = 1 << 19,       /* an event of Flight Recorder's; a $name that it lacks is $fields.name */
+	SERVICE_LINES = 1 << 20,         /* an event of probes between a method's lines */
+	SERVICE_DEBUGS = 1 << 21,        /* it needs the agent's `debug` option */
 };
 
 enum parameter_use {

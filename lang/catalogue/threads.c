@@ -79,7 +79,11 @@ const struct service catalogue_threads[] = {
 		.place = PLACE_AGENT,
 		.object = KIND_THREAD,
 		.flags = SERVICE_AT_EVENT | SERVICE_NARROW | SERVICE_HOLDS,
-		.parameters = PARAMETERS(TARGETS("threads")),
+		.parameters = PARAMETERS(TARGETS("threads"),
+                                         {"most", .type = VALUE_INT, .optional = true, .most = INT32_MAX,
+                                          .summary = "for [$thread]: how many threads the request holds in one JVM at "
+                                                     "once, while others pass with no event; 0 is any number. If left "
+                                                     "out, 1 at a line, and otherwise 0"}),
 		.summary = "Stops threads until this tool resumes them, or goes.",
 		.notes = "A thread runs again when no tool holds it. Suspending twice from one tool counts once. While "
 			 "JDWP "

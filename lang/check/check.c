@@ -250,6 +250,17 @@ static bool check_sample(struct checker *checker, const struct action *call)
 	                         problem.text);
 }
 
+/* The agent must know the bound before the actions run. */
+static bool check_hold(struct checker *checker, const struct action *call)
+{
+	const struct expr *most = call->arguments->count > 1 ? call->arguments->operands[1] : NULL;
+
+	return strcmp(call->service->name, "thread_suspend") != 0 || !most ||
+	       (call->at_event && most->operation == OP_CONSTANT) ||
+	       diagnostic_report(checker->diagnostic, most->span, "write thread_suspend([$thread], 3), before any `;`",
+	                         "`most` is a plain number, and is only for the thread of an event");
+}
+
 /* An action runs at the event if it can, and all that it must wait for does. `near` says the latter. */
 static bool check_action(struct checker *checker, struct action *action, bool near)
 {
@@ -260,7 +271,7 @@ static bool check_action(struct checker *checker, struct action *action, bool ne
 		    (service_is(action->service, SERVICE_TALLIES) && !check_sample(checker, action)))
 			return false;
 		action->at_event = near && can_run_at_event(checker, action);
-		return add_call(checker, action);
+		return check_hold(checker, action) && add_call(checker, action);
 	}
 	action->at_event = near;
 	for (uint32_t i = 0; i < action->count; i++) {
