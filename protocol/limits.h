@@ -131,6 +131,15 @@
 #define LIMIT_RMI_CALLS 65536            /* in progress in one JVM */
 #define ALLOCATION_INTERVAL_DEFAULT (512 * KIB)
 
+/* Debugging */
+#define LIMIT_LINE_LOCALS 32     /* objects, and as many numbers, at one line; the JIT refuses a call with many more */
+#define LIMIT_METHOD_POINTS 8192 /* lines and returns; more would not fit in a method */
+#define LIMIT_METHOD_VARIABLES 4096 /* entries of its table */
+#define LIMIT_STEPS 1024            /* threads that are stepping in one JVM */
+#define LIMIT_WATCHED_FIELDS 4096
+#define LIMIT_SOURCE_BYTES (16 * MIB) /* a file that `omis debug` lists */
+#define LIMIT_REMOTE_CALLERS 16       /* JVMs that one backtrace goes through */
+
 /* Profiles */
 #define LIMIT_SAMPLE_INTERVAL (1 * MILLISECOND) /* the shortest */
 #define LIMIT_PROFILES 8                        /* in one JVM at once */

@@ -2,20 +2,13 @@
 #include <string.h>
 
 #include "jvmlm/rewrite/method.h"
-#include "protocol/base/containers.h"
-#include "protocol/limits.h"
+#include "protocol/base/text.h"
 
 #define TOO_NEW "its class file is of a newer JDK than this omis knows; upgrade omis"
 #define MALFORMED "its class file is malformed"
 
 enum {
-	ACCESS_PUBLIC = 0x1,
-	ACCESS_STATIC_MEMBER = 0x8,
-	ACCESS_FINAL_CLASS = 0x10,
-	ACCESS_SUPER = 0x20,
-	ACCESS_NATIVE = 0x100,
-
-	HOOK_VERSION = 52,
+	ACCESS_STATIC_MEMBER = 0x8
 };
 
 struct walk {
@@ -23,11 +16,6 @@ struct walk {
 	struct cursor in;
 	struct buffer body; /* what follows the pool */
 	bool changed;
-};
-
-struct rewrite_trial {
-	struct class_work *class;
-	struct cursor contents;
 };
 
 static const char *rewrite_method(const struct rewrite_method *method, struct rewrite_choice choice,
@@ -81,6 +69,18 @@ static uint32_t copy_number(struct walk *walk)
 	return number;
 }
 
+static void note_field(struct class_work *class, const char *name, const char *descriptor)
+{
+	const char *own = name ? text_after(name, "val$") : NULL;
+	struct variable *captured =
+		own ? arena_grow(class->pool.arena, class->captured, class->captured_count, sizeof(*captured)) : NULL;
+
+	if (!captured)
+		return;
+	captured[class->captured_count++] = (struct variable){own, descriptor, VARIABLE_IN_THIS};
+	class->captured = captured;
+}
+
 static void copy_members(struct walk *walk, bool are_methods)
 {
 	const struct constants *pool = &walk->class.pool;
@@ -91,6 +91,8 @@ static void copy_members(struct walk *walk, bool are_methods)
 		const char *name = constants_text(pool, copy_number(walk));
 		struct rewrite_method method = {name, constants_text(pool, copy_number(walk)), is_static};
 
+		if (!are_methods && !is_static)
+			note_field(&walk->class, name, method.descriptor);
 		for (uint32_t attributes = copy_number(walk); attributes-- && !walk->in.failed;) {
 			const char *kind = constants_text(pool, copy_number(walk));
 			struct cursor contents = cursor_take(&walk->in, cursor_number(&walk->in, 4));
@@ -152,35 +154,4 @@ const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewr
 	buffer_free(&walk.body);
 	arena_free(&arena);
 	return refusal;
-}
-
-void rewrite_make_hook(struct buffer *out)
-{
-	static const char *const methods[][2] = {
-		{"fire", HOOK_FIRE}, {"fireWith", HOOK_FIRE_WITH}, {"bits", HOOK_BITS}, {"now", HOOK_NOW}};
-	struct arena arena = ARENA(LIMIT_CLASS_BYTES);
-	struct constants pool = {&arena, .count = 1};
-	struct buffer body = {0};
-
-	bytes_put(&body, ACCESS_PUBLIC | ACCESS_FINAL_CLASS | ACCESS_SUPER, 2);
-	bytes_put(&body, constants_add_class(&pool, HOOK_CLASS, strlen(HOOK_CLASS)), 2);
-	bytes_put(&body, constants_add_class(&pool, "java/lang/Object", strlen("java/lang/Object")), 2);
-	/* No interfaces and no fields; and later, no attributes. */
-	bytes_put(&body, 0, 4);
-	bytes_put(&body, COUNT_OF(methods), 2);
-	for (size_t i = 0; i < COUNT_OF(methods); i++) {
-		bytes_put(&body, ACCESS_PUBLIC | ACCESS_STATIC_MEMBER | ACCESS_NATIVE, 2);
-		bytes_put(&body, constants_add_text(&pool, methods[i][0]), 2);
-		bytes_put(&body, constants_add_text(&pool, methods[i][1]), 2);
-		bytes_put(&body, 0, 2);
-	}
-	bytes_put(&body, 0, 2);
-	bytes_put(out, CLASS_MAGIC, 4);
-	bytes_put(out, HOOK_VERSION, 4);
-	bytes_put(out, pool.count, 2);
-	buffer_add(out, pool.added.data, pool.added.length);
-	buffer_add(out, body.data, body.length);
-	constants_free(&pool);
-	buffer_free(&body);
-	arena_free(&arena);
 }

@@ -7,7 +7,7 @@
 #define TOO_LONG "its code would pass 64 KiB"
 
 enum {
-	FIRST_VERSION_WITH_FRAMES = 50,
+	HANDLER_BYTES = 8,
 	LONGEST_COMPILED = 8000, /* HotSpot's HugeMethodLimit */
 };
 
@@ -32,6 +32,7 @@ static void lay_out(struct method_work *work, struct cursor code, uint32_t start
 	struct buffer call = {0};
 	uint32_t moved = start;
 
+	work->next_point = 0;
 	memset(work->offsets, 0xFF, (work->old_length + 1) * sizeof(uint32_t));
 	while (code.left && moved <= UINT16_MAX) {
 		uint32_t offset = work->old_length - (uint32_t)code.left;
@@ -39,6 +40,7 @@ static void lay_out(struct method_work *work, struct cursor code, uint32_t start
 
 		buffer_clear(&call);
 		inserts_put_before(work, offset, instruction, &call);
+		work->places[offset] = moved + (uint32_t)call.length;
 		inserts_put_after(work, offset, instruction, &call);
 		work->offsets[offset] = moved;
 		moved += (uint32_t)(call.length + instruction.left);
@@ -51,8 +53,7 @@ static void lay_out(struct method_work *work, struct cursor code, uint32_t start
 static void put_jump(struct method_work *work, uint32_t from, struct cursor *instruction, size_t size,
                      struct buffer *out)
 {
-	uint32_t raw = cursor_number(instruction, size);
-	int64_t target = (int64_t)from + (size == 2 ? (int16_t)raw : (int32_t)raw);
+	int64_t target = instruction_take_target(instruction, from, size);
 	int32_t distance = (int32_t)method_move(work, target) - (int32_t)work->at;
 
 	keep_on_one_side(work, from, target);
@@ -67,7 +68,7 @@ static void put_instruction(struct method_work *work, uint32_t offset, struct cu
 	uint32_t opcode = cursor_number(&instruction, 1);
 
 	bytes_put(out, opcode, 1);
-	if ((opcode >= OPCODE_IFEQ && opcode <= OPCODE_JSR) || (opcode >= OPCODE_IFNULL && opcode <= OPCODE_JSR_W)) {
+	if (instruction_is_jump(opcode)) {
 		put_jump(work, offset, &instruction, instruction.left, out);
 	} else if (instruction_is_switch(opcode)) {
 		bytes_copy(out, &instruction, instruction_padding(offset));
@@ -88,7 +89,7 @@ static void put_code(struct method_work *work, struct cursor code, struct buffer
 	bytes_put(out, 0, 4);
 	inserts_put_entry(work, out);
 	lay_out(work, code, (uint32_t)(out->length - start));
-	while (code.left && !work->refusal) {
+	for (work->next_point = 0; code.left && !work->refusal;) {
 		uint32_t offset = work->old_length - (uint32_t)code.left;
 		struct cursor instruction = instruction_take(&code, offset);
 
@@ -112,7 +113,7 @@ static void put_code(struct method_work *work, struct cursor code, struct buffer
 /* Ours is the last, so that it sees only what leaves the method. */
 static void put_handlers(struct method_work *work, struct cursor *in, struct buffer *out)
 {
-	uint32_t count = cursor_number(in, 2);
+	uint32_t count = (uint32_t)in->left / HANDLER_BYTES;
 
 	if (count == UINT16_MAX)
 		work->refusal = "it has too many exception handlers";
@@ -161,19 +162,6 @@ static void put_debug_table(struct method_work *work, struct cursor in, bool of_
 		work->refusal = METHOD_MALFORMED;
 }
 
-/* Gives where its contents begin, for end_attribute. */
-static size_t begin_attribute(struct buffer *out, uint32_t name)
-{
-	bytes_put(out, name, 2);
-	bytes_put(out, 0, 4);
-	return out->length;
-}
-
-static void end_attribute(struct buffer *out, size_t start)
-{
-	bytes_patch(out, start - 4, (uint32_t)(out->length - start), 4);
-}
-
 /* Any other attribute may hold offsets too, and is left out. The JVM reads none of them. */
 static void put_attributes(struct method_work *work, struct cursor *in, struct buffer *out)
 {
@@ -182,7 +170,7 @@ static void put_attributes(struct method_work *work, struct cursor *in, struct b
 	uint32_t kept = 0;
 
 	bytes_put(out, 0, 2);
-	for (uint32_t count = cursor_number(in, 2); count-- && !in->failed;) {
+	while (in->left) {
 		uint32_t index = cursor_number(in, 2);
 		const char *name = constants_text(&work->class->pool, index);
 		struct cursor contents = cursor_take(in, cursor_number(in, 4));
@@ -193,75 +181,105 @@ static void put_attributes(struct method_work *work, struct cursor *in, struct b
 		if (!of_lines &&
 		    !(name && (strcmp(name, "LocalVariableTable") == 0 || strcmp(name, "LocalVariableTypeTable") == 0)))
 			continue;
-		size_t start = begin_attribute(out, index);
+		size_t start = attribute_begin(out, index);
 
 		put_debug_table(work, contents, of_lines, out);
-		end_attribute(out, start);
+		attribute_end(out, start);
 		kept++;
 	}
 	if (work->class->version >= FIRST_VERSION_WITH_FRAMES && (frames.left || work->handler)) {
-		size_t start = begin_attribute(out, constants_add_text(&work->class->pool, "StackMapTable"));
+		size_t start = attribute_begin(out, constants_add_text(&work->class->pool, "StackMapTable"));
 
 		stackmap_rewrite(work, frames, out);
-		end_attribute(out, start);
+		attribute_end(out, start);
 		kept++;
 	}
 	bytes_patch(out, count_at, kept, 2);
 }
 
 /* In a handler that covers itself, a call of the hook that overflowed the stack would be tried for ever. */
-static void find_catches(struct method_work *work, struct cursor in)
+static void find_catches(struct method_work *work, struct cursor handlers)
 {
-	uint32_t count = cursor_number(&in, 2);
-
 	work->catches = arena_array(work->class->pool.arena, work->old_length, sizeof(bool));
 	for (int pass = 0; work->catches && pass < 2; pass++) {
-		struct cursor table = in;
+		for (struct cursor table = handlers; table.left;) {
+			struct handler_range range = method_take_handler(&table);
 
-		for (uint32_t i = 0; i < count && !table.failed; i++) {
-			uint32_t start = cursor_number(&table, 2);
-			uint32_t end = cursor_number(&table, 2);
-			uint32_t handler = cursor_number(&table, 4) >> 16;
-
-			if (handler < work->old_length && (!pass || (handler >= start && handler < end)))
-				work->catches[handler] = !pass;
+			if (range.code < work->old_length &&
+			    (!pass || (range.code >= range.start && range.code < range.end)))
+				work->catches[range.code] = !pass;
 		}
 	}
 }
 
+bool method_split(struct method_work *work, struct cursor in, struct code_parts *parts)
+{
+	parts->stack = cursor_number(&in, 2);
+	work->old_locals = cursor_number(&in, 2);
+	parts->code = cursor_take(&in, cursor_number(&in, 4));
+	parts->handlers = cursor_take(&in, HANDLER_BYTES * (size_t)cursor_number(&in, 2));
+	uint32_t count = cursor_number(&in, 2);
+
+	parts->attributes = in;
+	while (count-- && !in.failed) {
+		cursor_take(&in, 2);
+		cursor_take(&in, cursor_number(&in, 4));
+	}
+	parts->attributes.left -= in.left;
+	work->old_length = (uint32_t)parts->code.left;
+	return !in.failed && parts->code.left && parts->code.left <= UINT16_MAX;
+}
+
+bool method_next_attribute(const struct method_work *work, struct cursor *attributes, const char *name,
+                           struct cursor *contents)
+{
+	while (attributes->left) {
+		const char *own = constants_text(&work->class->pool, cursor_number(attributes, 2));
+		struct cursor taken = cursor_take(attributes, cursor_number(attributes, 4));
+
+		if (own && strcmp(own, name) == 0) {
+			*contents = taken;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool method_rewrite(struct method_work *work, struct cursor in, struct buffer *out)
 {
-	uint32_t stack = cursor_number(&in, 2);
+	struct arena *arena = work->class->pool.arena;
+	struct code_parts parts;
+	bool is_sound = method_split(work, in, &parts);
 
-	work->old_locals = cursor_number(&in, 2);
-	struct cursor code = cursor_take(&in, cursor_number(&in, 4));
-
-	work->old_length = (uint32_t)code.left;
 	inserts_plan(work);
-	stack += inserts_stack(work);
-	if (!code.left || code.left > UINT16_MAX ||
-	    !(work->offsets = arena_array(work->class->pool.arena, code.left + 1, sizeof(uint32_t))))
+	uint32_t stack = parts.stack + inserts_stack(work);
+	uint32_t locals = work->locals + (work->choice.points.count ? 2 : 0);
+
+	if (!is_sound || !(work->offsets = arena_array(arena, parts.code.left + 1, sizeof(uint32_t))) ||
+	    !(work->places = arena_array(arena, parts.code.left + 1, sizeof(uint32_t))))
 		work->refusal = METHOD_MALFORMED;
-	else if (stack > UINT16_MAX || work->locals > UINT16_MAX)
+	else if (stack > UINT16_MAX || locals > UINT16_MAX)
 		work->refusal = "it has too many variables";
-	else if (code.left == 1 && strcmp(work->method.name, "finalize") == 0)
+	else if (work->choice.points.count > LIMIT_METHOD_POINTS)
+		work->refusal = "it has too many lines";
+	else if (parts.code.left == 1 && strcmp(work->method.name, "finalize") == 0)
 		work->refusal =
 			"an empty finalize() costs nothing, and with a probe every instance would wait to be finalised";
 	else if (method_has_handler(work) && strcmp(work->method.name, "<init>") == 0 &&
-	         !(work->initialised = instructions_find_initialised(&work->class->pool, code)))
+	         !(work->initialised = instructions_find_initialised(&work->class->pool, parts.code)))
 		work->refusal = METHOD_ODD_CONSTRUCTOR;
 	else if (work->choice.calls)
-		find_catches(work, in);
+		find_catches(work, parts.handlers);
 	if (work->refusal)
 		return false;
 	bytes_put(out, stack, 2);
-	bytes_put(out, work->locals, 2);
-	put_code(work, code, out);
+	bytes_put(out, locals, 2);
+	put_code(work, parts.code, out);
 	if (!work->refusal)
-		put_handlers(work, &in, out);
+		put_handlers(work, &parts.handlers, out);
 	if (!work->refusal)
-		put_attributes(work, &in, out);
-	if (!work->refusal && (in.failed || out->failed))
+		put_attributes(work, &parts.attributes, out);
+	if (!work->refusal && out->failed)
 		work->refusal = METHOD_MALFORMED;
 	return !work->refusal;
 }

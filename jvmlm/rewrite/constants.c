@@ -105,14 +105,25 @@ uint32_t constants_add_integer(struct constants *pool, uint32_t number)
 	return add(pool, TAG_INTEGER, number, 4);
 }
 
-uint32_t constants_add_method(struct constants *pool, const char *class_name, const char *name, const char *descriptor)
+static uint32_t add_member(struct constants *pool, enum tag tag, const char *class_name, const char *name,
+                           const char *descriptor)
 {
 	uint32_t class = constants_add_class(pool, class_name, strlen(class_name));
 	uint32_t name_index = constants_add_text(pool, name);
 	uint32_t type_index = constants_add_text(pool, descriptor);
 	uint32_t both = add(pool, TAG_NAME_AND_TYPE, name_index << 16 | type_index, 4);
 
-	return add(pool, TAG_METHOD, class << 16 | both, 4);
+	return add(pool, tag, class << 16 | both, 4);
+}
+
+uint32_t constants_add_method(struct constants *pool, const char *class_name, const char *name, const char *descriptor)
+{
+	return add_member(pool, TAG_METHOD, class_name, name, descriptor);
+}
+
+uint32_t constants_add_field(struct constants *pool, const char *class_name, const char *name, const char *descriptor)
+{
+	return add_member(pool, TAG_FIELD, class_name, name, descriptor);
 }
 
 void constants_free(struct constants *pool)

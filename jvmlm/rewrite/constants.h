@@ -44,6 +44,7 @@ uint32_t constants_add_text(struct constants *pool, const char *text);
 uint32_t constants_add_class(struct constants *pool, const char *text, size_t length);
 uint32_t constants_add_integer(struct constants *pool, uint32_t number);
 uint32_t constants_add_method(struct constants *pool, const char *class_name, const char *name, const char *descriptor);
+uint32_t constants_add_field(struct constants *pool, const char *class_name, const char *name, const char *descriptor);
 void constants_free(struct constants *pool);
 
 #endif

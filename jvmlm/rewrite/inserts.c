@@ -9,6 +9,7 @@ enum {
 	CALLEE_NUMBER = 4, /* -1 while no call is under way */
 	STACK_PLAIN = 8,   /* words: a copy of the result, and the arguments of HOOK_FIRE */
 	STACK_CAPTURES = 1 + 3 * HOOK_ARGUMENTS,
+	POINT_HEADING_BYTES = 9,
 };
 
 char rewrite_next_type(const char **descriptor)
@@ -50,7 +51,16 @@ static bool has_captures(const struct method_work *work)
 
 uint32_t inserts_stack(const struct method_work *work)
 {
-	return STACK_PLAIN + (has_captures(work) ? STACK_CAPTURES : 0);
+	uint32_t most = has_captures(work) ? STACK_CAPTURES : 0;
+
+	for (uint32_t i = 0; i < work->choice.points.count; i++) {
+		const struct point *point = &work->choice.points.items[i];
+		uint32_t words = rewrite_shape_size(rewrite_shape_for(point->objects)) +
+		                 2 * rewrite_shape_size(rewrite_shape_for(point->numbers));
+
+		most = words > most ? words : most;
+	}
+	return STACK_PLAIN + most;
 }
 
 static void put(struct buffer *out, enum opcode opcode)
@@ -84,6 +94,73 @@ static void put_widening(struct method_work *work, char type, struct buffer *out
 		put_invoke(work, &work->class->bits, "bits", HOOK_BITS, out);
 	else if (type != 'J')
 		put(out, OPCODE_I2L);
+}
+
+/* The five loads are in this order, and so are the stores. */
+static enum opcode opcode_for(enum opcode first, char type)
+{
+	return first + (method_is_reference(type) ? 4 : type == 'J' ? 1 : type == 'F' ? 2 : type == 'D' ? 3 : 0);
+}
+
+/* Pushes its objects, or its numbers, and fills their shape up. */
+static void put_locals(struct method_work *work, const struct point *point, bool objects, struct buffer *out)
+{
+	uint32_t count = objects ? point->objects : point->numbers;
+
+	for (uint32_t i = 0; i < point->local_count; i++) {
+		const struct variable *variable = &work->choice.points.variables[point->locals[i].variable];
+		char type = *variable->descriptor;
+
+		if (point->locals[i].position < 0 || method_is_reference(type) != objects)
+			continue;
+		put_variable(out, opcode_for(OPCODE_ILOAD, type),
+		             variable->source == VARIABLE_ON_STACK ? work->locals : variable->slot);
+		if (!objects)
+			put_widening(work, type, out);
+	}
+	buffer_add_repeated(out, objects ? OPCODE_ACONST_NULL : OPCODE_LCONST_0,
+	                    rewrite_shape_size(rewrite_shape_for(count)) - count);
+}
+
+/* A result or an exception waits in a variable past all others, which no frame needs to know. */
+static void put_point(struct method_work *work, const struct point *point, struct buffer *out)
+{
+	const struct variable *first =
+		point->local_count ? &work->choice.points.variables[point->locals->variable] : NULL;
+	char result = (char)(first && first->source == VARIABLE_ON_STACK ? *first->descriptor : 0);
+	unsigned objects = rewrite_shape_for(point->objects);
+	unsigned numbers = rewrite_shape_for(point->numbers);
+	uint32_t *index = &work->class->lines[objects][numbers];
+
+	if (result)
+		put_variable(out, opcode_for(OPCODE_ISTORE, result), work->locals);
+	put(out, OPCODE_LDC_W);
+	bytes_put(out, work->id_constant, 2);
+	put(out, OPCODE_SIPUSH);
+	bytes_put(out, (uint32_t)(point - work->choice.points.items), 2);
+	put(out, OPCODE_SIPUSH);
+	bytes_put(out, point->kind == POINT_LINE ? point->line % HOOK_AWAKE_BYTES : 0, 2);
+	put_locals(work, point, true, out);
+	put_locals(work, point, false, out);
+	put_invoke(work, index, HOOK_LINE_NAME,
+	           *index ? "" : rewrite_line_descriptor(objects, numbers, work->class->pool.arena), out);
+	if (result)
+		put_variable(out, opcode_for(OPCODE_ILOAD, result), work->locals);
+}
+
+bool rewrite_is_point(const uint8_t *code, size_t left, int64_t line)
+{
+	return left > POINT_HEADING_BYTES && code[0] == OPCODE_LDC_W && code[3] == OPCODE_SIPUSH &&
+	       code[6] == OPCODE_SIPUSH && (code[7] << 8 | code[8]) == line % HOOK_AWAKE_BYTES;
+}
+
+/* Only such code has points at its ends, and no compiler pushes 0 with sipush. */
+bool rewrite_is_steppable(const uint8_t *code, size_t length)
+{
+	for (struct cursor in = {code, length}; in.left; instruction_take(&in, (uint32_t)(length - in.left)))
+		if (rewrite_is_point(in.at, in.left, 0))
+			return true;
+	return false;
 }
 
 /* The object and the bits are on the stack. It leaves the hook's answer there. */
@@ -153,13 +230,7 @@ void inserts_put_entry(struct method_work *work, struct buffer *out)
 		if (capture == work->captures && work->initialised)
 			put(out, OPCODE_ACONST_NULL);
 		else
-			put_variable(out,
-			             method_is_reference(type) ? OPCODE_ALOAD
-			             : type == 'J'             ? OPCODE_LLOAD
-			             : type == 'F'             ? OPCODE_FLOAD
-			             : type == 'D'             ? OPCODE_DLOAD
-			                                       : OPCODE_ILOAD,
-			             capture->source);
+			put_variable(out, opcode_for(OPCODE_ILOAD, type), capture->source);
 		if (!method_is_reference(type))
 			put_widening(work, type, out);
 		put_variable(out, method_is_reference(type) ? OPCODE_ASTORE : OPCODE_LSTORE, capture->copy);
@@ -173,8 +244,10 @@ void inserts_put_entry(struct method_work *work, struct buffer *out)
 		put(out, OPCODE_ACONST_NULL);
 		put(out, OPCODE_LCONST_0);
 		put_fire(work, HOOK_ENTRY, out);
-	} else {
+	} else if (work->choice.exits) {
 		put_invoke(work, &work->class->now, "now", HOOK_NOW, out);
+	} else {
+		put(out, OPCODE_LCONST_0);
 	}
 	put_variable(out, OPCODE_LSTORE, work->old_locals);
 	pad(out, start);
@@ -217,12 +290,14 @@ static uint32_t number_callee(const struct method_work *work, uint32_t callee)
 
 void inserts_put_before(struct method_work *work, uint32_t offset, struct cursor instruction, struct buffer *out)
 {
+	const struct points *points = &work->choice.points;
 	uint32_t opcode = cursor_number(&instruction, 1);
 	size_t start = out->length;
 
-	/* A frame may name a `new` by its offset, so nothing goes before one. */
-	if (work->catches && work->catches[offset] && opcode != OPCODE_NEW)
+	if (work->catches && work->catches[offset])
 		put_called(work, out);
+	for (; work->next_point < points->count && points->items[work->next_point].offset == offset; work->next_point++)
+		put_point(work, &points->items[work->next_point], out);
 	if (work->choice.exits && opcode >= OPCODE_IRETURN && opcode <= OPCODE_RETURN)
 		put_exit(work, opcode, out);
 	if (is_timed_call(work, opcode)) {
@@ -250,6 +325,8 @@ void inserts_put_handler(struct method_work *work, struct buffer *out)
 {
 	if (work->choice.calls)
 		put_called(work, out);
+	if (method_throw_point(work))
+		put_point(work, method_throw_point(work), out);
 	if (work->choice.exits) {
 		put(out, OPCODE_DUP);
 		put(out, OPCODE_LCONST_0);

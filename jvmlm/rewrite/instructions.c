@@ -50,15 +50,56 @@ uint32_t instruction_constant(struct cursor instruction)
 	                                                                               : 0);
 }
 
-static bool overwrites_this(struct cursor instruction)
+char instruction_store(struct cursor instruction, uint32_t *slot)
 {
+	static const char kinds[] = "IJFDL";
 	uint32_t opcode = cursor_number(&instruction, 1);
 
 	if (opcode == OPCODE_WIDE)
 		opcode = cursor_number(&instruction, 1);
-	if (opcode >= OPCODE_ISTORE && opcode <= OPCODE_ASTORE)
-		return cursor_number(&instruction, instruction.left) == 0;
-	return opcode >= OPCODE_ISTORE_0 && opcode <= OPCODE_ASTORE_0 && (opcode - OPCODE_ISTORE_0) % 4 == 0;
+	if (opcode < OPCODE_ISTORE || opcode > OPCODE_ASTORE_3)
+		return 0;
+	*slot = opcode <= OPCODE_ASTORE ? cursor_number(&instruction, instruction.left)
+	                                : (opcode - OPCODE_ISTORE_0) % 4;
+	return kinds[opcode <= OPCODE_ASTORE ? opcode - OPCODE_ISTORE : (opcode - OPCODE_ISTORE_0) / 4];
+}
+
+bool instruction_is_construction(const struct constants *pool, struct cursor instruction)
+{
+	const char *name = cursor_number(&instruction, 1) == OPCODE_INVOKESPECIAL
+	                           ? constants_member_name(pool, cursor_number(&instruction, 2))
+	                           : NULL;
+
+	return name && strcmp(name, "<init>") == 0;
+}
+
+bool instruction_is_jump(uint32_t opcode)
+{
+	return (opcode >= OPCODE_IFEQ && opcode <= OPCODE_JSR) || (opcode >= OPCODE_IFNULL && opcode <= OPCODE_JSR_W);
+}
+
+int64_t instruction_take_target(struct cursor *instruction, uint32_t offset, size_t size)
+{
+	uint32_t raw = cursor_number(instruction, size);
+
+	return (int64_t)offset + (size == 2 ? (int16_t)raw : (int32_t)raw);
+}
+
+void instruction_each_target(struct cursor instruction, uint32_t offset, void (*visit)(void *data, int64_t target),
+                             void *data)
+{
+	uint32_t opcode = cursor_number(&instruction, 1);
+
+	if (instruction_is_jump(opcode))
+		visit(data, instruction_take_target(&instruction, offset, instruction.left));
+	if (!instruction_is_switch(opcode))
+		return;
+	cursor_take(&instruction, instruction_padding(offset));
+	visit(data, instruction_take_target(&instruction, offset, 4));
+	for (cursor_take(&instruction, opcode == OPCODE_TABLESWITCH ? 8 : 4); instruction.left;) {
+		cursor_take(&instruction, opcode == OPCODE_TABLESWITCH ? 0 : 4);
+		visit(data, instruction_take_target(&instruction, offset, 4));
+	}
 }
 
 /* Every other call of a constructor belongs to a `new` before it. */
@@ -70,16 +111,12 @@ uint32_t instructions_find_initialised(const struct constants *pool, struct curs
 
 	while (code.left) {
 		struct cursor instruction = instruction_take(&code, (uint32_t)(length - code.left));
+		uint32_t slot;
 
-		if (!found && overwrites_this(instruction))
+		if (!found && instruction_store(instruction, &slot) && slot == 0)
 			return 0;
-		uint32_t opcode = cursor_number(&instruction, 1);
-		const char *name = opcode == OPCODE_INVOKESPECIAL
-		                           ? constants_member_name(pool, cursor_number(&instruction, 2))
-		                           : NULL;
-
-		unfinished += opcode == OPCODE_NEW;
-		if (!name || strcmp(name, "<init>") != 0)
+		unfinished += instruction.left && *instruction.at == OPCODE_NEW;
+		if (!instruction_is_construction(pool, instruction))
 			continue;
 		if (unfinished)
 			unfinished--;

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "protocol/base/arena.h"
+#include "jvmlm/rewrite/points.h"
 #include "protocol/base/buffer.h"
 
 /* In a package of its own under java, which every loader and module reaches. Its name is the first constant added. */
@@ -25,18 +25,30 @@
 #define HOOK_BITS "(D)J"
 #define HOOK_NOW "()J"
 
+/*
+ * At a point, HOOK_LINE_NAME takes the site's id times four, the point's index, its place in the array HOOK_AWAKE, and
+ * then so many objects and so many numbers. It is Java code that the JIT inlines, and calls the native HOOK_REACH with
+ * the same only if that byte is set. So a method can have a probe at every line, and pay for those that are watched.
+ */
+#define HOOK_LINE_NAME "line"
+#define HOOK_REACH "reach"
+#define HOOK_AWAKE "awake"
+
 enum hook_kind {
 	HOOK_ENTRY,
 	HOOK_RETURN,
 	HOOK_THROW,
 	HOOK_CALLED, /* a call that the method made has ended; the bits are the callee's number, or -1 if there was none
 	              */
-	HOOK_KINDS
+	HOOK_KINDS,
+	HOOK_LINE = HOOK_KINDS, /* it has calls of its own */
 };
 
 enum {
 	HOOK_ARGUMENTS = 8,
 	HOOK_CALLEES = INT16_MAX,
+	HOOK_SHAPES = 6,             /* 0, 2, 4 and so on to LIMIT_LINE_LOCALS */
+	HOOK_AWAKE_BYTES = 8192,     /* a line has the byte of its remainder, and the end of a method the first */
 	REWRITE_NEWEST_VERSION = 69, /* JDK 25 */
 };
 
@@ -49,7 +61,8 @@ struct rewrite_method {
 struct rewrite_choice {
 	uint32_t id;
 	bool entries, exits, calls;
-	uint32_t captures; /* bit 0 is `this`, and bit N argument N */
+	uint32_t captures;    /* bit 0 is `this`, and bit N argument N */
+	struct points points; /* any of what points_find gave, in its order */
 };
 
 struct rewriter {
@@ -72,8 +85,15 @@ const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewr
  * It checks the structure and the references, and not the types. The text may be in the arena.
  */
 const char *rewrite_check(const uint8_t *bytes, size_t length, const char *name, uint32_t newest, struct arena *arena);
-/* The class file of the hook, whose methods are native. */
 void rewrite_make_hook(struct buffer *out);
+/* How many values a shape has, and the least shape that has so many. */
+unsigned rewrite_shape_size(unsigned shape);
+unsigned rewrite_shape_for(unsigned count);
+const char *rewrite_line_descriptor(unsigned objects, unsigned numbers, struct arena *arena);
+/* Whether the probe of a point begins here, in rewritten code. The end of a method is line 0. */
+bool rewrite_is_point(const uint8_t *code, size_t left, int64_t line);
+/* Whether rewritten code has a probe at every line. */
+bool rewrite_is_steppable(const uint8_t *code, size_t length);
 
 /* Steps over one type of a descriptor, and gives its first letter. 0 at the end of the arguments, and for nonsense. */
 char rewrite_next_type(const char **descriptor);

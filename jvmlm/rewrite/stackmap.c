@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "jvmlm/rewrite/method.h"
-#include "protocol/limits.h"
 
 enum type_tag {
 	TYPE_TOP,
@@ -78,14 +77,16 @@ static struct type read_type(struct method_work *work, struct cursor *in)
 		work->refusal = METHOD_MALFORMED;
 	else if (type.tag >= TYPE_OBJECT)
 		type.detail = cursor_number(in, 2);
-	/* It is the offset of a `new`. */
-	if (type.tag == TYPE_UNINITIALISED)
-		type.detail = method_move(work, type.detail);
 	return type;
 }
 
-static void put_type(struct type type, struct buffer *out)
+static void put_type(struct method_work *work, struct type type, struct buffer *out)
 {
+	/* It is the offset of a `new` itself. */
+	if (type.tag == TYPE_UNINITIALISED) {
+		method_move(work, type.detail);
+		type.detail = work->refusal ? 0 : work->places[type.detail];
+	}
 	bytes_put(out, type.tag, 1);
 	bytes_put(out, type.detail, type.tag >= TYPE_OBJECT ? 2 : 0);
 }
@@ -106,18 +107,19 @@ static void put_frame(struct method_work *work, struct frame *frame, uint32_t of
 		if (type->tag == TYPE_UNINITIALISED_THIS && work->initialised &&
 		    offset >= work->offsets[work->initialised])
 			work->refusal = METHOD_ODD_CONSTRUCTOR;
-		put_type(*type, out);
+		put_type(work, *type, out);
 		slots += type->tag == TYPE_LONG || type->tag == TYPE_DOUBLE ? 2 : 1;
 	}
 	if (slots > work->old_locals)
 		work->refusal = METHOD_MALFORMED;
 	for (; slots < work->old_locals; slots++, count++)
-		put_type((struct type){TYPE_TOP}, out);
+		put_type(work, (struct type){TYPE_TOP}, out);
 	for (; slots < work->first_copy; slots += 2, count++)
-		put_type((struct type){TYPE_LONG}, out);
+		put_type(work, (struct type){TYPE_LONG}, out);
 	for (const struct capture *capture = work->captures; capture <= work->captures + HOOK_ARGUMENTS; capture++) {
 		if (capture->type)
-			put_type(method_is_reference(capture->type)
+			put_type(work,
+			         method_is_reference(capture->type)
 			                 ? object_type(work, "java/lang/Object", strlen("java/lang/Object"))
 			                 : (struct type){TYPE_LONG},
 			         out);
@@ -145,6 +147,51 @@ static uint32_t read_locals(struct method_work *work, uint32_t kind, struct curs
 	return kind == FRAME_FULL ? cursor_number(in, 2) : (kind >= FRAME_ONE_ITEM && kind <= FRAME_ONE_ITEM_FAR);
 }
 
+static uint32_t read_frame(struct method_work *work, struct cursor *in, int64_t *offset, struct frame *frame)
+{
+	uint32_t kind = cursor_number(in, 1);
+
+	*offset += 1 + (kind < FRAME_RESERVED ? kind % FRAME_ONE_ITEM : cursor_number(in, 2));
+	return read_locals(work, kind, in, frame);
+}
+
+static const char *list_kinds(const struct method_work *work, const struct frame *frame, char *slots)
+{
+	static const char kinds[TYPE_UNINITIALISED + 1] = {[TYPE_INT] = 'I',  [TYPE_FLOAT] = 'F', [TYPE_DOUBLE] = 'D',
+	                                                   [TYPE_LONG] = 'J', [TYPE_NULL] = 'L',  [TYPE_OBJECT] = 'L'};
+	uint32_t slot = 0;
+
+	memset(slots, 0, work->old_locals);
+	for (uint32_t i = 0; i < frame->count && slot < work->old_locals && !work->refusal; i++) {
+		slots[slot] = kinds[frame->locals[i].tag];
+		slot += slots[slot] == 'J' || slots[slot] == 'D' ? 2 : 1;
+	}
+	return slots;
+}
+
+void stackmap_read(struct method_work *work, struct cursor in,
+                   void (*visit)(void *data, uint32_t offset, const char *slots), void *data)
+{
+	struct frame frame = {arena_array(work->class->pool.arena, work->old_locals + 1, sizeof(struct type))};
+	char *slots = arena_take(work->class->pool.arena, work->old_locals + 1);
+	uint32_t count = in.left ? cursor_number(&in, 2) : 0;
+	int64_t offset = -1;
+
+	if (!frame.locals || !slots) {
+		work->refusal = METHOD_MALFORMED;
+		return;
+	}
+	add_arguments(work, &frame);
+	visit(data, 0, list_kinds(work, &frame, slots));
+	while (count-- && !in.failed && !work->refusal && offset < work->old_length) {
+		for (uint32_t items = read_frame(work, &in, &offset, &frame); items-- && !in.failed;)
+			read_type(work, &in);
+		visit(data, (uint32_t)offset, list_kinds(work, &frame, slots));
+	}
+	if (in.failed)
+		work->refusal = METHOD_MALFORMED;
+}
+
 void stackmap_rewrite(struct method_work *work, struct cursor in, struct buffer *out)
 {
 	struct frame frame = {arena_array(work->class->pool.arena, work->old_locals + 1, sizeof(struct type)),
@@ -160,15 +207,12 @@ void stackmap_rewrite(struct method_work *work, struct cursor in, struct buffer 
 		add_arguments(work, &frame);
 	bytes_put(out, count + (work->handler != 0), 2);
 	while (count-- && !in.failed && !work->refusal) {
-		uint32_t kind = cursor_number(&in, 1);
-
-		old_offset += 1 + (kind < FRAME_RESERVED ? kind % FRAME_ONE_ITEM : cursor_number(&in, 2));
-		uint32_t items = read_locals(work, kind, &in, &frame);
+		uint32_t items = read_frame(work, &in, &old_offset, &frame);
 
 		put_frame(work, &frame, method_move(work, old_offset), out);
 		bytes_put(out, items, 2);
 		while (items-- && !in.failed)
-			put_type(read_type(work, &in), out);
+			put_type(work, read_type(work, &in), out);
 	}
 	if (in.failed || old_offset >= work->old_length)
 		work->refusal = METHOD_MALFORMED;
@@ -178,5 +222,5 @@ void stackmap_rewrite(struct method_work *work, struct cursor in, struct buffer 
 	frame.count = 0;
 	put_frame(work, &frame, work->handler, out);
 	bytes_put(out, 1, 2);
-	put_type(object_type(work, "java/lang/Throwable", strlen("java/lang/Throwable")), out);
+	put_type(work, object_type(work, "java/lang/Throwable", strlen("java/lang/Throwable")), out);
 }

@@ -20,6 +20,8 @@ static bool choose(void *data, const struct rewrite_method *method, struct rewri
 
 	*choice = (struct rewrite_choice){bits % LIMIT_PROBE_SITES, bits & 1, bits & 2, bits & 4,
 	                                  (bits >> 3) % (2U << HOOK_ARGUMENTS)};
+	if (bits >> 12 & 1)
+		choice->points = points_find(method);
 	rewrite_try(method, *choice);
 	return true;
 }

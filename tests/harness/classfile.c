@@ -11,7 +11,32 @@ enum {
 	PUBLIC_STATIC = 0x9,
 	PUBLIC_SUPER = 0x21,
 	ROOM = 4, /* on the stack, and for variables */
+	ARGUMENT_ROOM = 255,
 };
+
+static void put_debug_tables(const struct made_method *method, struct constants *pool, struct buffer *out)
+{
+	static const char *const names[ROOM] = {"v0", "v1", "v2", "v3"};
+	size_t start;
+
+	bytes_put(out, (method->lines.left != 0) + method->names_objects, 2);
+	if (method->lines.left) {
+		start = attribute_begin(out, constants_add_text(pool, "LineNumberTable"));
+		bytes_put(out, (uint32_t)method->lines.left / 4, 2);
+		buffer_add(out, method->lines.at, method->lines.left);
+		attribute_end(out, start);
+	}
+	if (!method->names_objects)
+		return;
+	start = attribute_begin(out, constants_add_text(pool, "LocalVariableTable"));
+	bytes_put(out, ROOM, 2);
+	for (uint32_t slot = 0; slot < ROOM; slot++) {
+		bytes_put(out, (uint32_t)method->code.left, 4);
+		bytes_put(out, constants_add_text(pool, names[slot]), 2);
+		bytes_put(out, constants_add_text(pool, HOOK_OBJECT) << 16 | slot, 4);
+	}
+	attribute_end(out, start);
+}
 
 static void put_method(const struct made_method *method, struct constants *pool, struct buffer *out)
 {
@@ -19,17 +44,22 @@ static void put_method(const struct made_method *method, struct constants *pool,
 
 	bytes_put(out, is_constructor ? PUBLIC : PUBLIC_STATIC, 2);
 	bytes_put(out, constants_add_text(pool, method->name), 2);
-	bytes_put(out, constants_add_text(pool, is_constructor ? "()V" : "()I"), 2);
+	bytes_put(out,
+	          constants_add_text(pool, is_constructor       ? "()V"
+	                                   : method->descriptor ? method->descriptor
+	                                                        : "()I"),
+	          2);
 	bytes_put(out, 1, 2);
-	bytes_put(out, constants_add_text(pool, "Code"), 2);
-	bytes_put(out, (uint32_t)(12 + method->code.left + method->handlers.left), 4);
-	bytes_put(out, ROOM << 16 | ROOM, 4);
+	size_t start = attribute_begin(out, constants_add_text(pool, "Code"));
+
+	bytes_put(out, ROOM << 16 | (method->descriptor ? ARGUMENT_ROOM : ROOM), 4);
 	bytes_put(out, (uint32_t)method->code.left, 4);
 	buffer_add(out, method->code.at, method->code.left);
 	bytes_put(out, (uint32_t)method->handlers.left / 8, 2);
 	if (method->handlers.left)
 		buffer_add(out, method->handlers.at, method->handlers.left);
-	bytes_put(out, 0, 2);
+	put_debug_tables(method, pool, out);
+	attribute_end(out, start);
 }
 
 void classfile_make(const char *name, uint32_t version, const struct made_method *methods, struct buffer *out)

@@ -13,6 +13,10 @@ struct made_method {
 	const char *name; /* <init>()V, or else static with ()I */
 	struct cursor code;
 	struct cursor handlers; /* eight bytes each */
+	const char *descriptor; /* of a static one, in place of that */
+	struct cursor lines;    /* four bytes each */
+	/* For a table which says that each of its four slots has an object, all through the code. */
+	bool names_objects;
 };
 
 /* A public class with no stack map. The list ends with a NULL name. */

@@ -21,8 +21,12 @@ static bool choose_all(void *data, const struct rewrite_method *method, struct r
 {
 	size_t *counts = data;
 
-	(void)method;
-	*choice = (struct rewrite_choice){(uint32_t)counts[0]++ % LIMIT_PROBE_SITES, true, true, true, UINT32_MAX};
+	*choice = (struct rewrite_choice){
+		(uint32_t)counts[0]++ % LIMIT_PROBE_SITES, true, true, true, UINT32_MAX, points_find(method)};
+	if (rewrite_try(method, *choice))
+		choice->points.count = 0;
+	for (uint32_t i = 0; i < choice->points.count; i++)
+		counts[2] += choice->points.items[i].local_count;
 	return true;
 }
 
@@ -47,11 +51,34 @@ static void write_class(const char *name, const void *bytes, size_t length)
 	write_file(path, bytes, length);
 }
 
+/* Stands in for the agent's class, where rewritten classes run with no agent. */
+static void make_idle_hook(struct buffer *out)
+{
+	enum {
+		NAMED = 4
+	};
+	struct cursor zero = CODE(0x09, 0xAD);
+	struct made_method methods[NAMED + HOOK_SHAPES * HOOK_SHAPES + 1] = {
+		{"fire", zero, .descriptor = HOOK_FIRE},
+		{"fireWith", zero, .descriptor = HOOK_FIRE_WITH},
+		{"bits", zero, .descriptor = HOOK_BITS},
+		{"now", zero, .descriptor = HOOK_NOW}};
+	struct cursor nothing = CODE(0xB1);
+	struct arena arena = ARENA(MIB);
+
+	for (unsigned i = 0; i < HOOK_SHAPES * HOOK_SHAPES; i++)
+		methods[NAMED + i] = (struct made_method){
+			HOOK_LINE_NAME, nothing,
+			.descriptor = rewrite_line_descriptor(i / HOOK_SHAPES, i % HOOK_SHAPES, &arena)};
+	classfile_make(HOOK_CLASS, 52, methods, out);
+	arena_free(&arena);
+}
+
 /* The JVM then starts and runs on those classes. Only Object is left as it is, since the hook is one. */
 TEST(every_method_of_the_base_library_survives_rewriting)
 {
 	struct buffer all = {0};
-	size_t counts[2] = {0};
+	size_t counts[3] = {0};
 	size_t classes = 0;
 
 	process_must(WORDS(jdk_tool("java"), "-cp", built("tests/workloads"), "Library", scratch("classes")));
@@ -73,12 +100,13 @@ TEST(every_method_of_the_base_library_survives_rewriting)
 		arena_free(&arena);
 	}
 	buffer_clear(&all);
-	REQUIRE(file_read(built("tests/workloads/" HOOK_CLASS ".class"), &all, MIB));
+	make_idle_hook(&all);
 	write_class(HOOK_CLASS, all.data, all.length);
 	buffer_free(&all);
-	print_message("%zu methods of %zu classes, of which %zu were too long, or empty finalisers\n", counts[0],
-	              classes, counts[1]);
-	REQUIRE(counts[0] > 20000 && counts[1] < 30);
+	print_message(
+		"%zu methods of %zu classes, of which %zu were too long, or empty finalisers; %zu variables at lines\n",
+		counts[0], classes, counts[1], counts[2]);
+	REQUIRE(counts[0] > 20000 && counts[1] < 30 && counts[2] > 100000);
 	const char *const *command = WORDS(
 		jdk_tool("java"), "-Xverify:all", "-Xshare:off", "-XX:TieredStopAtLevel=1",
 		format(jdk_version() == 8 ? "-Xbootclasspath/p:%s" : "--patch-module=java.base=%s", scratch("patch")),

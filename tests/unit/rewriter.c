@@ -5,11 +5,21 @@
 
 static struct rewrite_choice wanted;
 static const char *last_refusal;
+static struct buffer found; /* the points of the last method */
 
 static bool choose(void *data, const struct rewrite_method *method, struct rewrite_choice *choice)
 {
-	(void)data, (void)method;
+	struct points points = points_find(method);
+
+	(void)data;
 	*choice = wanted;
+	buffer_clear(&found);
+	for (const struct point *point = points.items; point && point < points.items + points.count; point++) {
+		buffer_printf(&found, "%c%u", "@RT"[point->kind], point -> line);
+		for (uint32_t i = 0; i < point->local_count; i++)
+			buffer_printf(&found, ",%s", points.variables[point->locals[i].variable].name);
+		buffer_add_char(&found, ' ');
+	}
 	return true;
 }
 
@@ -71,10 +81,41 @@ TEST(what_cannot_be_probed_safely_is_refused_with_its_reason)
 		assert_contains(verdict(49, (struct made_method){"<init>", *code}), "no single, plain call of super()");
 }
 
+static const char *points_of(struct cursor code, struct cursor handlers, struct cursor lines)
+{
+	verdict(49, (struct made_method){"run", code, handlers, .lines = lines, .names_objects = true});
+	return buffer_string(&found);
+}
+
+TEST(a_line_probe_passes_only_what_the_verifier_would_let_it_load)
+{
+	struct cursor none = {0};
+
+	/* v0 = null; v1 = 0; if (0 != 0) v2 = null; return 0. */
+	assert_string_equal(points_of(CODE(0x01, 0x4B, 0x03, 0x3C, 0x03, 0x99, 0, 5, 0x01, 0x4D, 0x03, 0xAC), none,
+	                              CODE(0, 0, 0, 1, 0, 2, 0, 2, 0, 10, 0, 3)),
+	                    "@1 @2,v0 @3,v0 R3,return,v0 T3,throw ");
+	/* A loop makes v0 a number before it comes round. */
+	assert_string_equal(points_of(CODE(0x01, 0x4B, 0x00, 0x03, 0x3B, 0xA7, 0xFF, 0xFD), none, CODE(0, 2, 0, 1)),
+	                    "@1 T1,throw ");
+	/* The handler may be reached before the store. */
+	assert_string_equal(
+		points_of(CODE(0x01, 0x4B, 0x03, 0xAC, 0xBF), CODE(0, 0, 0, 3, 0, 4, 0, 0), CODE(0, 4, 0, 1)),
+		"@1 T1,throw ");
+	/* An object before its constructor, half of a long, and a subroutine. */
+	assert_string_equal(points_of(CODE(0xBB, 0, 2, 0x4B, 0x01, 0xBF), none, CODE(0, 4, 0, 1)), "@1 T1,throw ");
+	assert_string_equal(points_of(CODE(0x01, 0x4C, 0x09, 0x3F, 0x01, 0xBF), none, CODE(0, 4, 0, 1)),
+	                    "@1 T1,throw ");
+	assert_string_equal(points_of(CODE(0x01, 0x4C, 0xA8, 0, 5, 0x01, 0xBF, 0x4B, 0xA9, 0), none, CODE(0, 2, 0, 1)),
+	                    "@1 T1,throw ");
+	buffer_free(&found);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_cannot_be_probed_safely_is_refused_with_its_reason),
+		cmocka_unit_test(a_line_probe_passes_only_what_the_verifier_would_let_it_load),
 	};
 
 	return RUN_TESTS(tests);
