@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "jvmlm/debug/option.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/link/lifetime.h"
@@ -16,6 +17,7 @@
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static char startup_home[PATH_MAX];
 static enum start_hold startup_hold;
+static bool startup_debugs;
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 
@@ -90,8 +92,11 @@ static void read_options(const char *options)
 			startup_hold = START_WHEN_TOLD;
 		else if (is_word(at, length, LOAD_OPTION_AWAIT))
 			startup_hold = START_WHEN_WELCOMED;
+		else if (is_word(at, length, LOAD_OPTION_DEBUG))
+			startup_debugs = true;
 		else if (length)
-			fprintf(stderr, "omis: the agent ignores its option \"%.*s\"; it takes home=DIR and hold\n",
+			fprintf(stderr,
+			        "omis: the agent ignores its option \"%.*s\"; it takes home=DIR, hold and debug\n",
 			        length, at);
 		at = (home ? home : at) + length;
 	}
@@ -104,7 +109,11 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 	if (!open_environment(java) || (*vm.jvmti)->SetEventNotificationMode(
 					       vm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL) != JVMTI_ERROR_NONE) {
 		fputs("omis: this JVM has no JVMTI 1.2; the application runs without the agent\n", stderr);
-	} else if (startup_hold == START_WHEN_TOLD) {
+		return JNI_OK;
+	}
+	if (startup_debugs && !option_take())
+		fputs("omis: this JVM does not let agents debug; the application runs without that\n", stderr);
+	if (startup_hold == START_WHEN_TOLD) {
 		lifetime_prepare(startup_hold);
 		if (connection_start(startup_home) == LOAD_OK)
 			lifetime_wait_early();

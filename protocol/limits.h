@@ -138,6 +138,7 @@
 #define LIMIT_STEPS 1024            /* threads that are stepping in one JVM */
 #define LIMIT_WATCHED_FIELDS 4096
 #define LIMIT_SOURCE_BYTES (16 * MIB) /* a file that `omis debug` lists */
+#define LIMIT_STEP_CLASSES 64         /* that are looked at for one step into a call, with no `debug` option */
 #define LIMIT_REMOTE_CALLERS 16       /* JVMs that one backtrace goes through */
 
 /* Profiles */

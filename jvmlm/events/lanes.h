@@ -27,6 +27,26 @@ struct lane_share {
 	char apart[CACHE_LINE];
 };
 
+enum local_use {
+	LOCAL_TESTED = 1,
+	LOCAL_USED = 2,
+};
+
+/* Of a trap on lines. */
+struct line_plan {
+	int64_t line;   /* 0 is all */
+	int64_t thread; /* the only one for which its predicate can hold, or 0 */
+	struct local_read {
+		const char *name;
+		size_t length;
+		enum local_use use;
+	} * locals;
+	size_t local_count;
+	unsigned reads_all;           /* the uses that take $local whole */
+	atomic_int_least64_t look_at; /* when to explain why a class that has loaded gives it no match; 0 is never */
+	uint32_t told;                /* a hash of the last explanation */
+};
+
 /* What a trap of probes has beyond others. */
 struct hooked {
 	struct hooked *next;
@@ -38,12 +58,14 @@ struct hooked {
 	uint8_t meanings[EVENT_FIELDS_MOST]; /* of each field */
 					     /* The commonest requests, which are served with no evaluator: */
 	struct {
-		uint8_t argument; /* 0 is the elapsed time */
+		uint8_t argument;  /* 0 is the elapsed time */
+		const char *local; /* at a line, in place of that */
 		bool is_outside;
 		int64_t least, most; /* its predicate holds within these, or else outside */
 	} range;
 	bool has_range;
 	bool only_times; /* its actions only count, or aggregate the elapsed time, by steady keys */
+	struct line_plan lines;
 	struct lane_share shares[LANES];
 	atomic_uchar verdicts[LIMIT_PROBE_SITES];
 };

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "jvmlm/debug/steps.h"
+#include "jvmlm/debug/watches.h"
 #include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/connection.h"
@@ -60,6 +62,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 	connection_retire();
 	reports_send_drops();
 	traps_remove_all();
+	steps_cancel(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	outbox_drain(NULL);
 }
@@ -83,7 +86,7 @@ bool sources_offer(const struct service *service)
 	for (size_t i = 0; i < COUNT_OF(sources); i++)
 		if (strcmp(sources[i].service, service->name) == 0)
 			return true;
-	return service_is(service, SERVICE_PROBES);
+	return service_is(service, SERVICE_EVENT) && service_is(service, SERVICE_PROBES | SERVICE_DEBUGS);
 }
 
 static bool enable_events(uint64_t needed)
@@ -126,6 +129,7 @@ static bool apply_locked(JNIEnv *jni)
 		is_on[i] = wanted[i];
 	}
 	allocation_events_adjust(&(struct problem){""});
+	watches_tidy(jni);
 	has_patrol = patrols;
 	return whole;
 }

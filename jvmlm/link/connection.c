@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "jvmlm/debug/steps.h"
 #include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/link/dial.h"
@@ -76,6 +77,8 @@ static bool take_message(struct session *session, const Wire__Message *message)
 		return true;
 	case WIRE__MESSAGE__BODY_RELEASE:
 		if (sampler_release(message->release->tool))
+			workers_request_tidy();
+		if (steps_cancel(message->release->tool, HOLDS_EVERY_THREAD))
 			workers_request_tidy();
 		if (holds_release(message->release->tool, HOLDS_EVERY_THREAD))
 			workers_request_tidy();
@@ -177,6 +180,7 @@ static void hang_up(void)
 	workers_cancel_all();
 	traps_remove_all();
 	sampler_release(SAMPLER_EVERY_TOOL);
+	steps_cancel(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	holds_release(HOLDS_EVERY_TOOL, HOLDS_EVERY_THREAD);
 	workers_request_tidy();
 	outbox_close();

@@ -5,6 +5,7 @@
 
 #include "jvmlm/link/connection.h"
 #include "jvmlm/probes/callees.h"
+#include "jvmlm/probes/lines.h"
 #include "jvmlm/probes/paths.h"
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/frames.h"
@@ -18,6 +19,10 @@ enum meaning {
 	MEANS_EXCEPTION,
 	MEANS_THROWN,
 	MEANS_CALLER,
+	MEANS_DEPTH,
+	MEANS_LOCAL,
+	MEANS_LINE,
+	MEANS_LEAVES,
 	MEANS_ELAPSED,
 	MEANS_METHOD,
 	MEANS_NAME,
@@ -30,9 +35,10 @@ enum {
 	CALLER_DEPTH = 2 /* under the hook and the method */
 };
 
-static const char *const names[] = {"this",    "arg1",   "arg2", "arg3",   "arg4",      "arg5",   "arg6",
-                                    "arg7",    "arg8",   "args", "return", "exception", "thrown", "caller",
-                                    "elapsed", "method", "name", "callee", "signature"};
+static const char *const names[] = {"this",    "arg1",   "arg2",  "arg3",       "arg4",     "arg5",
+                                    "arg6",    "arg7",   "arg8",  "args",       "return",   "exception",
+                                    "thrown",  "caller", "depth", LOCALS_FIELD, "line",     "leaves",
+                                    "elapsed", "method", "name",  "callee",     "signature"};
 
 static enum meaning meaning_of(const struct hooked *hooked, const struct expr *expr)
 {
@@ -40,7 +46,7 @@ static enum meaning meaning_of(const struct hooked *hooked, const struct expr *e
 	                                                                : MEANS_NOTHING;
 }
 
-/* For `$elapsed > 5ms`, `$arg1 == 7` and the like. */
+/* For `$elapsed > 5ms`, `$arg1 == 7`, `$local.count < 0` and the like. */
 static void plan_range(struct hooked *hooked, const struct expr *where)
 {
 	enum operation operation = where ? where->operation : OP_CONSTANT;
@@ -50,9 +56,13 @@ static void plan_range(struct hooked *hooked, const struct expr *where)
 	enum meaning meaning = meaning_of(hooked, where->operands[0]);
 	struct value bound = where->operands[1]->value;
 
+	if (where->operands[0]->operation == OP_MEMBER &&
+	    meaning_of(hooked, where->operands[0]->operands[0]) == MEANS_LOCAL)
+		hooked->range.local = where->operands[0]->value.text;
 	hooked->has_range = meaning == MEANS_ELAPSED
 	                            ? bound.type == VALUE_DURATION
-	                            : meaning && meaning <= MEANS_LAST_ARGUMENT && bound.type == VALUE_INT;
+	                            : (hooked->range.local || (meaning && meaning <= MEANS_LAST_ARGUMENT)) &&
+	                                      bound.type == VALUE_INT;
 	hooked->range.argument = (uint8_t)(meaning == MEANS_ELAPSED ? 0 : meaning);
 	hooked->range.is_outside = operation == OP_UNEQUAL || operation == OP_LESS || operation == OP_GREATER;
 	hooked->range.least = operation == OP_AT_MOST || operation == OP_GREATER ? INT64_MIN : bound.number;
@@ -77,7 +87,7 @@ void captures_plan(struct hooked *hooked)
 	const struct service *event = hooked->trap->call.service;
 	const struct column *field;
 
-	if (event->object != KIND_METHOD)
+	if (event->object != KIND_METHOD && !service_is(event, SERVICE_LINES))
 		return;
 	hooked->wants = strcmp(event->name, "method_has_exited") == 0   ? WANT_EXIT
 	                : strcmp(event->name, "method_has_called") == 0 ? WANT_CALLS
@@ -93,6 +103,8 @@ void captures_plan(struct hooked *hooked)
 		if (meaning <= MEANS_ARGUMENTS && (hooked->trap->site.used.fields & FIELD_BIT(i)))
 			hooked->wants |= meaning == MEANS_ARGUMENTS ? WANT_ARGUMENTS : WANT_CAPTURE(meaning);
 	}
+	if (service_is(event, SERVICE_LINES))
+		lines_plan(hooked);
 	plan_range(hooked, hooked->trap->site.where);
 	hooked->only_times = only_times(hooked, &hooked->trap->site);
 }
@@ -114,8 +126,9 @@ uint32_t captures_costly(const struct hooked *hooked, const struct probe_site *s
 	for (uint32_t fields = own_of(hooked->trap->site.used.fields); fields; fields &= fields - 1) {
 		enum meaning meaning = hooked->meanings[__builtin_ctz(fields)];
 
-		if (meaning <= MEANS_LAST_ARGUMENT ? is_reference(site->types[meaning])
-		    : meaning == MEANS_RETURN      ? !has_thrown && is_reference(site->result)
+		if (hooked->wants & WANT_LINES       ? meaning <= MEANS_DEPTH
+		    : meaning <= MEANS_LAST_ARGUMENT ? is_reference(site->types[meaning])
+		    : meaning == MEANS_RETURN        ? !has_thrown && is_reference(site->result)
 		    : meaning == MEANS_THROWN || meaning == MEANS_EXCEPTION
 		            ? has_thrown
 		            : meaning == MEANS_ARGUMENTS || meaning == MEANS_CALLER)
@@ -159,6 +172,26 @@ static struct value name_caller(JNIEnv *jni, struct arena *arena)
 	                                 line->number));
 }
 
+static struct value read_at_line(const struct hit *hit, enum meaning meaning, const struct reads *reads,
+                                 struct snapshot *snapshot)
+{
+	struct passed passed = hit_passed(hit);
+	jthread self = NULL;
+	jint count = 0;
+
+	if (meaning == MEANS_DEPTH)
+		return (*vm.jvmti)->GetCurrentThread(vm.jvmti, &self) ||
+		                       (*vm.jvmti)->GetFrameCount(vm.jvmti, self, &count)
+		               ? VALUE_OF_NULL
+		               : value_int(count - FRAMES_OF_HOOK_MOST);
+	struct locals locals = locals_of_point(&passed, snapshot->arena);
+
+	return meaning == MEANS_LOCAL
+	               ? locals_read(snapshot, reads, &locals)
+	               : locals_read_one(snapshot, reads, &locals,
+	                                 meaning == MEANS_EXCEPTION ? POINT_EXCEPTION : names[meaning], names[meaning]);
+}
+
 static struct value read_value(const struct hit *hit, enum meaning meaning, const struct reads *reads,
                                struct snapshot *snapshot)
 {
@@ -194,7 +227,7 @@ __attribute__((noinline)) static struct value read_slowly(const struct hit *hit,
                                                           struct arena *arena)
 {
 	struct snapshot snapshot = {hit->jni, connection_jvm(), arena, .in_event = true, reads == &trap->site.tested};
-	struct value value = read_value(hit, meaning, reads, &snapshot);
+	struct value value = (hit->point ? read_at_line : read_value)(hit, meaning, reads, &snapshot);
 
 	if (snapshot.missing && !atomic_exchange(&trap->has_warned, true))
 		trap_notify(trap, token_of_jvm(snapshot.jvm), STATUS_OK, snapshot.missing, false);
@@ -215,6 +248,10 @@ void captures_load(const struct hit *hit, const struct hooked *hooked, const str
 		else if (meaning && meaning <= MEANS_LAST_ARGUMENT && hit->arguments &&
 		         (site->types[meaning] == 'I' || site->types[meaning] == 'J'))
 			*slot = (struct value){VALUE_INT, .number = hit->arguments[meaning - 1]};
+		else if (meaning == MEANS_LINE)
+			*slot = value_int(hit->point->line);
+		else if (meaning == MEANS_LEAVES)
+			*slot = value_bool(hit->point->kind != POINT_LINE);
 		else if (meaning == MEANS_METHOD)
 			*slot = *site->token;
 		else if (meaning == MEANS_NAME)

@@ -17,8 +17,8 @@ static const struct duty duties[] = {
          rmi_take_execute},
 	{RMI_EVENTS, RMI_SERVER, "dispatch", "(Ljava/rmi/Remote;Ljava/rmi/server/RemoteCall;)",
          WANT_ENTRY | WANT_EXIT | WANT_CAPTURE(2), rmi_take_dispatch},
-	{RMI_EVENTS, RMI_SERVER, "logCall", "(Ljava/rmi/Remote;Ljava/lang/Object;)", WANT_ENTRY | WANT_CAPTURE(2),
-         rmi_take_arrival},
+	{RMI_EVENTS, RMI_SERVER, "logCall", "(Ljava/rmi/Remote;Ljava/lang/Object;)",
+         WANT_ENTRY | WANT_CAPTURE(1) | WANT_CAPTURE(2), rmi_take_arrival},
 };
 
 static bool is_in(const struct duty *duty, const struct class_facts *class)

@@ -1,7 +1,11 @@
 #include "jvmlm/probes/hit.h"
 
+#include <string.h>
+
+#include "jvmlm/debug/stops.h"
 #include "jvmlm/events/happening.h"
 #include "jvmlm/probes/captures.h"
+#include "jvmlm/probes/lines.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/thread.h"
 #include "jvmlm/vm/ticks.h"
@@ -25,10 +29,11 @@ enum verdict {
 static const struct {
 	enum want want;
 	const char *event;
-} kinds[HOOK_KINDS] = {{WANT_ENTRY, "method_has_been_entered"},
-                       {WANT_EXIT, "method_has_exited"},
-                       {WANT_EXIT, "method_has_exited"},
-                       {WANT_CALLS, "method_has_called"}};
+} kinds[] = {{WANT_ENTRY, "method_has_been_entered"},
+             {WANT_EXIT, "method_has_exited"},
+             {WANT_EXIT, "method_has_exited"},
+             {WANT_CALLS, "method_has_called"},
+             {WANT_LINES, LINES_EVENT}};
 
 struct quick {
 	const struct hit *hit;
@@ -46,10 +51,23 @@ static enum verdict judge(const struct hooked *hooked, struct probe_site *site, 
 	                                                            : VERDICT_SLOW;
 }
 
+/* The site's verdict leaves out $local, whose types differ by point. */
+static enum verdict judge_point(const struct hooked *hooked, const struct hit *hit, enum verdict verdict)
+{
+	unsigned objects;
+
+	if ((hit->thread && hooked->lines.thread && hit->thread != hooked->lines.thread) ||
+	    !lines_take(hooked, &hit->site->points, hit->point, &objects))
+		return VERDICT_NEVER;
+	if (!objects || verdict == VERDICT_SLOW)
+		return verdict;
+	return hooked->trap->site.where && !(objects & LOCAL_TESTED) ? VERDICT_TESTED : VERDICT_SLOW;
+}
+
 /* A call that began before the trap was set may run code that does not capture all that it reads. */
 static enum verdict find_verdict(struct hooked *hooked, struct probe_site *site)
 {
-	bool serves = !(hooked->wants & ~site->wants) && sites_cover(site, &hooked->trap->call) &&
+	bool serves = !(hooked->wants & ~site->wants & ~WANT_STEPS) && sites_cover(site, &hooked->trap->call) &&
 	              sites_name_token(site, hooked->trap->jvm);
 
 	enum verdict verdict = serves ? judge(hooked, site, false) : VERDICT_NEVER;
@@ -65,6 +83,8 @@ static inline enum verdict verdict_of(struct hooked *hooked, const struct hit *h
 	enum verdict verdict = atomic_load_explicit(&hooked->verdicts[hit->site->id], memory_order_acquire);
 
 	verdict = verdict ? verdict : find_verdict(hooked, hit->site);
+	if (hit->point && verdict != VERDICT_NEVER)
+		return judge_point(hooked, hit, verdict);
 	return verdict != VERDICT_NEVER && hit->kind == HOOK_THROW ? judge(hooked, hit->site, true) : verdict;
 }
 
@@ -124,22 +144,39 @@ static bool may_complain(const struct occurrence *occurrence)
 	return trap_may_complain(((const struct quick *)occurrence->data)->hooked->trap);
 }
 
+/* False if what the trap compares is no whole number here. */
+static inline bool read_compared(const struct hooked *hooked, const struct hit *hit, int64_t *number)
+{
+	const struct points *points = &hit->site->points;
+	unsigned argument = hooked->range.argument;
+	const struct passing *local =
+		hit->point ? points_find_local(points, hit->point, hooked->range.local, strlen(hooked->range.local))
+			   : NULL;
+	char type =
+		(char)(hit->point  ? local && local->position >= 0 ? *points->variables[local->variable].descriptor : 0
+	               : !argument ? 'J'
+	               : hit->arguments ? hit->site->types[argument]
+	                                : 0);
+
+	if (type != 'I' && type != 'J')
+		return false;
+	*number = local ? hit->arguments[local->position] : argument ? hit->arguments[argument - 1] : hit->elapsed;
+	return true;
+}
+
 /* False if it takes the evaluator. */
 static inline bool take_shortcut(const struct quick *quick)
 {
 	const struct hooked *hooked = quick->hooked;
 	const struct site *trap = &hooked->trap->site;
 	const struct hit *hit = quick->hit;
-	unsigned argument = hooked->range.argument;
 	struct tally_cell *cells[LANE_MEMOS];
+	int64_t number;
 	uint64_t key;
 
 	if (trap->where) {
-		if (!hooked->has_range || (argument && !(hit->arguments && (hit->site->types[argument] == 'I' ||
-		                                                            hit->site->types[argument] == 'J'))))
+		if (!hooked->has_range || !read_compared(hooked, hit, &number))
 			return false;
-		int64_t number = argument ? hit->arguments[argument - 1] : hit->elapsed;
-
 		if ((number >= hooked->range.least && number <= hooked->range.most) == hooked->range.is_outside)
 			return true;
 	}
@@ -202,6 +239,13 @@ static void load(const struct happening *happening, const struct trap *trap, con
 	captures_load(happening->data, trap->hooked, reads, arena, slots);
 }
 
+static void expose(const struct happening *happening)
+{
+	struct passed passed = hit_passed(happening->data);
+
+	stops_enter(happening->thread->jni, happening->thread->id, &passed);
+}
+
 __attribute__((noinline)) static void fire_slowly(const struct hit *hit, bool needs_thread)
 {
 	struct happening happening = HAPPENING(kinds[hit->kind].event);
@@ -215,11 +259,14 @@ __attribute__((noinline)) static void fire_slowly(const struct hit *hit, bool ne
 	}
 	happening.admits = admits;
 	happening.load = load;
+	happening.expose = hit->point ? expose : NULL;
 	happening.data = hit;
 	happening_fire(&happening);
 	vm_pop_frame(hit->jni);
 	if (happening.thread && !workers_include_caller())
 		holds_wait(thread.id);
+	if (happening.thread && hit->point)
+		stops_leave(hit->jni, thread.id);
 }
 
 void hit_fire(const struct hit *hit)

@@ -2,6 +2,7 @@
 #ifndef JVMLM_PROBES_HIT_H
 #define JVMLM_PROBES_HIT_H
 
+#include "jvmlm/debug/locals.h"
 #include "jvmlm/probes/sites.h"
 #include "jvmlm/vm/vm.h"
 
@@ -12,11 +13,18 @@ struct hit {
 	jobject result;
 	jlong bits; /* of the result, or the callee's number */
 	int64_t elapsed;
-	const jobject *objects; /* `this` and the arguments; NULL if none is captured */
-	const jlong *arguments; /* the bits of those that are primitive */
+	const jobject *objects;    /* `this` and the arguments; NULL if none is captured */
+	const jlong *arguments;    /* the bits of those that are primitive */
+	const struct point *point; /* at a line; then those two are its objects and its numbers */
+	int64_t thread;            /* at a line, if some trap is for one thread */
 };
 
-/* Fires the traps on methods. */
+static inline struct passed hit_passed(const struct hit *hit)
+{
+	return (struct passed){&hit->site->points, hit->point, hit->objects, hit->arguments};
+}
+
+/* Fires the traps on methods and lines. */
 void hit_fire(const struct hit *hit);
 
 #endif

@@ -1,12 +1,15 @@
 #include "jvmlm/probes/hook.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/probes/duties.h"
+#include "jvmlm/probes/lines.h"
 #include "jvmlm/vm/fields.h"
 #include "jvmlm/vm/frames.h"
 #include "jvmlm/vm/heap.h"
+#include "jvmlm/vm/thread.h"
 #include "jvmlm/vm/ticks.h"
 #include "jvmlm/work/workers.h"
 
@@ -14,6 +17,7 @@
 
 static jclass hook, class_class;
 static jstring hook_name;
+static jbyteArray awake;
 static jmethodID for_name;
 
 __attribute__((noinline)) static void do_duty(const struct hit *hit)
@@ -59,6 +63,57 @@ static jlong JNICALL fire_with(JNIEnv *jni, jclass class, jobject result, jlong 
 		start);
 }
 
+/* It serves every shape. Linux passes whole numbers and pointers to a variadic function as to any other. */
+static void JNICALL reach(JNIEnv *jni, jclass class, jint code, jint index, jint place, ...)
+{
+	struct probe_site *site = sites_at((uint32_t)code / HOOK_KINDS);
+	jobject objects[LIMIT_LINE_LOCALS];
+	jlong numbers[LIMIT_LINE_LOCALS];
+	va_list values;
+
+	(void)class;
+	if (!site || (uint32_t)index >= site->points.count || workers_own(jni))
+		return;
+	const struct point *point = &site->points.items[index];
+	unsigned shape = rewrite_shape_size(rewrite_shape_for(point->objects));
+
+	va_start(values, place);
+	for (unsigned i = 0; i < shape; i++)
+		objects[i] = va_arg(values, jobject);
+	for (unsigned i = 0; i < point->numbers; i++)
+		numbers[i] = va_arg(values, jlong);
+	va_end(values);
+	hit_fire(&(struct hit){jni, site, HOOK_LINE, .objects = objects, numbers, point,
+	                       lines_need_thread() ? thread_current_id(jni) : 0});
+}
+
+static bool prepare_lines(JNIEnv *jni)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	JNINativeMethod natives[HOOK_SHAPES * HOOK_SHAPES];
+
+	for (unsigned i = 0; i < COUNT_OF(natives); i++)
+		natives[i] = (JNINativeMethod){
+			HOOK_REACH, (char *)rewrite_line_descriptor(i / HOOK_SHAPES, i % HOOK_SHAPES, &arena),
+			(void *)reach};
+	bool is_bound = !arena.failed && (*jni)->RegisterNatives(jni, hook, natives, COUNT_OF(natives)) == JNI_OK &&
+	                !vm_failed(jni);
+	jfieldID field = is_bound ? (*jni)->GetStaticFieldID(jni, hook, HOOK_AWAKE, "[B") : NULL;
+	jbyteArray array = field ? (*jni)->NewByteArray(jni, HOOK_AWAKE_BYTES) : NULL;
+
+	arena_free(&arena);
+	if (array)
+		(*jni)->SetStaticObjectField(jni, hook, field, array);
+	return array && (awake = (*jni)->NewGlobalRef(jni, array));
+}
+
+void hook_set_awake(JNIEnv *jni, const jbyte *bytes)
+{
+	if (awake)
+		(*jni)->SetByteArrayRegion(jni, awake, 0, HOOK_AWAKE_BYTES, bytes);
+	vm_failed(jni);
+}
+
 static jlong JNICALL bits_of(JNIEnv *jni, jclass class, jdouble real)
 {
 	(void)jni, (void)class;
@@ -93,8 +148,7 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 		hook = (*jni)->NewGlobalRef(jni, class);
 	bool ok =
 		hook && (*jni)->RegisterNatives(jni, hook, natives, COUNT_OF(natives)) == JNI_OK && !vm_failed(jni) &&
-		(*jni)->GetStaticMethodID(jni, hook, "bits", HOOK_BITS) &&
-		(hook_name = (*jni)->NewStringUTF(jni, FRAMES_HOOK_CLASS)) &&
+		prepare_lines(jni) && (hook_name = (*jni)->NewStringUTF(jni, FRAMES_HOOK_CLASS)) &&
 		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
 		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
 		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",

@@ -7,6 +7,8 @@
 
 /* Workers only. Does nothing the second time. */
 bool hook_define(JNIEnv *jni, struct problem *problem);
+/* All HOOK_AWAKE_BYTES of them. */
+void hook_set_awake(JNIEnv *jni, const jbyte *bytes);
 /* NULL, or why this loader's classes cannot call it. It asks the loader once, so that the application never sees that
  * fail. */
 const char *hook_judge_loader(JNIEnv *jni, jobject loader);

@@ -59,8 +59,7 @@ static void remember(JNIEnv *jni, jclass class, const char *name, const struct f
 		continue;
 }
 
-/* Gives the first letter of its type, or 0 if the object has no such field. */
-static char read_field(JNIEnv *jni, jobject object, const char *name, jvalue *value)
+char paths_field(JNIEnv *jni, jobject object, const char *name, jvalue *value)
 {
 	_Atomic(struct known_field *) *list = &known_fields[text_hash(name, strlen(name)) % FIELD_LISTS];
 	jclass class = (*jni)->GetObjectClass(jni, object);
@@ -87,7 +86,7 @@ jobject paths_object(JNIEnv *jni, jobject object, const char *name)
 {
 	jvalue value;
 
-	return object && read_field(jni, object, name, &value) == 'L' ? value.l : NULL;
+	return object && paths_field(jni, object, name, &value) == 'L' ? value.l : NULL;
 }
 
 /* What is no field may be a length, the class, or a key of a map. */
@@ -96,7 +95,7 @@ static struct value read_member(struct snapshot *snapshot, const struct reads *r
 {
 	JNIEnv *jni = snapshot->jni;
 	jvalue value;
-	char type = read_field(jni, object, name, &value);
+	char type = paths_field(jni, object, name, &value);
 
 	if (type)
 		return paths_read(snapshot, reads, path, type, value);

@@ -2,17 +2,20 @@
 
 #include <string.h>
 
+#include "jvmlm/debug/stops.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/java/java.h"
 #include "jvmlm/link/connection.h"
 #include "jvmlm/probes/captures.h"
 #include "jvmlm/probes/hook.h"
-#include "jvmlm/probes/matches.h"
+#include "jvmlm/probes/lines.h"
+#include "jvmlm/probes/misses.h"
 #include "jvmlm/probes/retransform.h"
 #include "jvmlm/probes/transform.h"
 #include "jvmlm/work/resolve.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/base/clock.h"
+#include "protocol/base/text.h"
 
 /* A class that was in the middle of loading when a trap was set is in no list, and has passed the transformer. */
 #define FIRST_RECHECK (400 * MILLISECOND)
@@ -46,7 +49,7 @@ static void retransform(struct invocation *invocation, struct matches *matches)
 
 		if (refusal) {
 			transform_write_refusal(invocation->answer, &matches->facts[i], NULL, refusal);
-		} else {
+		} else if (!lines_are_in_place(invocation->call, &matches->facts[i])) {
 			matches->classes[kept] = matches->classes[i];
 			matches->facts[kept++] = matches->facts[i];
 		}
@@ -140,6 +143,7 @@ static enum status place(struct invocation *invocation)
 		transform_write_refusal(invocation->answer, &(struct class_facts){matches.passed_over}, NULL,
 		                        matches.why_passed_over);
 	link_all(invocation->jni, &matches);
+	lines_wake(invocation->jni);
 	retransform(invocation, &matches);
 	needs_recheck = true;
 	workers_request_patrol();
@@ -181,14 +185,72 @@ static bool place_locked(struct invocation *invocation)
 	return false;
 }
 
+/* A mistake is a row of the answer if there is one, and else a notice. Each thing is said once. */
+static void explain_miss(JNIEnv *jni, struct trap *trap, struct answer *answer)
+{
+	struct arena arena = ARENA(LIMIT_AGENT_CALL_MEMORY);
+	struct token jvm = token_of_jvm(connection_jvm());
+	struct hooked *hooked = trap->hooked;
+	struct problem problem = {""};
+	struct matches matches;
+
+	if (!hooked || !trap->is_unmatched || !vm_push_frame(jni))
+		return;
+	bool is_listed = !matches_find(jni, &trap->call, &arena, &matches);
+
+	if (is_listed && java_is_safe(jni, JAVA_OTHER, &problem))
+		link_all(jni, &matches);
+	enum miss miss = is_listed ? misses_explain(jni, hooked, &matches, &problem) : MISS_UNEXPLAINED;
+	uint32_t hash = text_hash(problem.text, strlen(problem.text));
+
+	if (miss == MISS_MISTAKE && answer)
+		answer_fail(answer, jvm, STATUS_FAILED, "%s", problem.text);
+	else if (miss != MISS_UNEXPLAINED && hash != hooked->lines.told && trap->is_unmatched)
+		trap_notify(trap, jvm, miss == MISS_MISTAKE ? STATUS_FAILED : STATUS_OK, problem.text, false);
+	hooked->lines.told = hash;
+	vm_pop_frame(jni);
+	arena_free(&arena);
+}
+
+static void explain_if_own(struct trap *trap, void *data)
+{
+	struct invocation *invocation = data;
+
+	if (trap->call.request == invocation->call->request)
+		explain_miss(invocation->jni, trap, invocation->answer);
+}
+
 bool probes_place(struct invocation *invocation)
 {
+	const struct service *event = invocation->call->service;
+	bool needs_site = event->object == KIND_METHOD || service_is(event, SERVICE_LINES);
+
 	retransform_lock();
 	bool is_placed = place_locked(invocation);
+	bool is_matched = needs_site && has_site(invocation->call);
 
+	if (!is_matched)
+		traps_each(LINES_EVENT, explain_if_own, invocation);
 	retransform_unlock();
-	return invocation->call->service->object == KIND_METHOD ? has_site(invocation->call)
-	                                                        : is_placed && resolve_any_exists(invocation);
+	return needs_site ? is_matched : is_placed && resolve_any_exists(invocation);
+}
+
+void probes_explain_later(struct hooked *hooked)
+{
+	hooked->lines.look_at = clock_steady() + FIRST_RECHECK;
+	needs_recheck = true;
+	workers_request_patrol();
+}
+
+static void explain_if_due(struct trap *trap, void *jni)
+{
+	struct hooked *hooked = trap->hooked;
+	int64_t due = hooked ? hooked->lines.look_at : 0;
+
+	if (due && due <= clock_steady() && atomic_compare_exchange_strong(&hooked->lines.look_at, &due, 0))
+		explain_miss(jni, trap, NULL);
+	else if (due)
+		needs_recheck = true;
 }
 
 static void place_if_waiting(struct trap *trap, void *jni)
@@ -230,6 +292,13 @@ static jclass find_class(struct class_index *classes, const struct class_facts *
 	return NULL;
 }
 
+/* Each step is a trap of its own, and the next one is likely to want the same. Meanwhile the probes are asleep. */
+static bool is_kept_for_steps(const struct probe_site *site)
+{
+	return stops_any() && !site->is_doubtful && (site->wants & WANT_STEPS) &&
+	       (sites_wanted_now(site) | WANT_LINES | WANT_STEPS) == site->wants;
+}
+
 /* False if it must be tried again. Until then, a probe that nobody wants only calls the hook. */
 static bool restore(JNIEnv *jni, struct arena *arena)
 {
@@ -244,6 +313,10 @@ static bool restore(JNIEnv *jni, struct arena *arena)
 	for (uint32_t id = 0; (site = sites_at(id)); id++) {
 		if (!site->is_doubtful && (!site->is_placed || sites_wanted_now(site) == site->wants))
 			continue;
+		if (is_kept_for_steps(site)) {
+			is_done = false;
+			continue;
+		}
 		if (!java_is_safe(jni, JAVA_OTHER, &ignored) || !retransform_open(&ignored) ||
 		    classes_read(&classes) != JVMTI_ERROR_NONE ||
 		    !(stale = arena_grow(arena, stale, count, sizeof(struct probe_site *))) ||
@@ -315,6 +388,8 @@ void probes_tidy(JNIEnv *jni)
 
 	if (!retransform_try_lock())
 		return;
+	if (has_removals())
+		lines_wake(jni);
 	if (has_removals() && restore(jni, &arena)) {
 		removals_seen = removals;
 		retransform_rest();
@@ -322,6 +397,7 @@ void probes_tidy(JNIEnv *jni)
 	needs_recheck = false;
 	traps_each(NULL, place_if_waiting, jni);
 	traps_each(NULL, recheck, jni);
+	traps_each(LINES_EVENT, explain_if_due, jni);
 	retransform_unlock();
 	arena_free(&arena);
 }

@@ -2,6 +2,7 @@
 #ifndef JVMLM_PROBES_PROBES_H
 #define JVMLM_PROBES_PROBES_H
 
+#include "jvmlm/events/lanes.h"
 #include "jvmlm/work/invocation.h"
 
 /* For a new trap. It writes a row for each refusal, and says whether the trap has anything to watch. */
@@ -10,7 +11,9 @@ bool probes_place(struct invocation *invocation);
 bool probes_place_early(const struct call *trap);
 /* Takes out what no trap wants any longer, and probes the classes that a new trap has missed. */
 void probes_tidy(JNIEnv *jni);
-/* Whether that has work left. */
+/* Any thread. A class that an unmatched trap on a line covers is loading, so that may find out why it does not do. */
+void probes_explain_later(struct hooked *hooked);
+/* Whether probes_tidy has work left. */
 bool probes_need_patrol(void);
 
 #endif

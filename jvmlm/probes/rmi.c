@@ -93,6 +93,9 @@ static void report(struct happening *happening, const struct thread_facts *facts
 	              value_string_repaired(arena, news->call->method, strlen(news->call->method)));
 	happening_add_token(happening, news->as_callee ? "callee" : "caller",
 	                    token_of_thread(connection_jvm(), (uint64_t)happening->thread->id));
+	if (hit->kind == HOOK_ENTRY && news->as_callee && hit->objects[1])
+		happening_add(happening, "target",
+		              value_string(classes_name_of_object(hit->jni, hit->objects[1], arena)));
 	if (hit->kind != HOOK_ENTRY)
 		happening_add_number(happening, "elapsed", VALUE_DURATION, hit->elapsed);
 	if (hit->kind == HOOK_THROW && hit->result)

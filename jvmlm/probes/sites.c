@@ -7,6 +7,7 @@
 
 #include "jvmlm/events/traps.h"
 #include "jvmlm/probes/duties.h"
+#include "jvmlm/probes/lines.h"
 #include "protocol/base/text.h"
 
 /* For the table and its memory. The array is read with no lock. */
@@ -41,6 +42,8 @@ bool sites_cover(const struct probe_site *site, const struct call *trap)
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
 	bool any = false;
 
+	if (service_is(trap->service, SERVICE_LINES))
+		return cover_any_class(&trap->targets, &site->class);
 	if (trap->service->object != KIND_METHOD)
 		return site->duty && duty_serves(site->duty, trap->service);
 	for (size_t i = 0; !any && i < trap->targets.count; i++, arena_reset(&arena))
@@ -52,8 +55,9 @@ bool sites_cover(const struct probe_site *site, const struct call *trap)
 
 bool sites_cover_class(const struct class_facts *class, const struct call *trap)
 {
-	return trap->service->object == KIND_METHOD ? cover_any_class(&trap->targets, class)
-	                                            : duties_need_class(class, trap->service);
+	return trap->service->object == KIND_METHOD || service_is(trap->service, SERVICE_LINES)
+	               ? cover_any_class(&trap->targets, class)
+	               : duties_need_class(class, trap->service);
 }
 
 struct question {
@@ -66,6 +70,9 @@ uint32_t sites_wanted_by(const struct probe_site *site, const struct trap *trap)
 {
 	const struct hooked *hooked = trap->hooked;
 
+	if (hooked && (hooked->wants & WANT_LINES) &&
+	    !(hooked->wants & WANT_STEPS ? site->points.count : points_have_line(&site->points, hooked->lines.line)))
+		return 0;
 	return !hooked || !sites_cover(site, &trap->call) ? 0
 	       : hooked->wants                            ? hooked->wants
 	                                                  : WANT_DUTY | site->duty->wants;
@@ -78,7 +85,7 @@ bool sites_serve(const struct trap *trap)
 	for (uint32_t id = 0; (site = sites_at(id)); id++) {
 		uint32_t wants = site->is_placed ? sites_wanted_by(site, trap) : 0;
 
-		if (wants && !(wants & ~site->wants))
+		if (wants & WANT_LINES ? lines_take_any(trap->hooked, &site->points) : wants && !(wants & ~site->wants))
 			return true;
 	}
 	return false;
@@ -123,6 +130,7 @@ static struct probe_site *add(const struct probe_site *description, const char *
 	site->descriptor = arena_string(&memory, site->descriptor);
 	site->token_name = arena_string(&memory, site->token_name);
 	site->java_name = value_string(arena_string(&memory, site->java_name.text));
+	site->points = points_copy(&site->points, &memory);
 	key = arena_string(&memory, key);
 	if (memory.failed)
 		return NULL;
@@ -136,7 +144,8 @@ static struct probe_site *add(const struct probe_site *description, const char *
 struct probe_site *sites_intern(const struct probe_site *description)
 {
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-	const char *key = arena_printf(&arena, "%" PRId64 " %x %s%s", description->class.loader, description->wants,
+	const char *key = arena_printf(&arena, "%" PRId64 " %x %" PRIx64 " %d %s%s", description->class.loader,
+	                               description->wants, points_hash(&description->points), description->is_thinned,
 	                               description->token_name, description->descriptor);
 	struct probe_site *site;
 
@@ -176,7 +185,7 @@ bool sites_name_token(struct probe_site *site, struct value jvm)
 	return named;
 }
 
-static bool is_in(const struct probe_site *site, const struct class_facts *class)
+bool sites_is_in(const struct probe_site *site, const struct class_facts *class)
 {
 	return site->class.loader == class->loader && strcmp(site->class.name, class->name) == 0;
 }
@@ -187,7 +196,7 @@ bool sites_unplace(const struct class_facts *class, enum site_fate fate)
 	bool any = false;
 
 	for (uint32_t id = 0; (site = sites_at(id)); id++) {
-		if (!is_in(site, class))
+		if (!sites_is_in(site, class))
 			continue;
 		bool was_placed = atomic_exchange(&site->is_placed, false);
 
@@ -203,7 +212,7 @@ bool sites_know_class(const struct class_facts *class)
 	const struct probe_site *site;
 
 	for (uint32_t id = 0; (site = sites_at(id)); id++)
-		if ((site->is_placed || site->is_refused || site->is_doubtful) && is_in(site, class))
+		if ((site->is_placed || site->is_refused || site->is_doubtful) && sites_is_in(site, class))
 			return true;
 	return false;
 }

@@ -20,6 +20,8 @@ enum want {
 	WANT_EXIT = 1 << 17,
 	WANT_CALLS = 1 << 18,
 	WANT_DUTY = 1 << 19,
+	WANT_LINES = 1 << 20,
+	WANT_STEPS = 1 << 21, /* so do all other methods of its class */
 };
 
 struct probe_site {
@@ -32,6 +34,8 @@ struct probe_site {
 	const char *descriptor;
 	const char *token_name; /* unescaped */
 	struct value java_name;
+	struct points points; /* with WANT_LINES; in a description, all that the method has */
+	bool is_thinned;      /* it had no room for them all */
 	_Atomic(const struct value *) token;
 	atomic_bool is_placed;   /* in the class as the JVM has it now */
 	atomic_bool is_doubtful; /* it may be, since the JVM refused a change of the class */
@@ -61,6 +65,8 @@ struct probe_site *sites_intern(const struct probe_site *description);
 struct probe_site *sites_at(uint32_t id);
 /* Sets its token, for the JVM's present one. False if memory is out. */
 bool sites_name_token(struct probe_site *site, struct value jvm);
+
+bool sites_is_in(const struct probe_site *site, const struct class_facts *class);
 
 enum site_fate {
 	FATE_REMOVED,

@@ -8,10 +8,11 @@
 #include "jvmlm/probes/callees.h"
 #include "jvmlm/probes/exchange.h"
 #include "jvmlm/probes/hook.h"
+#include "jvmlm/probes/lines.h"
+#include "jvmlm/probes/parameters.h"
+#include "jvmlm/probes/probes.h"
 #include "jvmlm/probes/versions.h"
 #include "jvmlm/vm/classes.h"
-
-#include "jvmlm/probes/parameters.h"
 #include "protocol/base/text.h"
 
 enum {
@@ -25,10 +26,12 @@ struct transformation {
 	struct class_facts class;
 	bool is_loading;
 	bool had_probes;
+	bool wants_lines;
 	/* Of the method that is being chosen for: */
 	const struct rewrite_method *method;
 	struct probe_site description;
-	const char *reason; /* of a refusal of the class */
+	struct points points; /* those of its points that get a probe */
+	const char *reason;   /* of a refusal of the class */
 };
 
 void transform_listen(const struct audience *audience)
@@ -98,25 +101,59 @@ const char *transform_excuses(const char *class_name, jint access)
 	return NULL;
 }
 
-static struct rewrite_choice choice_of(uint32_t id, uint32_t wants)
+static struct rewrite_choice choice_of(uint32_t id, uint32_t wants, struct points points)
 {
-	return (struct rewrite_choice){id, wants & WANT_ENTRY, wants & WANT_EXIT, wants & WANT_CALLS,
-	                               wants & WANT_CAPTURES};
+	return (struct rewrite_choice){
+		id, wants & WANT_ENTRY, wants & WANT_EXIT, wants & WANT_CALLS, wants & WANT_CAPTURES, points};
 }
 
 /* The oldest first, so that a trap which asks too much of a method takes it from no other. */
 static void admit(struct trap *trap, void *data)
 {
 	struct transformation *work = data;
-	uint32_t own = sites_wanted_by(&work->description, trap);
+	uint32_t own = service_is(trap->call.service, SERVICE_LINES) ? 0 : sites_wanted_by(&work->description, trap);
 	uint32_t wants = work->description.wants | own;
 	const char *refusal = own ? transform_forbids(work->class.name) : NULL;
 
-	if (!refusal && wants != work->description.wants && !(refusal = rewrite_try(work->method, choice_of(0, wants))))
+	if (!refusal && wants != work->description.wants &&
+	    !(refusal = rewrite_try(work->method, choice_of(0, wants, work->points))))
 		work->description.wants = wants;
 	if (refusal)
 		refuse(work, trap, &work->description, refusal);
 	work->description.is_refused = work->description.is_refused || refusal;
+}
+
+/* A breakpoint elsewhere in the class only would have liked to step here. */
+static void refuse_lines(struct trap *trap, void *data)
+{
+	struct transformation *work = data;
+	int64_t line = call_argument(&trap->call, 1).number;
+
+	if (sites_wanted_by(&work->description, trap) &&
+	    (!line || (points_have_line(&work->description.points, line) && !points_have_line(&work->points, line))))
+		refuse(work, trap, &work->description, work->reason);
+}
+
+/* Lines come last, since they can make do with less. */
+static void admit_lines(struct transformation *work)
+{
+	struct probe_site *site = &work->description;
+	uint32_t wants = sites_wanted_now(site) & (WANT_LINES | WANT_STEPS);
+	const char *forbidden = transform_forbids(work->class.name);
+
+	if (!wants)
+		return;
+	work->points = site->points;
+	work->reason = forbidden ? forbidden : rewrite_try(work->method, choice_of(0, site->wants, work->points));
+	if (work->reason) {
+		site->is_thinned = true;
+		work->points = lines_thin_out(site, &work->arena);
+		if (forbidden || rewrite_try(work->method, choice_of(0, site->wants, work->points)))
+			work->points.count = 0;
+		traps_each(LINES_EVENT, refuse_lines, work);
+	}
+	site->wants |= work->points.count ? wants : 0;
+	site->is_refused = site->is_refused || !work->points.count;
 }
 
 static void refuse_method(struct trap *trap, void *data)
@@ -133,7 +170,13 @@ static bool choose(void *data, const struct rewrite_method *method, struct rewri
 
 	work->method = method;
 	work->description = sites_describe(&work->class, method->name, method->descriptor, &work->arena);
+	work->points = (struct points){0};
+	if (work->wants_lines)
+		work->description.points = points_find(method);
 	traps_each(NULL, admit, work);
+	if (work->wants_lines)
+		admit_lines(work);
+	work->description.points = work->points.count ? work->points : (struct points){0};
 	/* One that wants nothing only notes the refusal. */
 	struct probe_site *site =
 		work->description.wants || work->description.is_refused ? sites_intern(&work->description) : NULL;
@@ -144,7 +187,7 @@ static bool choose(void *data, const struct rewrite_method *method, struct rewri
 	if (!site && work->description.wants)
 		traps_each(NULL, refuse_method, work);
 	if (site)
-		*choice = choice_of(site->id, site->wants);
+		*choice = choice_of(site->id, site->wants, work->points);
 	return site && site->wants;
 }
 
@@ -179,6 +222,18 @@ static void report_match(struct trap *trap, void *data)
 		trap_report_match(trap);
 }
 
+static void note_lines(struct trap *trap, void *data)
+{
+	struct transformation *work = data;
+	struct hooked *hooked = trap->hooked;
+
+	if (!hooked || !sites_cover_class(&work->class, &trap->call))
+		return;
+	work->wants_lines = true;
+	if (work->is_loading && trap->is_unmatched)
+		probes_explain_later(hooked);
+}
+
 /* `out` stays empty unless it gets a probe. */
 static void probe(JNIEnv *jni, struct transformation *work, jobject loader, struct cursor bytes, struct buffer *out)
 {
@@ -187,6 +242,7 @@ static void probe(JNIEnv *jni, struct transformation *work, jobject loader, stru
 	work->had_probes = !work->is_loading && sites_unplace(&work->class, FATE_REMOVED);
 	if (!sites_want_class(&work->class))
 		return;
+	traps_each(LINES_EVENT, note_lines, work);
 	work->reason = rewrite_class(bytes.at, bytes.left, &rewriter, out);
 	if (work->reason || (out->length && (work->reason = hook_judge_loader(jni, loader)))) {
 		buffer_free(out);

@@ -1,7 +1,9 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "jvmlm/probes/transform.h"
 #include "jvmlm/probes/versions.h"
+#include "jvmlm/rewrite/method.h"
 #include "jvmlm/vm/digest.h"
 #include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
@@ -128,6 +130,50 @@ static struct value list_lines(jmethodID method, struct arena *arena)
 	return lines;
 }
 
+static void add_call(struct invocation *invocation, const struct constants *pool, uint32_t callee, struct value line,
+                     struct value *calls)
+{
+	struct arena *arena = &invocation->answer->arena;
+	const char *class_name = constants_class_name(pool, constants_link(pool, callee, 0));
+	const char *name = constants_member_name(pool, callee);
+	struct value call = value_record(NULL, 0);
+
+	if (!class_name || !name || strcmp(class_name, HOOK_CLASS) == 0)
+		return;
+	class_name = classes_java_name(arena, class_name);
+	value_add_field(arena, &call, "line", line);
+	value_add_field(arena, &call, "class", value_string_repaired(arena, class_name, strlen(class_name)));
+	value_add_field(arena, &call, "method", value_string_repaired(arena, name, strlen(name)));
+	value_append(arena, calls, call);
+}
+
+/* GetConstantPool crashes JDK 8 on a hidden class. */
+static struct value list_calls(struct invocation *invocation, const struct subject *method)
+{
+	struct arena scratch = ARENA(LIMIT_CLASS_BYTES);
+	struct constants pool = {&scratch};
+	struct value calls = VALUE_OF_NULL;
+	unsigned char *bytes = NULL;
+	jint length = 0;
+
+	if (!transform_excuses(method->class_name, 0) &&
+	    !(*vm.jvmti)->GetBytecodes(vm.jvmti, method->method, &length, &bytes) &&
+	    digest_read_pool(method->ref, &pool))
+		calls = value_list(NULL, 0);
+	for (struct cursor code = {bytes, calls.type ? (size_t)length : 0}; code.left;) {
+		uint32_t offset = (uint32_t)((size_t)length - code.left);
+		uint32_t constant = instruction_constant(instruction_take(&code, offset));
+		uint32_t tag = constants_tag(&pool, constant);
+
+		if (tag == TAG_METHOD || tag == TAG_INTERFACE_METHOD)
+			add_call(invocation, &pool, constant, frames_line(&invocation->frames, method->method, offset),
+			         &calls);
+	}
+	vm_free(bytes);
+	arena_free(&scratch);
+	return calls;
+}
+
 enum status method_get_info(struct invocation *invocation, const struct subject *method)
 {
 	struct answer *answer = invocation->answer;
@@ -147,6 +193,8 @@ enum status method_get_info(struct invocation *invocation, const struct subject 
 	if ((*invocation->jvmti)->GetMethodModifiers(invocation->jvmti, method->method, &access) == JVMTI_ERROR_NONE)
 		add_modifiers(answer, access);
 	answer_set(answer, "lines", list_lines(method->method, &answer->arena));
+	if (answer_wants(answer, "calls"))
+		answer_set(answer, "calls", list_calls(invocation, method));
 	if (own.text && call_wants_group(invocation->call, GROUP_EXTRA)) {
 		const char *excuse = transform_excuses(method->class_name, access);
 

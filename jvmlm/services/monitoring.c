@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "jvmlm/debug/option.h"
 #include "jvmlm/java/java.h"
 #include "jvmlm/java/jcmd.h"
 #include "jvmlm/vm/thread.h"
@@ -142,6 +143,7 @@ enum status jvm_get_capabilities(struct invocation *invocation, const struct sub
 	write_capability(invocation, "attach_listener", jcmd_has_listener(),
 	                 "it is disabled, or no jcmd command has started it yet");
 	write_capability(invocation, "java_calls", java_is_safe(invocation->jni, JAVA_OTHER, &reason), reason.text);
+	write_capability(invocation, "debug", option_require("it", &reason), reason.text);
 	write_jvmti_capabilities(invocation);
 	write_extensions(invocation);
 	return STATUS_OK;

@@ -1,5 +1,4 @@
 /* Objects and static fields, read with no call into the application. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "jvmlm/heap/objects.h"
@@ -75,86 +74,38 @@ void class_get_instances(struct invocation *invocation, const struct subject *cl
 	vm_free(found.items);
 }
 
-/* A Java value, with the first letter of its descriptor. */
-struct typed {
-	char type;
-	jvalue value;
-};
-
-static bool is_reference(struct typed typed)
-{
-	return typed.type == 'L' || typed.type == '[';
-}
-
 static void write_static(struct invocation *invocation, const struct subject *class, const char *name,
-                         struct typed typed)
+                         const struct trail *trail)
 {
-	struct snapshot snapshot = invocation_snapshot(invocation);
-	struct answer *answer = invocation->answer;
-
-	answer_text(answer, "name", name);
-	answer_set(answer, "value", snapshot_take(&snapshot, typed.type, typed.value));
-	if (is_reference(typed) && typed.value.l)
-		answer_token(answer, "reference", objects_token(invocation->jni, invocation->jvm, typed.value.l));
-	answer_row(answer, class->token);
+	answer_text(invocation->answer, "name", name);
+	invocation_set_value(invocation, trail);
+	answer_row(invocation->answer, class->token);
 }
 
-static enum status take_step(struct invocation *invocation, struct typed *at, const char *before, const char *step)
+static struct trail start_at(JNIEnv *jni, const struct field *field)
 {
-	JNIEnv *jni = invocation->jni;
-	jobject object = is_reference(*at) ? at->value.l : NULL;
-	char *end;
-
-	if (!object)
-		return invocation_fail(invocation, STATUS_FAILED, "%.200s is %s, so the path ends there", before,
-		                       is_reference(*at) ? "null" : "no object");
-	const char *class_name = classes_name_of_object(jni, object, &invocation->arena);
-
-	if (*class_name == '[') {
-		long index = strtol(step, &end, 10);
-		jsize length = (*jni)->GetArrayLength(jni, object);
-
-		if (end == step || *end || index < 0 || index >= length)
-			return invocation_fail(invocation, STATUS_FAILED,
-			                       "%.200s is an array of %d; give an index below that", before, length);
-		*at = (struct typed){class_name[1], field_read_element(jni, object, (jsize)index, class_name[1])};
-		return STATUS_OK;
-	}
-	struct field_list fields = fields_of(jni, (*jni)->GetObjectClass(jni, object), &invocation->arena);
-	const struct field *field = fields_find(&fields, step);
-
-	if (!field)
-		return invocation_fail(
-			invocation, STATUS_FAILED,
-			"%.200s is a %.200s, which has no field %.200s; leave that step out to see its fields", before,
-			class_name, step);
-	*at = (struct typed){*field->type, field_read(jni, object, field)};
-	return STATUS_OK;
+	return (struct trail){field->name, field->type, field_read(jni, NULL, field)};
 }
 
 static enum status follow_path(struct invocation *invocation, const struct subject *class,
                                const struct field_list *fields, const char *path)
 {
+	struct snapshot snapshot = invocation_snapshot(invocation);
 	char *rest = arena_copy(&invocation->arena, path, strlen(path));
-	const char *step = rest ? strsep(&rest, ".") : "";
-	const struct field *field = fields_find(fields, step);
-	enum status status = STATUS_OK;
+	const char *first = rest ? strsep(&rest, ".") : "";
+	const struct field *field = fields_find(fields, first);
 
 	if (!field || !(field->access & ACCESS_STATIC))
 		return invocation_fail(invocation, STATUS_FAILED,
 		                       "the class has no static field %.200s; leave the path out to see them all",
-		                       step);
-	struct typed at = {*field->type, field_read(invocation->jni, NULL, field)};
+		                       first);
+	struct trail trail = start_at(invocation->jni, field);
 
-	while (status == STATUS_OK && rest) {
-		const char *before = step;
-
-		step = strsep(&rest, ".");
-		status = take_step(invocation, &at, before, step);
-	}
-	if (status == STATUS_OK)
-		write_static(invocation, class, path, at);
-	return status;
+	while (rest)
+		if (!trail_step(&snapshot, &trail, strsep(&rest, "."), &invocation->problem))
+			return STATUS_FAILED;
+	write_static(invocation, class, path, &trail);
+	return STATUS_OK;
 }
 
 enum status class_get_static(struct invocation *invocation, const struct subject *class)
@@ -169,10 +120,13 @@ enum status class_get_static(struct invocation *invocation, const struct subject
 
 	if (path.type == VALUE_STRING)
 		return follow_path(invocation, class, &fields, path.text);
-	for (const struct field *field = fields.items; field && field < fields.items + fields.count; field++)
-		if (field->class == class->ref && (field->access & ACCESS_STATIC))
-			write_static(invocation, class, field->name,
-			             (struct typed){*field->type, field_read(invocation->jni, NULL, field)});
+	for (const struct field *field = fields.items; field && field < fields.items + fields.count; field++) {
+		if (field->class != class->ref || !(field->access & ACCESS_STATIC))
+			continue;
+		struct trail trail = start_at(invocation->jni, field);
+
+		write_static(invocation, class, field->name, &trail);
+	}
 	return STATUS_OK;
 }
 

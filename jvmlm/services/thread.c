@@ -1,8 +1,12 @@
+#include <string.h>
 #include <unistd.h>
 
+#include "jvmlm/debug/option.h"
+#include "jvmlm/debug/steps.h"
 #include "jvmlm/java/beans.h"
 #include "jvmlm/java/java.h"
 #include "jvmlm/java/virtual.h"
+#include "jvmlm/rewrite/rewrite.h"
 #include "jvmlm/vm/holds.h"
 #include "jvmlm/vm/layout.h"
 #include "jvmlm/vm/system_call.h"
@@ -158,6 +162,22 @@ static struct value placed_monitors(const struct bean_thread *bean, jint depth, 
 	return monitors;
 }
 
+static struct value list_steppable(const jvmtiFrameInfo *frames, jint count, struct arena *arena)
+{
+	struct value list = value_list(NULL, 0);
+
+	for (jint i = 0; i < count; i++) {
+		unsigned char *code = NULL;
+		jint length = 0;
+
+		if (!(*vm.jvmti)->GetBytecodes(vm.jvmti, frames[i].method, &length, &code) &&
+		    rewrite_is_steppable(code, (size_t)length))
+			value_append(arena, &list, value_int(i));
+		vm_free(code);
+	}
+	return list;
+}
+
 void thread_get_backtrace(struct invocation *invocation, const struct subject *threads, size_t count)
 {
 	struct bean_batch batch = {ARENA(LIMIT_AGENT_CALL_MEMORY)};
@@ -195,6 +215,10 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 		answer_set(answer, "frames",
 		           frames_describe(&invocation->frames, stacks[i].frame_buffer + hidden,
 		                           (size_t)(truncated ? depth : shown), &answer->arena));
+		if (call_argument(invocation->call, 3).number)
+			answer_set(answer, "steppable",
+			           list_steppable(stacks[i].frame_buffer + hidden, truncated ? depth : shown,
+			                          &answer->arena));
 		if (bean)
 			answer_set(answer, "locks", placed_monitors(bean, shown, truncated, &answer->arena));
 		answer_row(answer, threads[i].token);
@@ -229,9 +253,41 @@ enum status thread_resume(struct invocation *invocation, const struct subject *t
 {
 	int64_t id = (int64_t)thread->token.number;
 
+	if (steps_cancel(invocation->call->tool, id))
+		steps_tidy(invocation->jni);
 	holds_release(invocation->call->tool, id);
 	holds_apply_to(invocation->jni, id);
 	answer_set(invocation->answer, "suspended", value_bool(holds_include(id)));
+	return STATUS_OK;
+}
+
+enum status thread_step(struct invocation *invocation, const struct subject *thread)
+{
+	const char *how = call_argument(invocation->call, 1).text;
+	jint frame = (jint)call_argument(invocation->call, 2).number;
+	struct step_order order = {(int64_t)thread->token.number, invocation->call->tool,
+	                           strcmp(how, "into") == 0   ? STEP_INTO
+	                           : strcmp(how, "over") == 0 ? STEP_OVER
+	                                                      : STEP_OUT,
+	                           frame + frames_of_hook_in(&invocation->frames, thread->ref), invocation->cancelled};
+
+	if (!option_require("thread_step", &invocation->problem))
+		return STATUS_UNSUPPORTED;
+	if (!holds_by(order.id, order.tool))
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "this tool does not hold the thread; suspend it first");
+	jvmtiError error = steps_begin(invocation->jni, thread->ref, &order);
+
+	if (error == JVMTI_ERROR_NO_MORE_FRAMES)
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "the stack has no frame %d; thread_get_backtrace lists them", frame);
+	if (error == JVMTI_ERROR_DUPLICATE)
+		return invocation_fail(invocation, STATUS_FAILED,
+		                       "another tool is stepping the thread; wait for that to end");
+	if (error)
+		return invocation_fail_jvmti(invocation, error, "cannot step the thread");
+	holds_release(order.tool, order.id);
+	holds_apply_to(invocation->jni, order.id);
 	return STATUS_OK;
 }
 

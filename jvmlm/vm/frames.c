@@ -83,6 +83,16 @@ jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jin
 	return hidden;
 }
 
+jint frames_of_hook_in(struct frame_cache *cache, jthread thread)
+{
+	jvmtiFrameInfo frames[FRAMES_OF_HOOK_MOST];
+	jint count = 0;
+
+	return (*vm.jvmti)->GetStackTrace(vm.jvmti, thread, 0, FRAMES_OF_HOOK_MOST, frames, &count)
+	               ? 0
+	               : frames_of_hook(cache, frames, count);
+}
+
 struct value frames_line(struct frame_cache *cache, jmethodID method, jlocation location)
 {
 	const struct known_method *known = find_method(cache, method);

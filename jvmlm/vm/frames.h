@@ -25,6 +25,7 @@ struct value frames_line(struct frame_cache *cache, jmethodID method, jlocation 
 bool frames_are_loading(jthread thread);
 /* How many frames at the top are a probe's, which are not shown. */
 jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count);
+jint frames_of_hook_in(struct frame_cache *cache, jthread thread);
 /* One thread's stack, to STACK_DEPTH_DEFAULT. Null if it cannot be had. */
 struct value frames_of_thread(struct frame_cache *cache, jthread thread, struct arena *arena);
 void frames_forget(struct frame_cache *cache);

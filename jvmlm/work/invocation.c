@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "jvmlm/heap/objects.h"
 #include "protocol/base/text.h"
 #include "protocol/data/secret.h"
 
@@ -87,5 +88,16 @@ struct value invocation_mask(struct invocation *invocation, const char *name, st
 
 struct snapshot invocation_snapshot(struct invocation *invocation)
 {
-	return (struct snapshot){invocation->jni, invocation->jvm, &invocation->answer->arena};
+	return (struct snapshot){invocation->jni, invocation->jvm, &invocation->answer->arena,
+	                         .in_event = invocation->in_event};
+}
+
+void invocation_set_value(struct invocation *invocation, const struct trail *trail)
+{
+	struct snapshot snapshot = invocation_snapshot(invocation);
+
+	answer_set(invocation->answer, "value", trail_value(&snapshot, trail));
+	if (trail_object(trail) && !invocation->in_event)
+		answer_token(invocation->answer, "reference",
+		             objects_token(invocation->jni, invocation->jvm, trail_object(trail)));
 }

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "jvmlm/heap/snapshot.h"
+#include "jvmlm/heap/trail.h"
 #include "jvmlm/vm/classes.h"
 #include "jvmlm/vm/frames.h"
 #include "lang/call/answer.h"
@@ -55,5 +55,7 @@ bool invocation_matches(const struct invocation *invocation, size_t argument, co
 /* The value with its secrets masked, below the modify role. It is in the answer's arena. */
 struct value invocation_mask(struct invocation *invocation, const char *name, struct value value);
 struct snapshot invocation_snapshot(struct invocation *invocation);
+/* Sets the columns `value` and `reference`. */
+void invocation_set_value(struct invocation *invocation, const struct trail *trail);
 
 #endif

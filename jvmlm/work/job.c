@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "jvmlm/debug/option.h"
+#include "jvmlm/debug/watches.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/java/virtual.h"
@@ -87,20 +89,24 @@ static void send_rows(void *data, Wire__Rows *batch)
 /* The trap is set already. This turns its event on, and says whether it has anything to watch here. */
 static bool activate(struct invocation *invocation)
 {
+	const struct service *event = invocation->call->service;
 	struct thread_list ignored;
 
 	/* Its actions may suspend a virtual thread, and then the code that lists those could not be loaded. */
-	if (service_is(invocation->call->service, SERVICE_IN_THREAD))
+	if (service_is(event, SERVICE_IN_THREAD))
 		virtual_list(invocation->jni, &invocation->arena, &ignored, &invocation->problem);
-	enum status status = sources_apply(invocation->jni, invocation->call->service, &invocation->problem)
-	                             ? STATUS_OK
-	                             : STATUS_UNSUPPORTED;
+	enum status status =
+		(!service_is(event, SERVICE_DEBUGS) || option_require(event->name, &invocation->problem)) &&
+				sources_apply(invocation->jni, event, &invocation->problem)
+			? STATUS_OK
+			: STATUS_UNSUPPORTED;
 
-	if (status == STATUS_OK && service_is(invocation->call->service, SERVICE_RECORDS))
+	if (status == STATUS_OK && service_is(event, SERVICE_DEBUGS) && event->object == KIND_CLASS)
+		return watches_place(invocation);
+	if (status == STATUS_OK && service_is(event, SERVICE_RECORDS))
 		status = jfr_stream_subscribe(invocation);
 	if (status == STATUS_OK)
-		return service_is(invocation->call->service, SERVICE_PROBES) ? probes_place(invocation)
-		                                                             : resolve_any_exists(invocation);
+		return service_is(event, SERVICE_PROBES) ? probes_place(invocation) : resolve_any_exists(invocation);
 	traps_remove(invocation->call->request);
 	invocation_end_row(invocation, &(struct subject){token_of_jvm(invocation->jvm)}, status);
 	return false;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "jvmlm/debug/steps.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/vm/holds.h"
@@ -120,6 +121,7 @@ static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
 	pthread_mutex_unlock(&lock);
 	if (!job) {
 		holds_apply(jni);
+		steps_tidy(jni);
 		sources_apply(jni, NULL, NULL);
 	} else if (job->pace == PACE_ERRAND) {
 		errands_take(job, jni);

@@ -15,6 +15,7 @@ const struct catalogue_section catalogue_sections[] = {
 	{"Locks", catalogue_locks},
 	{"Classes and methods", catalogue_classes},
 	{"Probes and class exchange", catalogue_probes},
+	{"Debugging", catalogue_debugging},
 	{"RMI", catalogue_rmi},
 	{"Profiles and Flight Recorder", catalogue_profiles},
 	{"Objects", catalogue_objects},

@@ -242,7 +242,7 @@ const struct service catalogue_rmi[] = {
 	},
 	{
 		RMI_EVENT("rmi_call_has_arrived"),
-		.columns = COLUMNS(RMI_FIELDS),
+		.columns = COLUMNS(RMI_FIELDS, {"target", VALUE_STRING, "the class of the remote object"}),
 		.summary = "A thread is about to serve an RMI call.",
 		.example = "rmi_call_has_arrived([]): print([$call, $method, $callee])",
 	},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 
 const char *typename_for_people(struct arena *arena, const char *name)
 {
@@ -18,4 +19,27 @@ const char *typename_for_people(struct arena *arena, const char *name)
 	while (depth--)
 		element = arena_printf(arena, "%s[]", element);
 	return element;
+}
+
+const char *typename_of_descriptor(struct arena *arena, const char *descriptor)
+{
+	const char *array = typename_for_people(arena, arena_printf(arena, "[%s", descriptor));
+	char *name = strlen(array) > 2 ? arena_copy(arena, array, strlen(array) - 2) : NULL;
+
+	for (char *slash = name; slash && (slash = strchr(slash, '/'));)
+		*slash = '.';
+	return name ? name : "";
+}
+
+bool typename_is_of_jdk(const char *name)
+{
+	static const char *const roots[] = {"java", "jdk", "sun", "com.sun", "com/sun"};
+
+	for (size_t i = 0; i < COUNT_OF(roots); i++) {
+		const char *rest = text_after(name, roots[i]);
+
+		if (rest && (*rest == '.' || *rest == '/'))
+			return true;
+	}
+	return false;
 }

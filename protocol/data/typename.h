@@ -6,5 +6,9 @@
 
 /* "byte[]" for "[B". Any other name stays as it is. */
 const char *typename_for_people(struct arena *arena, const char *name);
+/* "int" for "I", and "java.lang.String" for "Ljava/lang/String;". */
+const char *typename_of_descriptor(struct arena *arena, const char *descriptor);
+/* Whether a class, named with dots or with slashes, is in one of the JDK's packages. */
+bool typename_is_of_jdk(const char *name);
 
 #endif

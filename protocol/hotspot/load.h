@@ -7,6 +7,7 @@
 #define LOAD_LIBRARY_NAME "libjvmlm.so"
 #define LOAD_OPTION_HOME "home="
 #define LOAD_OPTION_HOLD "hold"
+#define LOAD_OPTION_DEBUG "debug"
 #define LOAD_OPTION_AWAIT "await" /* hold only until the NLM has welcomed it */
 
 /* The agent loads on glibc 2.THIS and later. `make lint` checks its symbols against it. */

@@ -237,7 +237,7 @@ public final class Trouble {
     }
 
     /** By reflection, since this is Java 8. */
-    private static Thread startVirtual(Runnable body) {
+    static Thread startVirtual(Runnable body) {
         try {
             return (Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, body);
         } catch (ReflectiveOperationException e) {

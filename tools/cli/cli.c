@@ -76,6 +76,7 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_SET, "set", required_argument),
 	LONG_FLAG(FLAG_MAX_AGE, "max-age", required_argument),
 	LONG_FLAG(FLAG_MAX_SIZE, "max-size", required_argument),
+	LONG_FLAG(FLAG_SOURCE, "source", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -199,7 +200,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 			                 : argv[optind - 1]);
 		if (flag == FLAG_FILE && cli->flags[flag])
 			cli_exit(EXIT_USAGE, "-f may be given once; join the scripts, and pipe them to `omis -f -`");
-		if ((flag == FLAG_SET || flag == FLAG_AGAINST) && cli->flags[flag])
+		if ((flag == FLAG_SET || flag == FLAG_AGAINST || flag == FLAG_SOURCE) && cli->flags[flag])
 			optarg = (char *)arena_printf(&cli->arena, "%s\n%s", cli->flags[flag], optarg);
 		cli->flags[flag] = optarg ? optarg : "";
 		if (flag == FLAG_BIND)

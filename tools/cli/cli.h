@@ -71,6 +71,7 @@ enum flag {
 	FLAG_SET,
 	FLAG_MAX_AGE,
 	FLAG_MAX_SIZE,
+	FLAG_SOURCE,
 	FLAG_HELP,
 	FLAG_VERSION,
 	FLAG_END,
@@ -78,7 +79,7 @@ enum flag {
 
 #define FLAG_BIT(flag) (UINT64_C(1) << (flag))
 
-/* The values of a repeated --set or --against are joined by line breaks. */
+/* The values of a repeated --set, --against or --source are joined by line breaks. */
 struct cli {
 	struct omis *omis;
 	struct arena arena;          /* lasts for the run */

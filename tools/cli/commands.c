@@ -78,6 +78,15 @@ const struct command commands[] = {
                  FLAG_BIT(FLAG_RMI) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_BRIEF) | FLAG_BIT(FLAG_FOR) |
                  FLAG_BIT(FLAG_COUNT),
          job_trace},
+	{"debug", "[JVM]...", "stop at a line in whichever JVM gets there, look around, and step",
+         "  omis debug 'cart*' --source ~/shop\n"
+         "  (debug) break Cart.java:42 if order.id == 4711\n\n"
+         "Its commands are much as gdb's; type help there. All that it holds runs again when it ends.\n\n"
+         "  --source DIR       where the sources are (.); may be repeated, or list several with colons\n"
+         "  -f, --file SCRIPT  take the commands from a file, as it does from a pipe\n"
+         "  --budget DURATION  of each second, the time that a condition may take of a JVM (300ms)\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES) | FLAG_BIT(FLAG_SOURCE) | FLAG_BIT(FLAG_FILE) |
+                 FLAG_BIT(FLAG_BUDGET)},
 	{"profile", "[JVM]...", "show where JVMs spend their time, as one table or one flame graph",
          "  omis profile 'cart*' --for 30s -o cart.html\n"
          "  omis profile cart-canary --against 'cart*'\n\n"

@@ -41,7 +41,7 @@ LANG_ARCHIVE := $(BUILD)/obj/lang.a
 CLI := $(BUILD)/obj/cli.a
 LIBOMIS_OBJECTS := $(call objects_in,tools/libomis)
 
-PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-top omis-cert omis-ndu omis-nlm omis-example-heap \
+PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-debug omis-top omis-cert omis-ndu omis-nlm omis-example-heap \
 	omis-example-pauses)
 LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc)
 
@@ -94,6 +94,9 @@ $(BUILD)/bin/omis: $(BUILD)/obj/tools/cli/main.o $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -ljansson)
 
 $(BUILD)/bin/omis-shell: $(call objects_in,tools/shell) $(CLI) $(PROTOCOL)
+	$(call link,$(PROTOBUF) -ljansson -ledit)
+
+$(BUILD)/bin/omis-debug: $(call objects_in,tools/debug) $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -ljansson -ledit)
 
 $(BUILD)/bin/omis-top: $(call objects_in,tools/top) $(CLI) $(PROTOCOL)

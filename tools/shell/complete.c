@@ -76,8 +76,9 @@ static void offer_services(struct omis *omis, const char *line, struct completio
 	omis_reply_free(reply);
 }
 
-void complete(struct omis *omis, const char *line, struct completions *found)
+void complete(struct cli *cli, const char *line, struct completions *found)
 {
+	struct omis *omis = cli->omis;
 	const char *word = line + strlen(line);
 
 	while (word > line && (isalnum((unsigned char)word[-1]) || strchr("_$/", word[-1])))

@@ -2,17 +2,8 @@
 #ifndef TOOLS_SHELL_COMPLETE_H
 #define TOOLS_SHELL_COMPLETE_H
 
-#include "tools/cli/cli.h"
+#include "tools/cli/editor.h"
 
-struct completions {
-	struct arena arena; /* the caller frees it */
-	const char *word;   /* what has been typed of it */
-	const char **items;
-	const char **notes; /* what each stands for, or "" */
-	size_t count;
-};
-
-/* `line` is the input up to the cursor. */
-void complete(struct omis *omis, const char *line, struct completions *found);
+void complete(struct cli *cli, const char *line, struct completions *found);
 
 #endif

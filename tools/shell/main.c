@@ -8,7 +8,7 @@
 #include "tools/cli/output/rows.h"
 #include "tools/cli/wait.h"
 #include "tools/shell/command.h"
-#include "tools/shell/editor.h"
+#include "tools/shell/complete.h"
 
 static const char overview[] =
 	"Type a request, such as :jvm_get_info([], 1) or thread_has_started([]): print([$jvm, $name])\n\n"
@@ -174,7 +174,7 @@ int main(int argc, char **argv)
 
 	cli_open(&shell.cli, argc, argv);
 	cli_connect(&shell.cli);
-	editor_open(&shell.editor, &shell.cli);
+	editor_open(&shell.editor, &shell.cli, (struct editor_use){"history", complete});
 	wait_catch_signals();
 	printf("omis %s. Type help, or a request such as :jvm_get_info([], 1)\n", omis_version());
 	while (!shell.leaving) {

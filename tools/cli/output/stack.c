@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "protocol/base/text.h"
+#include "protocol/data/typename.h"
 
 #define LAMBDA "$$Lambda"
 
@@ -76,13 +77,9 @@ const char *stack_place(struct arena *arena, const struct omis_row *row)
 	const struct omis_value *chosen = omis_value_item(frames, 0);
 	struct buffer text = {0};
 
-	for (size_t i = omis_value_length(frames); i--;) {
-		const char *class = field(omis_value_item(frames, i), "class", "java.");
-
-		if (!text_starts_with(class, "java.") && !text_starts_with(class, "jdk.") &&
-		    !text_starts_with(class, "sun.") && !text_starts_with(class, "com.sun."))
+	for (size_t i = omis_value_length(frames); i--;)
+		if (!typename_is_of_jdk(field(omis_value_item(frames, i), "class", "java.")))
 			chosen = omis_value_item(frames, i);
-	}
 	if (chosen)
 		stack_add_frame(&text, chosen, false);
 	const char *place = chosen ? arena_string(arena, buffer_string(&text)) : "no Java frame";

@@ -1,4 +1,4 @@
-#include "tools/shell/editor.h"
+#include "tools/cli/editor.h"
 
 #include <locale.h>
 #include <poll.h>
@@ -11,7 +11,6 @@
 #include "protocol/base/file.h"
 #include "protocol/net/home.h"
 #include "tools/cli/wait.h"
-#include "tools/shell/complete.h"
 
 enum {
 	HISTORY_ENTRIES = 1000,
@@ -74,6 +73,8 @@ static int read_character(EditLine *line, wchar_t *character)
 		editor->covered = false;
 		bool readable = wait_once(editor->cli, STDIN_FILENO, 0);
 
+		if (editor->use.after_wait)
+			editor->use.after_wait(editor->cli);
 		editor->was_empty = el_wline(line)->lastchar == el_wline(line)->buffer;
 		if ((editor->signal = wait_take_signal()) || (readable && read(STDIN_FILENO, &byte, 1) != 1))
 			return 0;
@@ -110,7 +111,7 @@ static unsigned char on_tab(EditLine *line, int key)
 	(void)key;
 	buffer_add_string(&typed, editor->earlier);
 	buffer_add(&typed, info->buffer, (size_t)(info->cursor - info->buffer));
-	complete(editor->cli->omis, buffer_string(&typed), &found);
+	editor->use.complete(editor->cli, buffer_string(&typed), &found);
 	size_t have = strlen(found.word);
 	size_t common = found.count ? common_length(&found) : 0;
 
@@ -132,7 +133,7 @@ static unsigned char on_tab(EditLine *line, int key)
 	return result;
 }
 
-void editor_open(struct editor *editor, struct cli *cli)
+void editor_open(struct editor *editor, struct cli *cli, struct editor_use use)
 {
 	char sockets[PATH_MAX];
 	char state[PATH_MAX];
@@ -141,14 +142,14 @@ void editor_open(struct editor *editor, struct cli *cli)
 	/* In the C locale libedit would drop every character that is not ASCII. */
 	if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
 		setlocale(LC_CTYPE, "C.UTF-8");
-	*editor =
-		(struct editor){.cli = cli, .line = el_init("omis", stdin, stdout, stderr), .history = history_init()};
+	*editor = (struct editor){
+		.cli = cli, .use = use, .line = el_init("omis", stdin, stdout, stderr), .history = history_init()};
 	if (!editor->line || !editor->history)
 		cli_exit(EXIT_SOME_FAILED, "cannot set up the line editor; pass requests as arguments, or with -f");
 	history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
 	history(editor->history, &event, H_SETUNIQUE, 1);
 	if (home_of_user(sockets, state) && file_make_directory(state)) {
-		editor->history_file = arena_printf(&cli->arena, "%s/history", state);
+		editor->history_file = arena_printf(&cli->arena, "%s/%s", state, use.history_name);
 		history(editor->history, &event, H_LOAD, editor->history_file);
 	}
 	el_set(editor->line, EL_CLIENTDATA, editor);
@@ -157,7 +158,7 @@ void editor_open(struct editor *editor, struct cli *cli)
 	el_set(editor->line, EL_HIST, history, editor->history);
 	el_set(editor->line, EL_GETCFN, read_character);
 	/* The narrow form leaks its copies of these strings. */
-	el_wset(editor->line, EL_ADDFN, L"omis-complete", L"Complete a service, field or token", on_tab);
+	el_wset(editor->line, EL_ADDFN, L"omis-complete", L"Complete a word", on_tab);
 	el_set(editor->line, EL_BIND, "^I", "omis-complete", NULL);
 	el_set(editor->line, EL_BIND, "^R", "em-inc-search-prev", NULL);
 	el_set(editor->line, EL_BIND, "^W", "ed-delete-prev-word", NULL);

@@ -1,13 +1,31 @@
 /* The line editor. While it waits for a key, the connection is served, and events print above the line. */
-#ifndef TOOLS_SHELL_EDITOR_H
-#define TOOLS_SHELL_EDITOR_H
+#ifndef TOOLS_CLI_EDITOR_H
+#define TOOLS_CLI_EDITOR_H
 
 #include <histedit.h>
 
 #include "tools/cli/cli.h"
 
+struct completions {
+	struct arena arena; /* the caller frees it */
+	const char *word;   /* what has been typed of it */
+	const char **items;
+	const char **notes; /* what each stands for, or "" */
+	size_t count;
+};
+
+/* What a program makes of the editor. */
+struct editor_use {
+	const char *history_name;
+	/* `line` is the input up to the cursor. */
+	void (*complete)(struct cli *cli, const char *line, struct completions *found);
+	/* Optional: after the connection's callbacks have run. Unlike those, it may wait for answers. */
+	void (*after_wait)(struct cli *cli);
+};
+
 struct editor {
 	struct cli *cli;
+	struct editor_use use;
 	EditLine *line;
 	History *history;
 	const char *history_file;
@@ -20,7 +38,7 @@ struct editor {
 	int signal;     /* what ended the last read */
 };
 
-void editor_open(struct editor *editor, struct cli *cli);
+void editor_open(struct editor *editor, struct cli *cli, struct editor_use use);
 void editor_close(struct editor *editor);
 
 /* NULL at the end of the input, or at a signal. */

@@ -1,0 +1,22 @@
+/* Where a breakpoint goes: File.java:42, com.shop.Cart:42, 42, or Cart.total. */
+#ifndef TOOLS_DEBUG_PLACE_H
+#define TOOLS_DEBUG_PLACE_H
+
+#include "tools/debug/debugger.h"
+
+/* All is in the scratch. */
+struct place {
+	const char *name;
+	struct spot {
+		const char *classes; /* a list of selectors */
+		int64_t line;
+	} * spots; /* a method has one for each overload */
+	size_t count;
+};
+
+/* False after a complaint. */
+bool place_read(struct debugger *debugger, const char *text, struct place *place);
+/* The classes of this name, with or without their package, and with `has_inner` those inside them. */
+const char *place_classes(struct debugger *debugger, const char *name, bool has_inner);
+
+#endif
