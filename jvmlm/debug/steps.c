@@ -233,15 +233,25 @@ static bool note(int64_t id, const struct progress *progress, bool ends)
 	return is_same;
 }
 
-static bool is_at_probe(jmethodID method, jlocation location, int64_t line)
+enum insert {
+	INSERT_NONE,
+	INSERT_POINT,
+	INSERT_HANDLER,
+};
+
+/* What the rewriter has put here. The JVM may tell of a handler only from its second instruction on. */
+static enum insert find_insert(jmethodID method, jlocation location, int64_t line)
 {
 	unsigned char *code = NULL;
 	jint length = 0;
-	bool is_probe = !(*vm.jvmti)->GetBytecodes(vm.jvmti, method, &length, &code) && location < length &&
-	                rewrite_is_point(code + location, (size_t)(length - location), line);
+	enum insert insert = INSERT_NONE;
 
+	if (!(*vm.jvmti)->GetBytecodes(vm.jvmti, method, &length, &code) && location < length)
+		insert = location >= rewrite_find_handler(code, (size_t)length)                 ? INSERT_HANDLER
+		         : rewrite_is_point(code + location, (size_t)(length - location), line) ? INSERT_POINT
+		                                                                                : INSERT_NONE;
 	vm_free(code);
-	return is_probe;
+	return insert;
 }
 
 /* The callee runs with no event until it returns. */
@@ -295,9 +305,17 @@ static bool has_arrived(jvmtiEnv *jvmti, const struct instruction *at, struct pr
 	}
 	int64_t line = line_of(at->jni, at->method, at->location);
 
-	progress->is_due = depth != progress->depth || line != progress->line;
-	progress->is_in_probe = progress->is_due && is_at_probe(at->method, at->location, line);
-	return progress->is_due && !progress->is_in_probe;
+	if (depth == progress->depth && line == progress->line)
+		return false;
+	enum insert insert = find_insert(at->method, at->location, line);
+
+	if (insert == INSERT_HANDLER) {
+		progress->kind = STEP_OUT;
+		progress->depth = depth;
+		pass_over(jvmti, at->thread);
+	}
+	progress->is_due = progress->is_in_probe = insert == INSERT_POINT;
+	return insert == INSERT_NONE;
 }
 
 static void load(const struct happening *happening, const struct trap *trap, const struct reads *reads,

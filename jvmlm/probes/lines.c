@@ -5,6 +5,7 @@
 #include "jvmlm/debug/locals.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/probes/hook.h"
+#include "jvmlm/probes/transform.h"
 #include "protocol/base/text.h"
 
 static atomic_bool needs_thread;
@@ -120,7 +121,7 @@ struct points lines_thin_out(const struct probe_site *description, struct arena 
 }
 
 /* A line may be in several methods, of which a long one has only some of its points. */
-bool lines_are_in_place(const struct call *trap, const struct class_facts *class)
+bool lines_are_in_place(const struct call *trap, const struct class_facts *class, struct answer *answer)
 {
 	int64_t line = service_is(trap->service, SERVICE_LINES) ? call_argument(trap, 1).number : -1;
 	const struct probe_site *site;
@@ -133,6 +134,10 @@ bool lines_are_in_place(const struct call *trap, const struct class_facts *class
 			return false;
 		any |= site->is_placed && (site->wants & WANT_STEPS);
 	}
+	for (uint32_t id = 0; any && (site = sites_at(id)); id++)
+		if (site->is_thinned && (site->is_placed || site->is_refused) && sites_is_in(site, class))
+			transform_write_refusal(answer, class, site,
+			                        "it has no room for a probe at every line; name one line");
 	return any;
 }
 

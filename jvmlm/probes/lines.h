@@ -14,8 +14,9 @@ bool lines_take(const struct hooked *hooked, const struct points *points, const 
 bool lines_take_any(const struct hooked *hooked, const struct points *points);
 /* Only the points that the present traps name, for a method that has no room for all. */
 struct points lines_thin_out(const struct probe_site *description, struct arena *arena);
-/* Whether the class has probes at every line already, that serve the trap as they are. */
-bool lines_are_in_place(const struct call *trap, const struct class_facts *class);
+/* Whether the class has probes at every line already, that serve the trap as they are. If so, it writes a row for each
+ * method that had no room for them. */
+bool lines_are_in_place(const struct call *trap, const struct class_facts *class, struct answer *answer);
 
 /* Under retransform_lock. Has the hook pass on the lines that have a trap, and no others. */
 void lines_wake(JNIEnv *jni);

@@ -49,7 +49,7 @@ static void retransform(struct invocation *invocation, struct matches *matches)
 
 		if (refusal) {
 			transform_write_refusal(invocation->answer, &matches->facts[i], NULL, refusal);
-		} else if (!lines_are_in_place(invocation->call, &matches->facts[i])) {
+		} else if (!lines_are_in_place(invocation->call, &matches->facts[i], invocation->answer)) {
 			matches->classes[kept] = matches->classes[i];
 			matches->facts[kept++] = matches->facts[i];
 		}

@@ -65,7 +65,8 @@ static void describe(struct profile *profile, struct known_frame *frame)
 		strip_numbers(class, &scratch);
 		frame->number = stacks_frame(&profile->stacks, list.items);
 	} else if (class) {
-		frame->number = stacks_label(&profile->stacks, "unloaded");
+		/* A call that was running when its class was retransformed has no id. */
+		frame->number = stacks_label(&profile->stacks, frame->key.method ? "unloaded" : "replaced code");
 	}
 	arena_free(&scratch);
 }

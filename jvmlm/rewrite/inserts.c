@@ -154,6 +154,34 @@ bool rewrite_is_point(const uint8_t *code, size_t left, int64_t line)
 	       code[6] == OPCODE_SIPUSH && (code[7] << 8 | code[8]) == line % HOOK_AWAKE_BYTES;
 }
 
+/* No compiler begins a handler in any of its three ways. */
+static bool is_handler(const uint8_t *code, size_t left)
+{
+	struct cursor in = {code, left};
+	struct cursor first = instruction_take(&in, 0);
+	uint32_t slot;
+	bool is_ours = in.left && (instruction_store(first, &slot) ? rewrite_is_point(in.at, in.left, 0)
+	                           : *code == OPCODE_DUP           ? *in.at == OPCODE_LCONST_0
+	                                                           : *code == OPCODE_ACONST_NULL &&
+	                                                           (*in.at == OPCODE_LLOAD || *in.at == OPCODE_WIDE));
+
+	return is_ours && code[left - 1] == OPCODE_ATHROW;
+}
+
+int64_t rewrite_find_handler(const uint8_t *code, size_t length)
+{
+	struct cursor in = {code, length};
+	const uint8_t *last = NULL; /* the start of the last straight run */
+
+	while (in.left) {
+		bool leaves = instruction_leaves(*in.at);
+
+		instruction_take(&in, (uint32_t)(length - in.left));
+		last = leaves && in.left ? in.at : last;
+	}
+	return last && is_handler(last, (size_t)(code + length - last)) ? last - code : (int64_t)length;
+}
+
 /* Only such code has points at its ends, and no compiler pushes 0 with sipush. */
 bool rewrite_is_steppable(const uint8_t *code, size_t length)
 {

@@ -78,6 +78,12 @@ bool instruction_is_jump(uint32_t opcode)
 	return (opcode >= OPCODE_IFEQ && opcode <= OPCODE_JSR) || (opcode >= OPCODE_IFNULL && opcode <= OPCODE_JSR_W);
 }
 
+bool instruction_leaves(uint32_t opcode)
+{
+	return instruction_is_switch(opcode) || opcode == OPCODE_GOTO || opcode == OPCODE_GOTO_W ||
+	       opcode == OPCODE_ATHROW || (opcode >= OPCODE_IRETURN && opcode <= OPCODE_RETURN);
+}
+
 int64_t instruction_take_target(struct cursor *instruction, uint32_t offset, size_t size)
 {
 	uint32_t raw = cursor_number(instruction, size);

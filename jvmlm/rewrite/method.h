@@ -110,6 +110,8 @@ static inline bool method_is_reference(char type)
 struct cursor instruction_take(struct cursor *code, uint32_t offset);
 bool instruction_is_switch(uint32_t opcode);
 bool instruction_is_jump(uint32_t opcode);
+/* Whether the next instruction never follows it. */
+bool instruction_leaves(uint32_t opcode);
 int64_t instruction_take_target(struct cursor *instruction, uint32_t offset, size_t size);
 /* The index in the pool that it has, or 0. */
 uint32_t instruction_constant(struct cursor instruction);

@@ -92,6 +92,8 @@ unsigned rewrite_shape_for(unsigned count);
 const char *rewrite_line_descriptor(unsigned objects, unsigned numbers, struct arena *arena);
 /* Whether the probe of a point begins here, in rewritten code. The end of a method is line 0. */
 bool rewrite_is_point(const uint8_t *code, size_t left, int64_t line);
+/* The offset of the handler that has been added to a method, or its length if there is none. */
+int64_t rewrite_find_handler(const uint8_t *code, size_t length);
 /* Whether rewritten code has a probe at every line. */
 bool rewrite_is_steppable(const uint8_t *code, size_t length);
 

@@ -118,8 +118,7 @@ static bool run(struct flow *flow, uint32_t offset, struct cursor instruction)
 	if (offset + instruction.left == flow->initialised && flow->work->old_locals)
 		*flow->slots = 'L';
 	instruction_each_target(instruction, offset, merge, flow);
-	return !instruction_is_switch(opcode) && opcode != OPCODE_GOTO && opcode != OPCODE_GOTO_W &&
-	       opcode != OPCODE_ATHROW && (opcode < OPCODE_IRETURN || opcode > OPCODE_RETURN);
+	return !instruction_leaves(opcode);
 }
 
 static void sweep(struct flow *flow, slots_visitor *visit, void *data)

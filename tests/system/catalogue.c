@@ -81,6 +81,8 @@ static void stir(struct omis *tool, struct puppet *puppet)
 	puppet_tell(puppet, "Zoo total 3");
 	puppet_tell(puppet, "Zoo total 2000000000");
 	puppet_tell(puppet, "Peer relay 1");
+	puppet_tell(puppet, "Ledger post 5");
+	ask_ok(tool, ":thread_suspend(threads(\"worker-2\")); thread_step(threads(\"worker-2\"), \"into\")");
 	puppet_tell(puppet, "Probed allocate 4");
 	puppet_tell(puppet, "Zoo twin");
 	ask_ok(tool, ":class_get_static([c_Zoo_j_1], \"loose\")");
@@ -110,7 +112,8 @@ static struct puppet *start_subject(void)
 {
 	ndu_start(NULL);
 	nlm_start_for_children("a");
-	struct puppet *puppet = puppet_start("a", "cart", WORDS("-XX:+UseSerialGC"));
+	struct puppet *puppet =
+		puppet_start("a", "cart", WORDS("-XX:+UseSerialGC", format("%s,debug", agent_option("a"))));
 
 	/* The JVM prints a line when it runs out of memory while that is watched. */
 	puppet->may_print = true;
@@ -225,11 +228,13 @@ TEST(every_chosen_column_is_filled)
 
 static const char *arguments_for(const struct service *event)
 {
-	return strcmp(event->name, "memory_is_low") == 0       ? "[], 1%"
-	       : strcmp(event->name, "timer_has_expired") == 0 ? "50ms"
-	       : strcmp(event->name, "jfr_event") == 0         ? "[], \"jdk.ThreadPark\", 1ms"
-	       : event->object == KIND_METHOD                  ? "methods(\"*Order.total\")"
-	                                                       : "";
+	return strcmp(event->name, "memory_is_low") == 0             ? "[], 1%"
+	       : strcmp(event->name, "timer_has_expired") == 0       ? "50ms"
+	       : strcmp(event->name, "jfr_event") == 0               ? "[], \"jdk.ThreadPark\", 1ms"
+	       : service_is(event, SERVICE_LINES)                    ? "classes(\"Zoo$Order\"), 0"
+	       : strcmp(event->name, "field_has_been_modified") == 0 ? "classes(\"Ledger\"), \"balance\""
+	       : event->object == KIND_METHOD                        ? "methods(\"*Order.total\")"
+	                                                             : "";
 }
 
 /* What is null by its nature in these events. tests/system/probes.c and trace.c hold them to their values. */

@@ -44,6 +44,11 @@ public final class Ledger {
         limits.put("day.max", 500);
     }
 
+    /** For jdb, which starts its JVM itself. */
+    public static void main(String[] arguments) {
+        MAIN.shapes(2);
+    }
+
     public static Object obey(String[] words) throws InterruptedException {
         int number = words.length > 1 ? Integer.parseInt(words[1]) : 0;
         switch (words[0]) {
@@ -57,6 +62,9 @@ public final class Ledger {
             return "started";
         case "shapes":
             return MAIN.shapes(number);
+        case "draw":
+            Puppet.daemon("drawer", () -> MAIN.shapes(number));
+            return "started";
         case "late":
             return Late.twice(number);
         case "kinds":
@@ -101,7 +109,7 @@ public final class Ledger {
     }
 
     private int shapes(int count) {
-        int[] total = {0};
+        int[] total = {0};                // @shapes
         for (int i = 0; i < count; i++) { // @head
             total[0] += i;                // @body
         }
@@ -120,13 +128,13 @@ public final class Ledger {
         synchronized (this) {
             try {
                 check(-count);
-            } catch (IllegalArgumentException refused) {
+            } catch (IllegalArgumentException refused) { // @clause
                 total[0]++;
             } finally {
                 total[0]++; // @finally
             }
         }
-        return total[0];
+        return total[0]; // @shaped
     }
 
     private static int kinds(boolean z, byte b, char c, short s, long j, float f, double d, int[] array) {

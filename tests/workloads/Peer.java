@@ -30,7 +30,7 @@ public final class Peer {
 
         /** Calls back until the count is 0, and throws if it was negative. */
         default int relay(int count) throws RemoteException {
-            LockSupport.parkNanos(5_000_000);
+            LockSupport.parkNanos(5_000_000); // @served
             if (count < 0) {
                 throw new IllegalArgumentException("negative");
             }
@@ -67,6 +67,9 @@ public final class Peer {
             } catch (IllegalArgumentException e) {
                 return "refused";
             }
+        case "ask":
+            Puppet.daemon("asker", () -> take(() -> ask(Integer.parseInt(words[1]))));
+            break;
         case "dial":
             NEXT.put(() -> dial(Integer.parseInt(words[1])));
             break;
@@ -85,6 +88,11 @@ public final class Peer {
         } catch (Exception otherHasEnded) {
             Puppet.rest();
         }
+    }
+
+    private static void ask(int count) throws RemoteException {
+        int hops = other.relay(count); // @ask
+        ARRIVED.addAndGet(hops + 1);   // @asked
     }
 
     private static void follow() throws Exception {

@@ -4,6 +4,8 @@ import java.net.URI;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import javax.servlet.http.HttpServlet;
@@ -18,6 +20,9 @@ import org.apache.catalina.startup.Tomcat;
 public final class Webshop {
     private static final Puppet.Guard STOCK = Puppet.guard('m');
     private static final Set<Class<?>> TWINS = ConcurrentHashMap.newKeySet();
+    private static final int RARE_ORDERS = 1000;
+    private static final AtomicLong PAID = new AtomicLong();
+    private static final AtomicLong PAID_RARELY = new AtomicLong();
     private static int port;
     private static Context context;
 
@@ -36,6 +41,10 @@ public final class Webshop {
 
         @Override
         protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
+            if (request.getRequestURI().equals("/pay")) {
+                response.getWriter().println(pay(Integer.parseInt(request.getParameter("order"))));
+                return;
+            }
             if (request.getRequestURI().equals("/order")) {
                 STOCK.hold(() -> fetch("/"));
             }
@@ -44,7 +53,34 @@ public final class Webshop {
         }
     }
 
+    private static String pay(int order) {
+        String receipt = "receipt-" + order;
+        (order < RARE_ORDERS ? PAID : PAID_RARELY).incrementAndGet(); // @pay
+        return receipt;
+    }
+
+    /** A customer who never leaves. */
+    private static void keepPaying() {
+        for (int order = 0;; order = (order + 1) % RARE_ORDERS) {
+            try {
+                fetch("/pay?order=" + order);
+            } catch (IllegalStateException isExiting) {
+                Puppet.rest();
+            }
+            LockSupport.parkNanos(5_000_000);
+        }
+    }
+
     public static Object obey(String[] words) throws Exception {
+        for (int i = words[0].equals("payers") ? Integer.parseInt(words[1]) : 0; i > 0; i--) {
+            Puppet.daemon("payer-" + i, Webshop::keepPaying);
+        }
+        if (words[0].equals("pay")) {
+            Puppet.daemon("rare-payer", () -> fetch("/pay?order=" + words[1]));
+        }
+        if (words[0].startsWith("paid")) {
+            return (words[0].equals("paid") ? PAID : PAID_RARELY).get();
+        }
         if (words[0].equals("start")) {
             start(words[1]);
         }

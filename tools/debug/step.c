@@ -184,7 +184,8 @@ static bool has_own_frame(const struct stack *stack)
 	return false;
 }
 
-static void tell_result(struct debugger *debugger, const struct stop *stop)
+/* Says whether the method throws. Its frame then shows its last line, wherever the exception came from. */
+static bool tell_result(struct debugger *debugger, const struct stop *stop)
 {
 	const struct omis_reply *reply =
 		debugger->may_read ? debugger_ask(debugger, ":thread_get_locals([%s])", stops_thread(stop)) : NULL;
@@ -200,7 +201,8 @@ static void tell_result(struct debugger *debugger, const struct stop *stop)
 		debugger_say(debugger, "%s returns %s.", method,
 		             values_format(&debugger->scratch, value, VALUES_BRIEF));
 	else
-		debugger_say(debugger, "%s returns.", method);
+		debugger_say(debugger, "%s %s.", method, reply ? "returns" : "ends");
+	return strcmp(name, "throw") == 0;
 }
 
 /* A gap may have hidden the step's end, or ended it. */
@@ -234,9 +236,8 @@ static void take_arrival(struct debugger *debugger, const struct news *news)
 	step_end(debugger, stop, news->thread);
 	stops_move(stop, &stack);
 	stop->is_leaving = news->words[0] && strcmp(news->words[0], "true") == 0;
-	if (stop->is_leaving)
-		tell_result(debugger, stop);
-	if ((stop->is_leaving && how != HOW_BACK) || (was_own && !has_own_frame(&stop->stack))) {
+	if ((stop->is_leaving && (tell_result(debugger, stop) || how != HOW_BACK)) ||
+	    (was_own && !has_own_frame(&stop->stack))) {
 		stack_join(debugger, &stop->stack);
 		if (go_back(debugger, stop, 0))
 			return;

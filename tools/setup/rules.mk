@@ -42,7 +42,7 @@ CLI := $(BUILD)/obj/cli.a
 LIBOMIS_OBJECTS := $(call objects_in,tools/libomis)
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-debug omis-top omis-cert omis-ndu omis-nlm omis-example-heap \
-	omis-example-pauses)
+	omis-example-pauses omis-example-tracer)
 LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc)
 
 all: $(PROGRAMS) $(LIBRARIES)
