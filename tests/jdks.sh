@@ -10,8 +10,9 @@ tests=
 for source in tests/system/*.c; do
 	name=${source#tests/}
 	case $name in
-	# No JDK makes a difference to these.
-	system/access.c | system/config.c | system/faults.c | system/flame.c | system/library.c | system/network.c | system/records.c) ;;
+	# These test the daemons and the tools, to which the JDK makes no difference.
+	system/access.c | system/cli.c | system/cluster.c | system/config.c | system/faults.c | system/flame.c) ;;
+	system/library.c | system/network.c | system/records.c | system/recovery.c | system/rules.c) ;;
 	*) tests="$tests ${name%.c}" ;;
 	esac
 done

@@ -24,6 +24,10 @@ struct lane_share {
 		uint64_t key;
 		struct tally_cell *cell;
 	} memos[LANE_MEMOS];
+	/* Of the last point of a line: finding its variables by name would cost more than all the rest. */
+	const void *point;
+	unsigned char verdict;
+	int compared; /* the position of the whole number that the predicate compares, or -1 */
 	char apart[CACHE_LINE];
 };
 

@@ -56,8 +56,7 @@ static enum verdict judge_point(const struct hooked *hooked, const struct hit *h
 {
 	unsigned objects;
 
-	if ((hit->thread && hooked->lines.thread && hit->thread != hooked->lines.thread) ||
-	    !lines_take(hooked, &hit->site->points, hit->point, &objects))
+	if (!lines_take(hooked, &hit->site->points, hit->point, &objects))
 		return VERDICT_NEVER;
 	if (!objects || verdict == VERDICT_SLOW)
 		return verdict;
@@ -86,6 +85,34 @@ static inline enum verdict verdict_of(struct hooked *hooked, const struct hit *h
 	if (hit->point && verdict != VERDICT_NEVER)
 		return judge_point(hooked, hit, verdict);
 	return verdict != VERDICT_NEVER && hit->kind == HOOK_THROW ? judge(hooked, hit->site, true) : verdict;
+}
+
+static inline bool is_whole(char type)
+{
+	return type == 'I' || type == 'J';
+}
+
+__attribute__((noinline)) static void learn_point(struct hooked *hooked, const struct hit *hit,
+                                                  struct lane_share *share)
+{
+	const struct points *points = &hit->site->points;
+	const char *name = hooked->range.local;
+	const struct passing *local = name ? points_find_local(points, hit->point, name, strlen(name)) : NULL;
+
+	share->point = hit->point;
+	share->verdict = (unsigned char)verdict_of(hooked, hit);
+	share->compared = local && is_whole(*points->variables[local->variable].descriptor) ? local->position : -1;
+}
+
+static inline enum verdict verdict_in_lane(struct hooked *hooked, const struct hit *hit, struct lane_share *share)
+{
+	if (!hit->point)
+		return verdict_of(hooked, hit);
+	if (hit->thread && hooked->lines.thread && hit->thread != hooked->lines.thread)
+		return VERDICT_NEVER;
+	if (share->point != hit->point)
+		learn_point(hooked, hit, share);
+	return share->verdict;
 }
 
 static bool has_steady_key(const struct quick *quick, const struct site_action *action)
@@ -145,22 +172,17 @@ static bool may_complain(const struct occurrence *occurrence)
 }
 
 /* False if what the trap compares is no whole number here. */
-static inline bool read_compared(const struct hooked *hooked, const struct hit *hit, int64_t *number)
+static inline bool read_compared(const struct quick *quick, int64_t *number)
 {
-	const struct points *points = &hit->site->points;
-	unsigned argument = hooked->range.argument;
-	const struct passing *local =
-		hit->point ? points_find_local(points, hit->point, hooked->range.local, strlen(hooked->range.local))
-			   : NULL;
-	char type =
-		(char)(hit->point  ? local && local->position >= 0 ? *points->variables[local->variable].descriptor : 0
-	               : !argument ? 'J'
-	               : hit->arguments ? hit->site->types[argument]
-	                                : 0);
+	const struct hit *hit = quick->hit;
+	unsigned argument = quick->hooked->range.argument;
 
-	if (type != 'I' && type != 'J')
+	if (hit->point ? quick->share->compared < 0
+	               : argument && !(hit->arguments && is_whole(hit->site->types[argument])))
 		return false;
-	*number = local ? hit->arguments[local->position] : argument ? hit->arguments[argument - 1] : hit->elapsed;
+	*number = hit->point ? hit->arguments[quick->share->compared]
+	          : argument ? hit->arguments[argument - 1]
+	                     : hit->elapsed;
 	return true;
 }
 
@@ -175,7 +197,7 @@ static inline bool take_shortcut(const struct quick *quick)
 	uint64_t key;
 
 	if (trap->where) {
-		if (!hooked->has_range || !read_compared(hooked, hit, &number))
+		if (!hooked->has_range || !read_compared(quick, &number))
 			return false;
 		if ((number >= hooked->range.least && number <= hooked->range.most) == hooked->range.is_outside)
 			return true;
@@ -276,8 +298,8 @@ void hit_fire(const struct hit *hit)
 	bool is_slow = false;
 
 	for (struct hooked *hooked = lane->first; hooked; hooked = hooked->next) {
-		enum verdict verdict = verdict_of(hooked, hit);
 		struct lane_share *share = &hooked->shares[lane->number];
+		enum verdict verdict = verdict_in_lane(hooked, hit, share);
 
 		if (verdict == VERDICT_NEVER)
 			continue;

@@ -17,20 +17,6 @@ enum {
 	FRAME_SAME_FAR = 251,
 };
 
-unsigned rewrite_shape_size(unsigned shape)
-{
-	return shape ? 1U << shape : 0;
-}
-
-unsigned rewrite_shape_for(unsigned count)
-{
-	unsigned shape = 0;
-
-	while (rewrite_shape_size(shape) < count)
-		shape++;
-	return shape;
-}
-
 const char *rewrite_line_descriptor(unsigned objects, unsigned numbers, struct arena *arena)
 {
 	struct buffer text = {0};

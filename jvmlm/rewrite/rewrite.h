@@ -86,9 +86,23 @@ const char *rewrite_class(const uint8_t *bytes, size_t length, const struct rewr
  */
 const char *rewrite_check(const uint8_t *bytes, size_t length, const char *name, uint32_t newest, struct arena *arena);
 void rewrite_make_hook(struct buffer *out);
-/* How many values a shape has, and the least shape that has so many. */
-unsigned rewrite_shape_size(unsigned shape);
-unsigned rewrite_shape_for(unsigned count);
+
+/* How many values a shape has. */
+static inline unsigned rewrite_shape_size(unsigned shape)
+{
+	return shape ? 1U << shape : 0;
+}
+
+/* The least shape that has so many. */
+static inline unsigned rewrite_shape_for(unsigned count)
+{
+	unsigned shape = 0;
+
+	while (rewrite_shape_size(shape) < count)
+		shape++;
+	return shape;
+}
+
 const char *rewrite_line_descriptor(unsigned objects, unsigned numbers, struct arena *arena);
 /* Whether the probe of a point begins here, in rewritten code. The end of a method is line 0. */
 bool rewrite_is_point(const uint8_t *code, size_t left, int64_t line);

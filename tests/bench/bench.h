@@ -11,6 +11,9 @@ double quantile(double *samples, size_t count, double share);
 bool measure_timed_probe(void);
 bool measure_events(void);
 
+/* debugging.c. It has no target. */
+bool measure_debugging(void);
+
 /* profile.c */
 bool measure_profile(void);
 

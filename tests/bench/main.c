@@ -375,7 +375,8 @@ static const struct {
 } parts[] = {{"speed", measure_speed},         {"pauses", measure_pauses},
              {"footprint", measure_footprint}, {"events", measure_events},
              {"timing", measure_timed_probe},  {"scale", measure_scale},
-             {"profile", measure_profile},     {"jfr", measure_jfr}};
+             {"profile", measure_profile},     {"jfr", measure_jfr},
+             {"debugging", measure_debugging}};
 
 int main(int argc, char **argv)
 {

@@ -3,6 +3,7 @@
 
 #include "protocol/base/file.h"
 #include "tests/bench/bench.h"
+#include "tests/harness/marks.h"
 
 #define STEP "methods(\"Probed.step\", jvms(\"probed\"))"
 #define LISTENING "at address: "
@@ -149,6 +150,11 @@ bool measure_events(void)
 	struct omis *tool = probe("method_has_been_entered(" STEP ") where $arg1 < 0: thread_suspend([$thread])");
 	bool met = compare("false predicate on an int", &peer, &omis, 5000);
 
+	ask_ok(tool, ":csr_delete([])");
+	tool = probe(format("thread_has_reached_line(classes(\"Probed\", jvms(\"probed\")), %d) where $local.number < "
+	                    "0: thread_suspend([$thread])",
+	                    mark_line("Probed", "step")));
+	met &= compare("the same at a line", &peer, &omis, 5000);
 	ask_ok(tool, ":csr_delete([])");
 	stop_side(&peer);
 	peer = start_debugged(PEER_EVENTS, "false");

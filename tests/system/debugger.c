@@ -309,7 +309,10 @@ TEST(it_logs_catches_watches_and_stops_whole_jvms)
 	say(&session, format("break -jvm %s", place("done")), "will be set when the JVMs run again");
 	assert_contains(say(&session, "continue", shown("done")), "has stopped, with its JVM.");
 	puppet_tell(other, "moving");
-	say(&session, "continue\nthread t_1_j_1", "As asked: thread \"main\"");
+	say(&session,
+	    format("continue\nthread %s",
+	           omis_row_object(row_at(ask_ok(tool, ":thread_get_info(threads(\"main\", [j_1]))"), 0))),
+	    "As asked: thread \"main\"");
 	say(&session, "threads worker-1", "worker-1");
 	process_signal(session.process, SIGKILL);
 	puppet_tell(puppet, "moving");
@@ -379,7 +382,7 @@ TEST(the_manuals_tracer_works)
 	puppet_tell(puppet, "Ledger post 7");
 	puppet_tell(puppet, "Ledger post 8");
 	assert_int_equal(process_wait(tracer), 0);
-	assert_matches(process_output(tracer), "t_1_j_1 Ledger.check [[]7] *s\nt_1_j_1 Ledger.check [[]8] *s\n");
+	assert_matches(process_output(tracer), "t_?_j_1 Ledger.check [[]7] *s\nt_?_j_1 Ledger.check [[]8] *s\n");
 	check_outcome(process_run(join_words(example, WORDS("java.*", "cart"))), 1, "", "narrow the pattern");
 
 	/* Each piece of code on the page is a part of the program. */

@@ -211,9 +211,11 @@ TEST(a_thread_that_is_stopped_in_a_class_initialiser_keeps_the_agent_from_loadin
 
 	REQUIRE(file_write_fd(puppet->process->input, "Ledger done\n", strlen("Ledger done\n")));
 	watch_await(watch, "thread_suspend");
-	assert_string_equal(local(tool, "t_1_j_1", 0, "\"owner\""), "main");
+	assert_string_equal(local(tool, omis_row_object(row_at(ask_ok(tool, ":thread_get_info(threads(\"main\"))"), 0)),
+	                          0, "\"owner\""),
+	                    "main");
 	assert_row(ask(tool, "%s", at("book", ": print([])")), 0, UNSUPPORTED, "a thread is suspended");
-	ask_ok(tool, ":thread_resume([t_1_j_1])");
+	ask_ok(tool, ":thread_resume(threads(\"main\"))");
 	puppet_await(puppet);
 }
 
@@ -292,7 +294,7 @@ TEST(with_the_option_threads_step_frames_are_read_and_fields_are_watched)
 	assert_int_equal(writes->event_count, 2);
 
 	/* A step that is under way ends with its tool. */
-	ask_ok(tool, ":thread_suspend([t_1_j_1]); thread_step([t_1_j_1], \"out\")");
+	ask_ok(tool, ":thread_suspend(threads(\"main\")); thread_step(threads(\"main\"), \"out\")");
 	tool_close(tool);
 	tool = tool_connect(NULL, NULL);
 	EVENTUALLY(!omis_reply_count(ask(tool, ":jvm_get_traps([])")));

@@ -71,6 +71,10 @@ public final class Ledger {
             return kinds(true, (byte)-2, 'x', (short)-4, 1L << 40, 1.5f, -2.25, new int[] {7, 8});
         case "spin":
             return spin(number);
+        case "refuse":
+            return refuse(number);
+        case "tally":
+            return tally(number);
         case "busy":
             for (int i = 0; i < number; i++) {
                 Puppet.daemon("busy-" + i, Ledger::keepBusy);
@@ -153,6 +157,36 @@ public final class Ledger {
             sink += mix(i);
         }
         return System.nanoTime() - start;
+    }
+
+    /** The same, for exceptions that are caught one frame up. */
+    private static long refuse(int count) {
+        long start = System.nanoTime();
+        for (int i = 0; i < count; i++) {
+            try {
+                check(-1 - i);
+            } catch (IllegalArgumentException refused) {
+                sink++;
+            }
+        }
+        return System.nanoTime() - start;
+    }
+
+    /** The same, for small collections that are soon dropped. */
+    private static long tally(int count) {
+        long start = System.nanoTime();
+        for (int i = 0; i < count; i++) {
+            sink += sum(Arrays.asList(i & 63, 2, 3));
+        }
+        return System.nanoTime() - start;
+    }
+
+    private static int sum(List<Integer> numbers) {
+        int sum = 0;
+        for (int number : numbers) {
+            sum += number;
+        }
+        return sum;
     }
 
     private static void keepBusy() {

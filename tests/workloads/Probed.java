@@ -288,7 +288,7 @@ public final class Probed {
     }
 
     private static int step(int number) {
-        return number * 31;
+        return number * 31; // @step
     }
 
     /** Gives the nanoseconds that it took. */
