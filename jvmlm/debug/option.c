@@ -30,12 +30,12 @@ static void take_extras(jvmtiEnv *jvmti)
 bool option_take(void)
 {
 	jvmtiEventCallbacks callbacks = {.SingleStep = steps_on_instruction,
-	                                 .FramePop = steps_on_return,
+	                                 .MethodExit = steps_on_exit,
 	                                 .FieldModification = watches_on_write,
 	                                 .ClassPrepare = watches_on_class};
 	jvmtiCapabilities wanted = {.can_access_local_variables = 1,
 	                            .can_generate_single_step_events = 1,
-	                            .can_generate_frame_pop_events = 1};
+	                            .can_generate_method_exit_events = 1};
 	jvmtiEnv *made = NULL;
 
 	if ((*vm.java)->GetEnv(vm.java, (void **)&made, JVMTI_VERSION_1_2) != JNI_OK)

@@ -32,6 +32,7 @@ struct progress {
 	bool is_in_probe;
 	bool is_loading;  /* a class, where it has ended */
 	jmethodID method; /* of the last instruction */
+	jint passed;      /* its depth, if its frame is being passed over */
 	enum code_kind code;
 };
 
@@ -105,7 +106,7 @@ static jint find_floor(JNIEnv *jni, jthread thread, jint count)
 static void turn_off(jthread thread)
 {
 	option_turn(JVMTI_EVENT_SINGLE_STEP, thread, false);
-	option_turn(JVMTI_EVENT_FRAME_POP, thread, false);
+	option_turn(JVMTI_EVENT_METHOD_EXIT, thread, false);
 }
 
 static jvmtiError enlist(struct stepper *stepper, const atomic_bool *cancelled, struct stepper **former)
@@ -157,7 +158,7 @@ jvmtiError steps_begin(JNIEnv *jni, jthread thread, const struct step_order *ord
 	                                         classify(jni, method) == CODE_JDK && order->kind != STEP_OUT}};
 	if ((error = enlist(stepper, order->cancelled, &former)))
 		destroy(jni, stepper);
-	else if ((error = option_turn(JVMTI_EVENT_FRAME_POP, thread, true)) ||
+	else if ((error = option_turn(JVMTI_EVENT_METHOD_EXIT, thread, true)) ||
 	         (error = option_turn(JVMTI_EVENT_SINGLE_STEP, thread, true)))
 		steps_cancel(order->tool, order->id);
 	pthread_mutex_unlock(&turning);
@@ -254,21 +255,19 @@ static enum insert find_insert(jmethodID method, jlocation location, int64_t lin
 	return insert;
 }
 
-/* The callee runs with no event until it returns. */
-static void pass_over(jvmtiEnv *jvmti, jthread thread)
-{
-	jvmtiError error = (*jvmti)->NotifyFramePop(jvmti, thread, 0);
-
-	if (!error || error == JVMTI_ERROR_DUPLICATE)
-		option_turn(JVMTI_EVENT_SINGLE_STEP, thread, false);
-}
-
 struct instruction {
 	JNIEnv *jni;
 	jthread thread;
 	jmethodID method;
 	jlocation location;
 };
+
+/* Until the frame ends, only exits are told. A frame-pop request would keep the thread interpreted after a cancel. */
+static void pass_over(const struct instruction *at, jint depth, struct progress *progress)
+{
+	progress->passed = depth;
+	option_turn(JVMTI_EVENT_SINGLE_STEP, at->thread, false);
+}
 
 static bool may_stop(const struct progress *progress)
 {
@@ -281,6 +280,7 @@ static bool has_arrived(jvmtiEnv *jvmti, const struct instruction *at, struct pr
 	bool is_same_method = progress->method == at->method;
 	jint depth = 0;
 
+	progress->passed = 0;
 	if (!is_same_method)
 		progress->code = classify(at->jni, progress->method = at->method);
 	progress->is_in_probe &= progress->code != CODE_HOOK;
@@ -300,7 +300,7 @@ static bool has_arrived(jvmtiEnv *jvmti, const struct instruction *at, struct pr
 	}
 	if (progress->kind == STEP_OUT ? depth >= progress->depth
 	                               : progress->kind == STEP_OVER && depth > progress->depth) {
-		pass_over(jvmti, at->thread);
+		pass_over(at, depth, progress);
 		return false;
 	}
 	int64_t line = line_of(at->jni, at->method, at->location);
@@ -312,7 +312,7 @@ static bool has_arrived(jvmtiEnv *jvmti, const struct instruction *at, struct pr
 	if (insert == INSERT_HANDLER) {
 		progress->kind = STEP_OUT;
 		progress->depth = depth;
-		pass_over(jvmti, at->thread);
+		pass_over(at, depth, progress);
 	}
 	progress->is_due = progress->is_in_probe = insert == INSERT_POINT;
 	return insert == INSERT_NONE;
@@ -341,29 +341,61 @@ static void report(struct happening *happening, const struct thread_facts *facts
 	happening_fire(happening);
 }
 
+/* A new step may have turned its events on just before the old one turned them off. */
+static void catch_up(jthread thread, int64_t id)
+{
+	if (!recall(id, &(struct progress){0}))
+		return;
+	option_turn(JVMTI_EVENT_METHOD_EXIT, thread, true);
+	option_turn(JVMTI_EVENT_SINGLE_STEP, thread, true);
+}
+
 void JNICALL steps_on_instruction(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jlocation location)
 {
 	struct instruction at = {jni, thread, method, location};
 	int64_t id = thread_id(jni, thread);
-	struct progress progress;
+	struct progress progress = {0};
+	bool is_on = recall(id, &progress);
+	bool ends = is_on && has_arrived(jvmti, &at, &progress);
 
-	if (!recall(id, &progress)) {
+	if (ends || !is_on)
 		turn_off(thread);
-		return;
-	}
-	bool ends = has_arrived(jvmti, &at, &progress);
-
-	if (ends) {
-		turn_off(thread);
-		progress.is_loading = frames_are_loading(thread);
-	}
-	if (note(id, &progress, ends) && ends)
+	progress.is_loading = ends && frames_are_loading(thread);
+	if (!is_on || !note(id, &progress, ends))
+		catch_up(thread, id);
+	else if (ends)
 		gate_pass("thread_has_stepped", jni, thread, true, report, &at);
 }
 
-void JNICALL steps_on_return(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jboolean has_thrown)
+/* HotSpot makes this reference outside the event's frame, where it would keep every result alive. */
+static void drop_result(JNIEnv *jni, jmethodID method, jvalue result)
 {
-	(void)jvmti, (void)method, (void)has_thrown;
-	if (recall(thread_id(jni, thread), &(struct progress){0}))
+	char *descriptor = NULL;
+
+	if (result.l)
+		(*vm.jvmti)->GetMethodName(vm.jvmti, method, NULL, &descriptor, NULL);
+	const char *end = descriptor ? strrchr(descriptor, ')') : NULL;
+
+	if (end && (end[1] == 'L' || end[1] == '['))
+		(*jni)->DeleteLocalRef(jni, result.l);
+	vm_free(descriptor);
+}
+
+/* A method that is retransformed meanwhile gets another id. */
+void JNICALL steps_on_exit(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jboolean has_thrown,
+                           jvalue result)
+{
+	struct progress progress;
+	jboolean is_obsolete = false;
+	jint depth = 0;
+
+	if (!has_thrown)
+		drop_result(jni, method, result);
+	if (!recall(thread_id(jni, thread), &progress) || !progress.passed)
+		return;
+	if (method != progress.method)
+		(*jvmti)->IsMethodObsolete(jvmti, method, &is_obsolete);
+	if ((method == progress.method || is_obsolete) && !(*jvmti)->GetFrameCount(jvmti, thread, &depth) &&
+	    depth <= progress.passed)
 		option_turn(JVMTI_EVENT_SINGLE_STEP, thread, true);
 }

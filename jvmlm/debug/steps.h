@@ -28,6 +28,7 @@ bool steps_cancel(uint64_t tool, int64_t id);
 void steps_tidy(JNIEnv *jni);
 
 void JNICALL steps_on_instruction(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jlocation location);
-void JNICALL steps_on_return(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jboolean has_thrown);
+void JNICALL steps_on_exit(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jboolean has_thrown,
+                           jvalue result);
 
 #endif

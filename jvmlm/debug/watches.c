@@ -156,6 +156,7 @@ struct write {
 	jvalue value;
 	jmethodID method;
 	jlocation location;
+	char type;
 	bool is_wanted;
 };
 
@@ -278,7 +279,9 @@ static void report(struct happening *happening, const struct thread_facts *facts
 	write->field.name = vm_take_string(arena, name).text;
 	write->field.type = vm_take_string(arena, type).text;
 	write->field.access = write->object ? 0 : ACCESS_STATIC;
-	if (!write->field.name || !write->field.type) {
+	/* The JVM tells of a write through null too, as if to the static field at that offset. */
+	if (!write->field.name || !write->field.type ||
+	    field_is_reference(&write->field) != (write->type == 'L' || write->type == '[')) {
 		arena_free(arena);
 		return;
 	}
@@ -296,7 +299,7 @@ static void report(struct happening *happening, const struct thread_facts *facts
 void JNICALL watches_on_write(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, jlocation location,
                               jclass class, jobject object, jfieldID field, char type, jvalue value)
 {
-	struct write write = {.field = {field, class}, object, widen(type, value), method, location};
+	struct write write = {.field = {field, class}, object, widen(type, value), method, location, type};
 
 	(void)jvmti;
 	gate_pass(EVENT, jni, thread, true, report, &write);

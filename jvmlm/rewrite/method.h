@@ -41,6 +41,7 @@ struct code_parts {
 
 struct handler_range {
 	uint32_t start, end, code;
+	bool catches_all;
 };
 
 struct method_work {
@@ -97,8 +98,9 @@ static inline void attribute_end(struct buffer *out, size_t start)
 static inline struct handler_range method_take_handler(struct cursor *table)
 {
 	uint32_t range = cursor_number(table, 4);
+	uint32_t rest = cursor_number(table, 4);
 
-	return (struct handler_range){range >> 16, range & UINT16_MAX, cursor_number(table, 4) >> 16};
+	return (struct handler_range){range >> 16, range & UINT16_MAX, rest >> 16, !(rest & UINT16_MAX)};
 }
 
 static inline bool method_is_reference(char type)

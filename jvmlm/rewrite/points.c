@@ -4,12 +4,13 @@
 
 #include "jvmlm/rewrite/method.h"
 #include "jvmlm/rewrite/opcodes.h"
+#include "protocol/base/containers.h"
 #include "protocol/base/text.h"
 
 /* Of each instruction, by its offset. */
 enum mark {
 	MARK_HANDLER = 1,
-	MARK_SHIELDED = 2, /* in a handler that covers itself, where a call that overflowed the stack would loop */
+	MARK_SHIELDED = 2, /* no call may stand here; in a handler that covers itself, one that overflowed would loop */
 	MARK_LOOP = 4,     /* the head of a loop that is all on one line */
 };
 
@@ -58,6 +59,37 @@ static void mark_handlers(struct finder *finder)
 		     range.code >= range.start && at < range.end && at < length && !(finder->marks[at] & MARK_SHIELDED);
 		     at++)
 			finder->marks[at] |= MARK_SHIELDED;
+	}
+}
+
+static void shield_if_bare(struct finder *finder, uint32_t offset)
+{
+	bool is_covered = false;
+
+	for (struct cursor table = finder->parts.handlers; table.left && !is_covered;) {
+		struct handler_range range = method_take_handler(&table);
+
+		is_covered = range.catches_all && offset >= range.start && offset < range.end;
+	}
+	if (!is_covered && offset < finder->work.old_length)
+		finder->marks[offset] |= MARK_SHIELDED;
+}
+
+/* The JIT refuses a method in which a call may throw past a monitor. Not every compiler covers these instructions. */
+static void mark_monitors(struct finder *finder)
+{
+	uint32_t recent[3] = {0};
+
+	for (struct cursor code = finder->parts.code; code.left;) {
+		uint32_t opcode = *code.at;
+
+		memmove(recent + 1, recent, sizeof(recent) - sizeof(*recent));
+		*recent = finder->work.old_length - (uint32_t)code.left;
+		instruction_take(&code, *recent);
+		if (opcode == OPCODE_MONITORENTER)
+			shield_if_bare(finder, *recent + 1);
+		for (size_t i = 0; opcode == OPCODE_MONITOREXIT && i < COUNT_OF(recent); i++)
+			shield_if_bare(finder, recent[i]);
 	}
 }
 
@@ -153,6 +185,7 @@ struct points points_find(const struct rewrite_method *method)
 	    !(finder->marks = arena_alloc(arena, finder->work.old_length)) || !read_lines(finder))
 		return (struct points){0};
 	mark_handlers(finder);
+	mark_monitors(finder);
 	mark_loops(finder);
 	variables_read(&finder->variables, &finder->work, finder->parts.attributes);
 	slots_walk(&finder->work, &finder->parts, visit, finder);

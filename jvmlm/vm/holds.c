@@ -265,9 +265,10 @@ static jvmtiError suspend(JNIEnv *jni, jthread thread, int64_t id)
 jvmtiError holds_suspend(JNIEnv *jni, jthread thread, int64_t id, uint64_t tool, const atomic_bool *cancelled)
 {
 	pthread_mutex_lock(&suspend_lock);
+	bool was_held = holds_by(id, tool);
 	jvmtiError error = holds_add(id, tool, cancelled);
 
-	if (!error && !find_suspension(id) && (error = suspend(jni, thread, id)))
+	if (!error && !find_suspension(id) && (error = suspend(jni, thread, id)) && !was_held)
 		holds_release(tool, id);
 	give_back_capability();
 	pthread_mutex_unlock(&suspend_lock);

@@ -39,7 +39,9 @@ static const char *argument_for(const struct service *service, const struct para
 	       : parameter->type == VALUE_LIST     ? "[\"x\"]"
 	       : parameter->type == VALUE_BYTES    ? "bytes"
 	       : parameter->type == VALUE_BOOL     ? "true"
-	                                           : "\"x\"";
+	       : parameter->type == VALUE_TOKEN    ? "r_1"
+	       : parameter->choices ? format("\"%.*s\"", (int)strcspn(parameter->choices, ","), parameter->choices)
+	                            : "\"x\"";
 }
 
 static const char *call_of(const struct service *service)

@@ -242,6 +242,8 @@ static bool may_be_null(const struct service *event, const struct column *field)
 {
 	if (field->kind == KIND_NODE)
 		return service_is(event, SERVICE_LOCAL);
+	if (service_is(event, SERVICE_LINES))
+		return strcmp(field->name, "exception") == 0;
 	if (fnmatch("rmi_*", event->name, 0) == 0)
 		return strstr(" parent caller callee thrown ", format(" %s ", field->name));
 	return fnmatch("arg[2-8]", field->name, 0) == 0 || strcmp(field->name, "return") == 0;

@@ -346,6 +346,7 @@ TEST(jdwp_starts_beside_the_option_in_either_order)
 	first->may_print = second->may_print = true;
 	const char *thread = stop_at(tool, first, "call", "Ledger start 5");
 
+	assert_row(ask(tool, ":thread_suspend([%s])", thread), 0, UNSUPPORTED, "JDWP");
 	assert_step(watch_start(tool, STEPS), thread, "over", "Ledger.post", "check");
 	assert_row(ask(tool, "field_has_been_modified(classes(\"Ledger\", [%s]), \"balance\"): print([])",
 	               attach(tool, second)),

@@ -108,6 +108,10 @@ TEST(a_line_probe_passes_only_what_the_verifier_would_let_it_load)
 	                    "@1 T1,throw ");
 	assert_string_equal(points_of(CODE(0x01, 0x4C, 0xA8, 0, 5, 0x01, 0xBF, 0x4B, 0xA9, 0), none, CODE(0, 2, 0, 1)),
 	                    "@1 T1,throw ");
+	/* A monitor's exit that no handler covers: the line's point waits until after it. */
+	assert_string_equal(points_of(CODE(0x01, 0x4B, 0x2A, 0xC2, 0x2A, 0xC3, 0x01, 0x4C, 0x01, 0xBF), none,
+	                              CODE(0, 4, 0, 1, 0, 5, 0, 2)),
+	                    "@2,v0 T2,throw ");
 	buffer_free(&found);
 }
 

@@ -25,8 +25,9 @@ struct breakpoint {
 	struct snare snare;
 	bool is_deferred;
 	uint64_t hits, passed;
-	bool is_disarmed;   /* as the JVMs were last told */
-	bool is_in_doubt;   /* some JVM may not have heard */
+	bool is_disarmed; /* as the JVMs were last told */
+	bool is_in_doubt; /* some JVM may not have heard */
+	bool has_failed;
 	uint64_t arming_id; /* one request at a time, so that they cannot overtake each other */
 };
 
@@ -59,12 +60,15 @@ static void tell_arming(struct breakpoint *breakpoint)
 		omis_send(debugger->cli.omis, request, strlen(request), on_armed, breakpoint, &breakpoint->arming_id);
 }
 
+/* A JVM that fails at once is told again only at the next command, so that this cannot spin. */
 static void on_armed(const struct omis_reply *reply, void *data)
 {
 	struct breakpoint *breakpoint = data;
 
-	for (size_t i = 0; i < omis_reply_count(reply); i++)
+	for (size_t i = 0; i < omis_reply_count(reply); i++) {
 		breakpoint->is_in_doubt |= omis_row_status(omis_reply_row(reply, i)) == OMIS_STATUS_TIMEOUT;
+		breakpoint->has_failed |= omis_row_status(omis_reply_row(reply, i)) == OMIS_STATUS_FAILED;
+	}
 	if (omis_reply_kind(reply) != OMIS_REPLY_END)
 		return;
 	breakpoint->arming_id = 0;
@@ -77,6 +81,8 @@ void breakpoints_rearm(struct debugger *debugger)
 	int64_t deadline = clock_steady() + ARMING_PATIENCE;
 
 	for (struct breakpoint *breakpoint = debugger->breakpoints; breakpoint; breakpoint = breakpoint->next) {
+		breakpoint->is_in_doubt |= breakpoint->has_failed;
+		breakpoint->has_failed = false;
 		tell_arming(breakpoint);
 		while (breakpoint->arming_id && clock_steady() < deadline)
 			wait_once(&debugger->cli, -1, deadline);
@@ -128,13 +134,19 @@ static void take_hit(struct debugger *debugger, struct breakpoint *breakpoint, c
 	const char *reason = explain(debugger, breakpoint, news->words);
 	struct stack stack;
 
-	if (stop && !stop->step) {
-		debugger_say(debugger, "%s is here too.", reason);
-		return;
-	}
 	if (!stack_read(debugger, news->thread, &stack) || !stack.is_suspended || !stack.count) {
 		stack_free(&stack);
-		debugger_ask(debugger, ":thread_resume([%s])", news->thread);
+		if (!stops_hold(debugger, news->thread))
+			debugger_ask(debugger, ":thread_resume([%s])", news->thread);
+		return;
+	}
+	/* It may also have been let go by a break, and have come to another place since. */
+	if (stop && !stop->step && stack.frames->depth == stop->stack.frames->depth &&
+	    strcmp(stack.frames->text, stop->stack.frames->text) == 0) {
+		debugger_say(debugger, "%s is here too.", reason);
+		stack_free(&stack);
+		if (breakpoint->wish.is_once)
+			destroy(debugger, breakpoint);
 		return;
 	}
 	if (stop) {
@@ -160,6 +172,8 @@ static void take_news(struct debugger *debugger, const struct news *news)
 	if (!news->thread) {
 		stops_review(debugger);
 		snare_recover(&breakpoint->snare, !is_full(debugger, breakpoint));
+		breakpoint->is_in_doubt = true;
+		breakpoints_rearm(debugger);
 	} else if (is_full(debugger, breakpoint) && !stops_find(debugger, news->thread)) {
 		breakpoint->passed++;
 		breakpoint->is_in_doubt = true;
@@ -302,7 +316,11 @@ static void add_row(struct table *table, const struct breakpoint *breakpoint, co
 
 	text_add_safe(&what, text, strlen(text));
 	table_add_figure(table, arena_printf(table->arena, "%u", breakpoint->number));
-	table_add_text(table, matched < 0 ? state : !matched ? "waiting" : breakpoint->is_disarmed ? "holding" : "set");
+	table_add_text(table, matched < 0               ? state
+	                      : !matched                ? "waiting"
+	                      : breakpoint->has_failed  ? "unsure"
+	                      : breakpoint->is_disarmed ? "holding"
+	                                                : "set");
 	table_add_figure(table, arena_printf(table->arena, "%" PRIu64, breakpoint->hits));
 	table_add_figure(table, arena_printf(table->arena, "%" PRIu64, passed));
 	table_add_text(table, arena_string(table->arena, buffer_string(&what)));

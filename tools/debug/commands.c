@@ -147,6 +147,7 @@ const char *commands_obey(struct debugger *debugger, const char *line, const cha
 	if (verb->run == stops_continue && before == verb->name && breakpoints_may_stop(debugger) &&
 	    !stops_require(debugger))
 		return NULL;
+	breakpoints_rearm(debugger);
 	verb->run(debugger, line + length + strspn(line + length, " \t"));
 	return verb->repeats || (verb->run == stops_continue && !debugger->is_interactive) ? verb->name : NULL;
 }

@@ -14,6 +14,7 @@ struct debugger {
 	bool is_leaving;
 	bool may_read;       /* the application's data */
 	const char *jvms;    /* the chosen ones, as a list in the request language */
+	const char *limits;  /* the call that sets those of breakpoints */
 	const char *sources; /* directories, a line each */
 
 	struct arena scratch; /* these two last until the next command, or the next piece of news */

@@ -37,12 +37,12 @@ static void attach(struct debugger *debugger)
 {
 	struct cli *cli = &debugger->cli;
 	const char *named = job_attaching_targets(cli);
-	const char *budget = cli->flags[FLAG_BUDGET]
-	                             ? debugger_text(debugger, ", %" PRId64 "ns", cli_duration(cli, FLAG_BUDGET))
-	                             : "";
-	const struct omis_reply *reply = debugger_ask(
-		debugger, ":tool_set_limits(%d%s) tool_get_info() jvm_attach(%s); jvm_get_info(%s, [" JOB_NAMES "])",
-		LOG_RATE, budget, named ? named : "[]", debugger->jvms);
+
+	debugger->limits = arena_printf(&cli->arena, "tool_set_limits(%d, %" PRId64 "ns)", LOG_RATE,
+	                                cli->flags[FLAG_BUDGET] ? cli_duration(cli, FLAG_BUDGET) : BUDGET_DEFAULT);
+	const struct omis_reply *reply =
+		debugger_ask(debugger, ":%s tool_get_info() jvm_attach(%s); jvm_get_info(%s, [" JOB_NAMES "])",
+	                     debugger->limits, named ? named : "[]", debugger->jvms);
 	const struct omis_row *row;
 	size_t count = 0;
 

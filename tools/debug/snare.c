@@ -61,7 +61,7 @@ static void take_notice(struct snare *snare, const struct omis_row *row)
 	const char *title = snare->title ? snare->title : "The step";
 	const char *object = omis_row_object(row) ? omis_row_object(row) : "a JVM";
 
-	if (omis_row_status(row) == OMIS_STATUS_DROPPED && !snare->hear)
+	if ((omis_row_status(row) == OMIS_STATUS_DROPPED || omis_row_status(row) == OMIS_STATUS_FAILED) && !snare->hear)
 		add_news(snare, NULL);
 	if (omis_row_status(row) == OMIS_STATUS_DROPPED && omis_value_type(count) == OMIS_INT)
 		debugger_say(debugger, "%s: %" PRId64 " hits came too fast, or were lost.", title,

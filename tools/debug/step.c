@@ -10,6 +10,7 @@
 #include "tools/debug/values.h"
 
 #define HOLD "thread_suspend([$thread])"
+#define STEP_BUDGET "1min" /* it slows only the thread that the user is stepping */
 #define NO_PROBES                                                                                                      \
 	"its call began before its class had a breakpoint, or its method is too long; the agent's `debug` option "     \
 	"lifts that"
@@ -102,9 +103,10 @@ static bool watch_lines(struct debugger *debugger, struct snare *snare, const st
                         const char *thread, const char *condition)
 {
 	const char *script = debugger_text(debugger,
-	                                   "thread_has_reached_line(%s, 0) where $thread == %s and (%s): " HOLD
-	                                   " print([$thread, $leaves])",
-	                                   callees_select(classes), thread, condition);
+	                                   ":tool_set_limits(1000, " STEP_BUDGET
+	                                   ")\nthread_has_reached_line(%s, 0) where $thread == %s and (%s): " HOLD
+	                                   " print([$thread, $leaves])\n:%s",
+	                                   callees_select(classes), thread, condition, debugger->limits);
 
 	if (snare_set(snare, script, classes->jvm))
 		return true;
@@ -123,12 +125,29 @@ static const char *describe_end(struct debugger *debugger, enum how how, const s
 		how == HOW_INTO ? debugger_text(debugger, " or ($depth > %zu and not $leaves)", frame->depth) : "");
 }
 
-static bool run_by_jvm(struct debugger *debugger, const char *thread, enum how how, size_t index)
+/* A caller in another JVM is only waiting, and must be held first. */
+static bool run_by_jvm(struct debugger *debugger, const char *thread, bool is_held, enum how how, size_t index)
 {
 	static const char *const words[] = {"into", "over", "out", "out"};
+	bool is_running =
+		(is_held || debugger_check(debugger, debugger_ask(debugger, ":thread_suspend([%s])", thread))) &&
+		debugger_check(debugger, debugger_ask(debugger, ":thread_step([%s], \"%s\", %zu)", thread, words[how],
+	                                              index - (how == HOW_BACK)));
 
-	return debugger_check(debugger, debugger_ask(debugger, ":thread_suspend([%s]); thread_step([%s], \"%s\", %zu)",
-	                                             thread, thread, words[how], index - (how == HOW_BACK)));
+	if (!is_running && !is_held)
+		debugger_ask(debugger, ":thread_resume([%s])", thread);
+	return is_running;
+}
+
+/* A constructor has no probe for an exception that leaves it, so its callers must tell. */
+static void add_frames(struct class_set *classes, const struct stack *stack, size_t index)
+{
+	const struct frame *frame = &stack->frames[index];
+
+	do
+		if (frame->is_steppable)
+			callees_add(classes, frame->class);
+	while (strcmp(frame->method, "<init>") == 0 && ++frame < stack->frames + stack->count && frame->index);
 }
 
 /* Sets the step on its way. False if this frame cannot be stepped; the stop is then as it was. */
@@ -139,7 +158,7 @@ static bool launch(struct debugger *debugger, struct stop *stop, enum how how, s
 	struct step *step = open_step(debugger, stop, how, frame);
 	bool is_ready = step->is_by_jvm || frame->is_steppable;
 
-	callees_add(&classes, frame->class);
+	add_frames(&classes, &stop->stack, index);
 	if (is_ready && how == HOW_INTO && callees_of_line(&classes, frame))
 		snare_set(&step->snares[SNARE_CALL],
 		          debugger_text(debugger,
@@ -148,7 +167,7 @@ static bool launch(struct debugger *debugger, struct stop *stop, enum how how, s
 		                        classes.jvm, frame->thread),
 		          classes.jvm);
 	if (step->is_by_jvm)
-		is_ready = run_by_jvm(debugger, frame->thread, how, frame->index);
+		is_ready = run_by_jvm(debugger, frame->thread, frame->thread == stops_thread(stop), how, frame->index);
 	else if (is_ready)
 		is_ready = watch_lines(debugger, &step->snares[SNARE_OWN], &classes, frame->thread,
 		                       describe_end(debugger, how, frame));
@@ -205,17 +224,22 @@ static bool tell_result(struct debugger *debugger, const struct stop *stop)
 	return strcmp(name, "throw") == 0;
 }
 
+static void call_off(struct debugger *debugger, struct stop *stop)
+{
+	debugger_say(debugger, "The step of %s is called off, and the thread runs on.", stop->stack.owner);
+	stops_release(debugger, stop);
+	debugger->announcements++;
+	stops_review(debugger);
+}
+
 /* A gap may have hidden the step's end, or ended it. */
 static bool is_gap(struct debugger *debugger, const struct news *news)
 {
-	if (news->thread)
-		return false;
-	struct stop *stop = news->snare->data;
+	bool is_gap = !news->thread;
 
-	debugger_say(debugger, "The step of %s is called off, and the thread runs on.", stop->stack.owner);
-	step_end(debugger, stop, NULL);
-	stops_review(debugger);
-	return true;
+	if (is_gap)
+		call_off(debugger, news->snare->data);
+	return is_gap;
 }
 
 static void take_arrival(struct debugger *debugger, const struct news *news)
@@ -226,6 +250,8 @@ static void take_arrival(struct debugger *debugger, const struct news *news)
 	if (is_gap(debugger, news))
 		return;
 	if (!stack_read(debugger, news->thread, &stack) || !stack.is_suspended || !stack.count) {
+		if (!stack.count)
+			call_off(debugger, stop);
 		stack_free(&stack);
 		return;
 	}
@@ -261,9 +287,9 @@ static void take_call(struct debugger *debugger, const struct news *news)
 	                        " print([$thread, $target, $method])",
 	                        debugger->jvms, debugger_quote(debugger, news->words[0] ? news->words[0] : "")),
 	          debugger->jvms);
-	if (step->is_by_jvm && stack_read(debugger, step->thread, &stack) && step->depth && stack.count > step->depth)
-		run_by_jvm(debugger, step->thread, HOW_BACK, stack.count - step->depth);
-	else
+	if (!step->is_by_jvm || !stack_read(debugger, step->thread, &stack) || !step->depth ||
+	    stack.count <= step->depth ||
+	    !run_by_jvm(debugger, step->thread, true, HOW_BACK, stack.count - step->depth))
 		debugger_ask(debugger, ":thread_resume([%s])", step->thread);
 	stack_free(&stack);
 }

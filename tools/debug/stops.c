@@ -157,7 +157,7 @@ static void forget(struct debugger *debugger, struct stop *stop)
 }
 
 /* The breakpoints are ready again before the thread runs, since it may come straight back to one. */
-static void release(struct debugger *debugger, struct stop *stop)
+void stops_release(struct debugger *debugger, struct stop *stop)
 {
 	const char *thread = debugger_text(debugger, "%s", stops_thread(stop));
 
@@ -165,7 +165,7 @@ static void release(struct debugger *debugger, struct stop *stop)
 	stops_thaw(debugger, stop);
 	forget(debugger, stop);
 	breakpoints_rearm(debugger);
-	if (omis_fd(debugger->cli.omis) >= 0)
+	if (omis_fd(debugger->cli.omis) >= 0 && !stops_find(debugger, thread))
 		debugger_ask(debugger, ":thread_resume([%s])", thread);
 }
 
@@ -194,7 +194,7 @@ void stops_review(struct debugger *debugger)
 			continue;
 		debugger_say(debugger, "Lost %s: it has ended, or a broken link has let it go.", stop->stack.owner);
 		debugger->announcements++;
-		release(debugger, stop);
+		stops_release(debugger, stop);
 	}
 	choose_another(debugger);
 }
@@ -247,7 +247,7 @@ void stops_continue(struct debugger *debugger, const char *rest)
 	}
 	debugger_say(debugger, "Continuing.");
 	do
-		release(debugger, *rest ? debugger->stops : debugger->current);
+		stops_release(debugger, *rest ? debugger->stops : debugger->current);
 	while (*rest && debugger->stops);
 	choose_another(debugger);
 }

@@ -33,6 +33,8 @@ void stops_announce(struct debugger *debugger, struct stop *stop, const char *re
 /* Holds the rest of its scope, and lets it run. */
 void stops_freeze(struct debugger *debugger, struct stop *stop);
 void stops_thaw(struct debugger *debugger, struct stop *stop);
+/* Lets its threads go, and frees it. */
+void stops_release(struct debugger *debugger, struct stop *stop);
 /* Forgets those whose threads have been let go by a break, or have ended. */
 void stops_review(struct debugger *debugger);
 void stops_close(struct debugger *debugger);
