@@ -1,7 +1,10 @@
 #include "jvmlm/heap/snapshot.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "jvmlm/heap/objects.h"
@@ -32,13 +35,25 @@ static struct value of_character(struct arena *arena, uint32_t point)
 	return value;
 }
 
+/* The decimal that Java prints, so that 0.1f reads as 0.1 and equals it. */
+static double of_float(float real)
+{
+	char text[32];
+	int digits = FLT_DIG;
+
+	do
+		snprintf(text, sizeof(text), "%.*g", digits, real);
+	while (digits++ < FLT_DECIMAL_DIG && strtof(text, NULL) != real);
+	return strtod(text, NULL);
+}
+
 static struct value of_value(struct snapshot *snapshot, char type, jvalue value, int depth)
 {
 	if (type == 'L' || type == '[')
 		return snapshot_object(snapshot, value.l, depth);
 	snapshot->values++;
 	if (type == 'F' || type == 'D')
-		return isfinite(value.d) ? value_real(VALUE_REAL, value.d)
+		return isfinite(value.d) ? value_real(VALUE_REAL, type == 'F' ? of_float((float)value.d) : value.d)
 		                         : value_string(isnan(value.d) ? "NaN"
 		                                        : value.d > 0  ? "Infinity"
 		                                                       : "-Infinity");

@@ -193,6 +193,8 @@ enum status method_get_info(struct invocation *invocation, const struct subject 
 	if ((*invocation->jvmti)->GetMethodModifiers(invocation->jvmti, method->method, &access) == JVMTI_ERROR_NONE)
 		add_modifiers(answer, access);
 	answer_set(answer, "lines", list_lines(method->method, &answer->arena));
+	if (answer_wants(answer, "first_line"))
+		answer_set(answer, "first_line", frames_line(&invocation->frames, method->method, 0));
 	if (answer_wants(answer, "calls"))
 		answer_set(answer, "calls", list_calls(invocation, method));
 	if (own.text && call_wants_group(invocation->call, GROUP_EXTRA)) {

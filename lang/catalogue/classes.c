@@ -85,6 +85,7 @@ const struct service catalogue_classes[] = {
                                 {"full_name", VALUE_STRING, "what methods() matches", GROUP_EXTRA},
                                 {"obstacle", VALUE_STRING,
                                  "why no probe can be put in it; null if none is known beforehand", GROUP_EXTRA},
+                                {"first_line", VALUE_INT, "that of its first instruction", GROUP_EXTRA},
                                 {"calls", VALUE_LIST, "line, class and method of each call in its code", GROUP_EXTRA}),
 		.summary = "Describes the methods of linked classes.",
 		.notes = "methods() matches the class's name, a dot, and the method's name.",

@@ -231,6 +231,11 @@ TEST(debug_profile_and_trace_share_a_jvm_and_each_outlives_the_others)
 	struct puppet *puppet = start_attached(&tool, NULL);
 
 	puppet_tell(puppet, "Ledger busy 1");
+	await_more(puppet, "Ledger done", 1);
+	struct session session = open_session("j_1");
+
+	say(&session, format("break %s", place("forever")), "is in a call of keepBusy already");
+	close_session(&session, 0);
 	for (int victim = 0; victim < TOOLS; victim++)
 		share_one_jvm(tool, puppet, victim);
 }
@@ -271,6 +276,21 @@ TEST(after_a_late_attach_it_steps_by_line_probes)
 	say(&session, "n\ns", shown("lambda"));
 	say(&session, format("b %d\nc", LEDGER("inner")), shown("inner"));
 	assert_contains(say(&session, "locals\nprint owner", "owner = \"main\""), "count = 2");
+	say(&session, "print Ledger.MAIN.owner", "= \"main\"");
+
+	/* Both calls of a line are entered, and an exception that leaves a constructor is followed. */
+	say(&session, format("delete\nc\nbreak %s", place("nested")), "is set");
+	puppet_tell(puppet, "Ledger open -5");
+	await_text(&session, shown("nested"));
+	say(&session, "s\ns", shown("feeResult"));
+	say(&session, "s", shown("mixing"));
+	say(&session, "delete\nc", "Continuing.");
+	say(&session, format("break Ledger.Account.Account\nbreak %s if false", place("nested")), "Ledger.java:");
+	puppet_tell(puppet, "Ledger open -5");
+	await_text(&session, "Ledger$Account.<init>");
+	say(&session, "n", shown("limit"));
+	say(&session, "n", shown("unopened"));
+	say(&session, "delete\nc", "Continuing.");
 	close_session(&session, 1);
 }
 
@@ -359,6 +379,7 @@ TEST(mistakes_are_explained_and_a_lost_daemon_is_survived)
 	EVENTUALLY((puppet_tell(puppet, "Ledger start 2"), strstr(process_output(session.process), "\"clerk-2\"")));
 	puppet_stop(puppet);
 	await_text(&session, "Lost thread \"clerk-2\"");
+	await_in(session.process->err_file, &session.read_err, "no JVM is left");
 	close_session(&session, 1);
 
 	static const char script[] = "\xEF\xBB\xBF# saved on Windows\r\nBREAK Cart.java:42 IF_NOT\r\nBreak "

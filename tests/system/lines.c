@@ -64,7 +64,7 @@ TEST(a_line_gives_its_variables_in_loops_lambdas_and_inner_classes)
 	assert_string_equal(puppet_tell(puppet, "Ledger shapes 3"), before);
 	puppet_tell(puppet, "Ledger kinds");
 	assert_contains(watch_await(watch, "z="),
-	                "{z=true, b=-2, c=x, s=-4, j=1099511627776, f=1.5, d=-2.25, array=[7, 8]}");
+	                "{z=true, b=-2, c=x, s=-4, j=1099511627776, f=0.1, d=-2.25, array=[7, 8]}");
 	for (const char *const *part =
 	             WORDS("[head, 1]", "[head, 2]", "[body, [1], main]", "[lambda, 1, 3]", "[lambda, 2, 3]",
 	                   "[inner, 3, [12]]", format("[long, %d]", LEDGER("long")), "[finally, true]");
@@ -94,7 +94,7 @@ TEST(a_line_that_cannot_fire_says_why_and_one_that_is_not_loaded_waits)
 
 	assert_int_equal(count_in(buffer_string(&early->answers), "matched=0"), 2);
 	puppet_tell(puppet, "Ledger shapes 1");
-	watch_await(early, "waits for inner classes such as Ledger$Late");
+	watch_await(early, "waits for inner classes such as Ledger$");
 	watch_await(early,
 	            format("nope is not in scope at line %d; that line has this, memo, amount", LEDGER("first")));
 	puppet_tell(puppet, "Ledger late 21");

@@ -39,6 +39,24 @@ public final class Ledger {
         }
     }
 
+    static final class Account {
+        private final int limit;
+
+        Account(int limit) {
+            check(limit); // @limit
+            this.limit = limit;
+        }
+    }
+
+    private static void open(int limit) {
+        try {
+            sink += mix(MAIN.fees.on(limit)); // @nested
+            sink += new Account(limit).limit;
+        } catch (IllegalArgumentException refused) { // @unopened
+            sink++;
+        }
+    }
+
     private Ledger(String owner) {
         this.owner = owner; // @made
         limits.put("day.max", 500);
@@ -65,10 +83,13 @@ public final class Ledger {
         case "draw":
             Puppet.daemon("drawer", () -> MAIN.shapes(number));
             return "started";
+        case "open":
+            Puppet.daemon("opener", () -> open(number));
+            return "started";
         case "late":
-            return Late.twice(number);
+            return Late.twice(number) + new Account(0).limit;
         case "kinds":
-            return kinds(true, (byte)-2, 'x', (short)-4, 1L << 40, 1.5f, -2.25, new int[] {7, 8});
+            return kinds(true, (byte)-2, 'x', (short)-4, 1L << 40, 0.1f, -2.25, new int[] {7, 8});
         case "spin":
             return spin(number);
         case "refuse":
@@ -146,7 +167,7 @@ public final class Ledger {
     }
 
     private static int mix(int number) {
-        int mixed = number * 31;
+        int mixed = number * 31;     // @mixing
         return mixed ^ number >>> 3; // @mix
     }
 
@@ -192,7 +213,7 @@ public final class Ledger {
     private static void keepBusy() {
         do {
             spin(200_000);
-            work(1);
+            work(1); // @forever
             java.util.concurrent.locks.LockSupport.parkNanos(1_000_000);
         } while (isBusy);
     }

@@ -233,7 +233,7 @@ static bool set(struct debugger *debugger, struct breakpoint *breakpoint)
 	return true;
 }
 
-void breakpoints_add(struct debugger *debugger, const struct wish *wish)
+bool breakpoints_add(struct debugger *debugger, const struct wish *wish)
 {
 	struct breakpoint *breakpoint = debugger_allocate(sizeof(*breakpoint));
 	struct arena *arena = &breakpoint->arena;
@@ -252,10 +252,12 @@ void breakpoints_add(struct debugger *debugger, const struct wish *wish)
 		(struct snare){debugger, arena_printf(arena, "%s %u", titles[wish->kind], breakpoint->number),
 	                       take_news, wish->kind == BREAKPOINT_LOG ? hear_log : NULL, breakpoint};
 	DL_APPEND(debugger->breakpoints, breakpoint);
-	if (set(debugger, breakpoint))
-		debugger->last_breakpoint++;
-	else
+	if (!set(debugger, breakpoint)) {
 		destroy(debugger, breakpoint);
+		return false;
+	}
+	debugger->last_breakpoint++;
+	return breakpoint->snare.matched;
 }
 
 void breakpoints_set_deferred(struct debugger *debugger)

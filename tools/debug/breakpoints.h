@@ -26,7 +26,8 @@ struct wish {
 	size_t label_count;
 };
 
-void breakpoints_add(struct debugger *debugger, const struct wish *wish);
+/* Says whether it is in some JVM's code now. */
+bool breakpoints_add(struct debugger *debugger, const struct wish *wish);
 /* Has those that hold their most let threads pass in every JVM, and the others stop them again. */
 void breakpoints_rearm(struct debugger *debugger);
 /* Those that were asked for while a whole JVM was stopped. */

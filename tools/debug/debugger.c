@@ -106,9 +106,8 @@ bool debugger_check(struct debugger *debugger, const struct omis_reply *reply)
 			first++;
 		for (size_t k = i + 1; first == i && k < count; k++)
 			others += has_error(omis_reply_row(reply, k), omis_row_error(row));
-		if (first == i && others)
-			debugger_complain(debugger, "%s and %zu more: %s", object ? object : "one", others,
-			                  omis_row_error(row));
+		if (first == i && others && object)
+			debugger_complain(debugger, "%s and %zu more: %s", object, others, omis_row_error(row));
 		else if (first == i)
 			debugger_complain(debugger, "%s%s%s", object && *object != 't' ? object : "",
 			                  object && *object != 't' ? ": " : "", omis_row_error(row));

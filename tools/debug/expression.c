@@ -273,6 +273,11 @@ static bool write_field(void *data, const struct path *path, struct buffer *out)
 {
 	const struct rooting *rooting = data;
 
+	if (path->count > 1 && isupper((unsigned char)**path->steps))
+		return debugger_complain(
+			rooting->debugger,
+			"only `print` can read a static field. An enum reads as its name, as in \"%s\"",
+			path->steps[path->count - 1]);
 	buffer_printf(out, "$%s", rooting->root ? rooting->root : "");
 	for (size_t i = 0; i < path->count; i++) {
 		const char *step = path->steps[i];

@@ -31,6 +31,12 @@ static void take_ending(struct debugger *debugger, const struct news *news)
 	if (news->thread && debugger->cli.word_count)
 		debugger_say(debugger, "%s has ended.", news->thread);
 	stops_review(debugger);
+	const struct omis_reply *reply = news->thread && !debugger->is_interactive
+	                                         ? debugger_ask(debugger, ":jvm_get_info(%s, 0)", debugger->jvms)
+	                                         : NULL;
+
+	if (reply && !job_next(reply, "jvm_get_info", &(size_t){0}))
+		debugger->is_leaving = !debugger_complain(debugger, "no JVM is left to debug");
 }
 
 static void attach(struct debugger *debugger)
@@ -87,7 +93,7 @@ static bool read_more(struct debugger *debugger, int input, struct buffer *text)
 {
 	while (!debugger->is_leaving && !wait_once(&debugger->cli, input, 0)) {
 		take_news(&debugger->cli);
-		debugger->is_leaving = wait_take_signal();
+		debugger->is_leaving |= wait_take_signal() != 0;
 	}
 	char *room = debugger->is_leaving ? NULL : buffer_reserve(text, 4 * KIB);
 	ssize_t length = room ? read(input, room, 4 * KIB) : 0;

@@ -1,16 +1,39 @@
 #include "tools/debug/place.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/debug/stops.h"
 
 #define USAGE "name a place as Cart.java:42, com.shop.Cart:42 or Cart.total"
 
+enum {
+	LOOKS_MOST = 8 /* at threads that seem to be in a method */
+};
+
+/* Java writes Cart.Line for the class Cart$Line, and Cart.Cart for a constructor. */
+static const char *spell_for_jvm(struct debugger *debugger, const char *typed, bool is_method)
+{
+	char *name = arena_copy(&debugger->scratch, typed, strcspn(typed, "("));
+	const char *last = name && is_method ? strrchr(name, '.') : NULL;
+	const char *part = name;
+
+	for (char *dot = name; dot && (dot = strchr(dot, '.')); part = ++dot) {
+		if (dot == last && strlen(last + 1) == (size_t)(dot - part) &&
+		    strncmp(part, last + 1, strlen(last + 1)) == 0)
+			return debugger_text(debugger, "%.*s.<init>", (int)(last - name), name);
+		if (dot != last && isupper((unsigned char)*part) && isupper((unsigned char)dot[1]))
+			*dot = '$';
+	}
+	return name ? name : "";
+}
+
 static const char *select_all(struct debugger *debugger, const char *selector, const char *name,
-                              const char *const *endings)
+                              const char *const *endings, const char *jvms)
 {
 	const char *list = "";
 
@@ -19,13 +42,14 @@ static const char *select_all(struct debugger *debugger, const char *selector, c
 			list = debugger_text(debugger, "%s%s%s", list, *list ? ", " : "",
 			                     debugger_select(debugger, selector,
 			                                     debugger_text(debugger, "%s%s%s", *start, name, *endings),
-			                                     debugger->jvms));
+			                                     jvms));
 	return debugger_text(debugger, "[%s]", list);
 }
 
-const char *place_classes(struct debugger *debugger, const char *name, bool has_inner)
+const char *place_classes(struct debugger *debugger, const char *name, bool has_inner, const char *jvms)
 {
-	return select_all(debugger, "classes", name, (const char *[]){"", has_inner ? "$*" : NULL, NULL});
+	return select_all(debugger, "classes", spell_for_jvm(debugger, name, false),
+	                  (const char *[]){"", has_inner ? "$*" : NULL, NULL}, jvms);
 }
 
 /* A file's classes are known by its name alone, since they may not be loaded yet. */
@@ -39,7 +63,7 @@ static const char *classes_of_file(struct debugger *debugger, char *name)
 	while (kind < COUNT_OF(extensions) && !(extension && strcmp(extension, extensions[kind]) == 0))
 		kind++;
 	if (kind == COUNT_OF(extensions))
-		return place_classes(debugger, name, true);
+		return place_classes(debugger, name, true, debugger->jvms);
 	*extension = '\0';
 	name = strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
 	for (const char *const *glob =
@@ -53,9 +77,6 @@ static const char *classes_of_file(struct debugger *debugger, char *name)
 
 static void add_spot(struct debugger *debugger, struct place *place, struct spot spot)
 {
-	for (size_t i = 0; i < place->count; i++)
-		if (place->spots[i].line == spot.line && strcmp(place->spots[i].classes, spot.classes) == 0)
-			return;
 	place->spots = cli_grow(&debugger->scratch, place->spots, place->count, sizeof(spot));
 	place->spots[place->count++] = spot;
 }
@@ -64,19 +85,20 @@ static void add_spot(struct debugger *debugger, struct place *place, struct spot
 static bool read_method(struct debugger *debugger, const char *text, struct place *place)
 {
 	const struct omis_reply *reply =
-		debugger_ask(debugger, ":method_get_info(%s, [\"class\", \"lines\"])",
-	                     select_all(debugger, "methods", text, (const char *[]){"", NULL}));
+		debugger_ask(debugger, ":method_get_info(%s, [\"class\", \"first_line\"])",
+	                     select_all(debugger, "methods", spell_for_jvm(debugger, text, true),
+	                                (const char *[]){"", NULL}, debugger->jvms));
 	const struct omis_row *row;
 	bool is_loaded = false;
 
 	for (size_t at = 0; reply && (row = job_next(reply, "method_get_info", &at)); is_loaded = true) {
-		const struct omis_value *first = omis_value_item(omis_row_get(row, "lines"), 0);
+		const struct omis_value *first = omis_row_get(row, "first_line");
 
-		if (first)
+		if (omis_value_int(first))
 			add_spot(debugger, place,
 			         (struct spot){debugger_text(debugger, "[%s]",
 			                                     debugger_field(omis_row_columns(row), "class")),
-			                       omis_value_int(first)});
+			                       omis_value_int(first), omis_row_object(row)});
 	}
 	if (place->count || !reply)
 		return place->count;
@@ -96,14 +118,14 @@ bool place_read(struct debugger *debugger, const char *text, struct place *place
 	const struct frame *frame = stops_frame(debugger->current);
 	const char *colon = strrchr(text, ':');
 	const char *digits = colon ? colon + 1 : text;
-	bool has_line = *digits && !digits[strspn(digits, "0123456789")];
-	int64_t line = has_line ? strtoll(digits, NULL, 10) : 0;
+	bool is_numbered = *digits && !digits[strspn(digits, "0123456789")];
+	int64_t line = is_numbered ? strtoll(digits, NULL, 10) : 0;
 
 	*place = (struct place){text};
-	if (!*text || strpbrk(text, " \t") || (colon && (!has_line || colon == text)) ||
+	if (!*text || strpbrk(text, " \t") || (colon && (!is_numbered || colon == text)) ||
 	    (!colon && !strchr(text, '.') && !frame))
 		return debugger_complain(debugger, USAGE);
-	if (!has_line)
+	if (!is_numbered)
 		return read_method(debugger,
 		                   strchr(text, '.') ? text : debugger_text(debugger, "%s.%s", frame->class, text),
 		                   place);
@@ -117,4 +139,63 @@ bool place_read(struct debugger *debugger, const char *text, struct place *place
 	if (name)
 		add_spot(debugger, place, (struct spot){classes_of_file(debugger, name), line});
 	return name;
+}
+
+static bool has_line(const struct omis_reply *methods, const char *class, const char *name, int64_t line)
+{
+	const struct omis_row *row;
+
+	for (size_t at = 0; (row = job_next(methods, "method_get_info", &at));) {
+		const struct omis_value *lines = omis_row_get(row, "lines");
+		const char *rest = text_after(debugger_field(omis_row_columns(row), "full_name"), class);
+
+		for (size_t i = 0; rest && *rest == '.' && strcmp(rest + 1, name) == 0 && i < omis_value_length(lines);
+		     i++)
+			if (omis_value_int(omis_value_item(lines, i)) == line)
+				return true;
+	}
+	return false;
+}
+
+/* A second look, since a short call is over by then. */
+static bool warn_of_thread(struct debugger *debugger, const char *thread, const struct omis_reply *methods,
+                           int64_t line)
+{
+	const struct frame *old = NULL;
+	struct stack stack;
+
+	stack_read(debugger, thread, &stack);
+	for (size_t i = 0; i < stack.count && !old; i++)
+		if (!stack.frames[i].is_steppable &&
+		    has_line(methods, stack.frames[i].class, stack.frames[i].method, line))
+			old = &stack.frames[i];
+	if (old)
+		debugger_say(debugger,
+		             "But %s is in a call of %s already, which keeps its old code. If that is a loop, break in "
+		             "what it calls.",
+		             stack.owner, old->method);
+	stack_free(&stack);
+	return old;
+}
+
+void place_warn_of_running(struct debugger *debugger, const struct spot *spot)
+{
+	const struct omis_reply *methods =
+		debugger_ask(debugger, ":method_get_info(%s, [\"full_name\", \"lines\"])", spot->classes);
+	const struct omis_reply *stacks =
+		methods ? debugger_ask(debugger, ":thread_get_backtrace(%s)", debugger->jvms) : NULL;
+	const struct omis_row *row;
+	int looks = LOOKS_MOST;
+
+	for (size_t at = 0; stacks && looks && (row = job_next(stacks, "thread_get_backtrace", &at));) {
+		const struct omis_value *frames = omis_row_get(row, "frames");
+		const struct omis_value *frame;
+		size_t i = 0;
+
+		while ((frame = omis_value_item(frames, i++)) &&
+		       !has_line(methods, debugger_field(frame, "class"), debugger_field(frame, "method"), spot->line))
+			continue;
+		if (frame)
+			looks = warn_of_thread(debugger, omis_row_object(row), methods, spot->line) ? 0 : looks - 1;
+	}
 }

@@ -147,14 +147,17 @@ void source_close(struct debugger *debugger)
 }
 
 /* A loaded class tells its package, and its file. */
-static bool aim_at_place(struct debugger *debugger, const char *text)
+static bool aim_at_place(struct debugger *debugger, const char *text, int64_t *count)
 {
 	struct place place;
 
-	if (debugger->listing && !text[strspn(text, "0123456789")]) {
-		int64_t line = strtol(text, NULL, 10);
+	if (debugger->listing && !text[strspn(text, "0123456789, ")]) {
+		int64_t line = (uint16_t)strtol(text, NULL, 10);
+		int64_t last = strchr(text, ',') ? (uint16_t)strtol(strchr(text, ',') + 1, NULL, 10) : 0;
 
-		debugger->listing->next = line > LISTED_LINES / 2 ? line - LISTED_LINES / 2 : 1;
+		line -= strchr(text, ',') ? 0 : LISTED_LINES / 2;
+		debugger->listing->next = line > 1 ? line : 1;
+		*count = last >= debugger->listing->next ? last - debugger->listing->next + 1 : *count;
 		return true;
 	}
 	if (!place_read(debugger, text, &place))
@@ -173,11 +176,13 @@ static bool aim_at_place(struct debugger *debugger, const char *text)
 
 void source_list(struct debugger *debugger, const char *rest)
 {
-	if (*rest ? !aim_at_place(debugger, rest)
+	int64_t count = LISTED_LINES;
+
+	if (*rest ? !aim_at_place(debugger, rest, &count)
 	          : !debugger->current && !debugger->listing && !stops_require(debugger))
 		return;
 	struct listing *listing = debugger->listing;
-	int64_t last = listing ? show_lines(debugger, listing->next, LISTED_LINES) : -1;
+	int64_t last = listing ? show_lines(debugger, listing->next, count) : -1;
 
 	if (!listing || !*listing->name)
 		debugger_complain(debugger, "the class does not name its source file; compile it with -g");

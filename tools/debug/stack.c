@@ -1,5 +1,6 @@
 #include "tools/debug/stack.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "protocol/data/typename.h"
@@ -111,6 +112,18 @@ void stack_join(struct debugger *debugger, struct stack *stack)
 			                             call ? ", on " : "", debugger_field(call, "connection"));
 	}
 	stack->is_joined = true;
+}
+
+void stack_move_top(struct stack *stack, int64_t line)
+{
+	struct frame *top = stack->frames;
+	const char *colon = strrchr(top->text, ':');
+
+	if (!colon || !top->line)
+		return;
+	top->text = arena_printf(&stack->arena, line ? "%.*s:%" PRId64 ")" : "%.*s)", (int)(colon - top->text),
+	                         top->text, line);
+	top->line = line;
 }
 
 bool stack_is_own(const struct frame *frame)

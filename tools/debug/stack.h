@@ -28,6 +28,8 @@ struct stack {
 bool stack_read(struct debugger *debugger, const char *thread, struct stack *stack);
 /* Adds the callers in other JVMs. */
 void stack_join(struct debugger *debugger, struct stack *stack);
+/* A frame that throws stands in its probe, at the method's last line. This gives it its real one, or with 0 none. */
+void stack_move_top(struct stack *stack, int64_t line);
 /* Whether it is the application's, and has a line. */
 bool stack_is_own(const struct frame *frame);
 void stack_free(struct stack *stack);

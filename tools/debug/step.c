@@ -35,6 +35,7 @@ struct step {
 	struct arena arena;
 	const char *thread, *server;
 	size_t depth; /* of the frame that it is about */
+	int64_t line;
 	bool is_by_jvm;
 	struct snare snares[SNARES];
 };
@@ -87,7 +88,7 @@ static struct step *open_step(struct debugger *debugger, struct stop *stop, enum
 	void (*const takers[SNARES])(struct debugger *, const struct news *) = {take_arrival, take_call, take_service,
 	                                                                        take_arrival};
 
-	*step = (struct step){how, ARENA(LIMIT_SCRIPT_MEMORY), .depth = frame->depth};
+	*step = (struct step){how, ARENA(LIMIT_SCRIPT_MEMORY), .depth = frame->depth, frame->line};
 	step->thread = arena_string(&step->arena, frame->thread);
 	for (int i = 0; i < SNARES; i++)
 		step->snares[i] = (struct snare){debugger, .take = takers[i], .data = stop};
@@ -179,7 +180,7 @@ static bool launch(struct debugger *debugger, struct stop *stop, enum how how, s
 }
 
 /* On to the first caller that can be stopped, in this JVM or one that has called it. */
-static bool go_back(struct debugger *debugger, struct stop *stop, size_t from)
+static bool go_back(struct debugger *debugger, struct stop *stop, enum how how, size_t from)
 {
 	const char *tried = NULL;
 
@@ -188,7 +189,11 @@ static bool go_back(struct debugger *debugger, struct stop *stop, size_t from)
 
 		if (!frame->is_steppable && (!stack_is_own(frame) || frame->thread == tried))
 			continue;
-		if (launch(debugger, stop, HOW_BACK, i))
+		/* The caller's line may have further calls to step into. */
+		if (launch(debugger, stop,
+		           how == HOW_INTO && stop->is_leaving && frame->thread == stops_thread(stop) ? HOW_INTO
+		                                                                                      : HOW_BACK,
+		           i))
 			return true;
 		tried = frame->thread;
 	}
@@ -203,7 +208,7 @@ static bool has_own_frame(const struct stack *stack)
 	return false;
 }
 
-/* Says whether the method throws. Its frame then shows its last line, wherever the exception came from. */
+/* Says whether the method throws. */
 static bool tell_result(struct debugger *debugger, const struct stop *stop)
 {
 	const struct omis_reply *reply =
@@ -259,13 +264,18 @@ static void take_arrival(struct debugger *debugger, const struct news *news)
 	bool was_own = has_own_frame(&stop->stack);
 	bool has_moved = strcmp(stops_thread(stop), news->thread) != 0;
 
+	int64_t line = how != HOW_OUT && !has_moved && stack.frames->depth == stop->step->depth ? stop->step->line : 0;
+
 	step_end(debugger, stop, news->thread);
 	stops_move(stop, &stack);
 	stop->is_leaving = news->words[0] && strcmp(news->words[0], "true") == 0;
-	if ((stop->is_leaving && (tell_result(debugger, stop) || how != HOW_BACK)) ||
-	    (was_own && !has_own_frame(&stop->stack))) {
+	bool throws = stop->is_leaving && tell_result(debugger, stop);
+
+	if (throws)
+		stack_move_top(&stop->stack, line);
+	if (throws || (stop->is_leaving && how != HOW_BACK) || (was_own && !has_own_frame(&stop->stack))) {
 		stack_join(debugger, &stop->stack);
-		if (go_back(debugger, stop, 0))
+		if (go_back(debugger, stop, how, 0))
 			return;
 	}
 	stops_announce(debugger, stop, has_moved ? how == HOW_BACK ? "Back over RMI" : "Over RMI" : NULL);
@@ -323,7 +333,7 @@ static void start(struct debugger *debugger, enum how how, const char *rest)
 
 	stops_thaw(debugger, stop);
 	if ((is_back || !launch(debugger, stop, how, index)) &&
-	    !((is_back || how == HOW_OUT) && go_back(debugger, stop, index))) {
+	    !((is_back || how == HOW_OUT) && go_back(debugger, stop, how, index))) {
 		if (is_back)
 			debugger_complain(
 				debugger,

@@ -5,11 +5,14 @@
 
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
+#include "protocol/limits.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/wait.h"
 #include "tools/debug/breakpoints.h"
 #include "tools/debug/source.h"
 #include "tools/debug/step.h"
+
+#define REVIEW_INTERVAL (1 * SECOND) /* nothing tells that a thread has ended in the middle of a step */
 
 enum {
 	FREEZE_ROUNDS = 3 /* since a thread may start another before it is stopped */
@@ -190,7 +193,8 @@ void stops_review(struct debugger *debugger)
 		const struct omis_row *row = reply ? job_next(reply, "thread_get_info", &(size_t){0}) : NULL;
 
 		next = stop->next;
-		if (row && (stop->step || omis_value_bool(omis_row_get(row, "suspended"))))
+		if (row ? stop->step || omis_value_bool(omis_row_get(row, "suspended"))
+		        : reply && omis_row_status(omis_reply_row(reply, 0)) == OMIS_STATUS_TIMEOUT)
 			continue;
 		debugger_say(debugger, "Lost %s: it has ended, or a broken link has let it go.", stop->stack.owner);
 		debugger->announcements++;
@@ -209,12 +213,21 @@ void stops_close(struct debugger *debugger)
 
 bool stops_await(struct debugger *debugger, int64_t deadline)
 {
-	for (uint64_t before = debugger->announcements;; wait_once(&debugger->cli, -1, deadline)) {
+	int64_t review = clock_steady() + REVIEW_INTERVAL;
+
+	for (uint64_t before = debugger->announcements;;
+	     wait_once(&debugger->cli, -1, deadline && deadline < review ? deadline : review)) {
 		int signal = wait_take_signal();
 
+		if (clock_steady() >= review) {
+			stops_review(debugger);
+			review = clock_steady() + REVIEW_INTERVAL;
+		}
 		debugger->is_leaving |= signal == SIGTERM || (signal && !debugger->is_interactive);
 		if (!signal)
 			snares_take_news(debugger);
+		if (debugger->is_leaving)
+			return false;
 		if (signal || debugger->announcements != before || (deadline && clock_steady() >= deadline))
 			return !signal;
 	}

@@ -1,5 +1,6 @@
 #include "tools/debug/values.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/output/table.h"
 #include "tools/debug/expression.h"
+#include "tools/debug/place.h"
 #include "tools/debug/stops.h"
 
 enum {
@@ -130,6 +132,21 @@ struct printing {
 	size_t length;              /* of its literal */
 };
 
+/* Cart.LIMITS.size, if that is no variable. NULL unless a class of the frame's JVM has it. */
+static const struct omis_reply *ask_class(struct debugger *debugger, const struct path *path)
+{
+	const char *jvm = debugger_text(debugger, "[%s]", job_jvm_of(stops_frame(debugger->current)->thread));
+	const char *rest = path->steps[1];
+
+	for (size_t i = 2; i < path->count; i++)
+		rest = debugger_text(debugger, "%s.%s", rest, path->steps[i]);
+	const struct omis_reply *reply =
+		debugger_ask(debugger, ":class_get_static(%s, %s)", place_classes(debugger, *path->steps, false, jvm),
+	                     debugger_quote(debugger, rest));
+
+	return reply && job_next(reply, "class_get_static", &(size_t){0}) ? reply : NULL;
+}
+
 static bool write_literal(void *data, const struct path *path, struct buffer *out)
 {
 	struct printing *printing = data;
@@ -141,9 +158,15 @@ static bool write_literal(void *data, const struct path *path, struct buffer *ou
 		steps = debugger_text(debugger, "%s, %s", steps, debugger_quote(debugger, path->steps[i]));
 	const struct omis_reply *reply = ask_frame(debugger, debugger_text(debugger, "[%s]", steps));
 
-	if (!debugger_check(debugger, reply))
+	printing->row = reply ? job_next(reply, "thread_get_locals", &(size_t){0}) : NULL;
+	const struct omis_reply *statics = !printing->row && path->count > 1 && isupper((unsigned char)**path->steps)
+	                                           ? ask_class(debugger, path)
+	                                           : NULL;
+
+	if (statics)
+		printing->row = job_next(statics, "class_get_static", &(size_t){0});
+	else if (!debugger_check(debugger, reply))
 		return false;
-	printing->row = job_next(reply, "thread_get_locals", &(size_t){0});
 	const struct omis_value *value = omis_row_get(printing->row, "value");
 
 	if (omis_value_type(value) == OMIS_REAL)

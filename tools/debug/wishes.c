@@ -8,6 +8,8 @@
 #include "tools/debug/expression.h"
 #include "tools/debug/place.h"
 
+#define WHERE " where "
+
 /* A command's line: its options, one word, anything more, and a condition. */
 struct parts {
 	struct wish wish;
@@ -67,13 +69,21 @@ static bool split(struct debugger *debugger, const char *line, const char *root,
 	parts->wish.condition += strspn(parts->wish.condition, " \t");
 	const char *condition = expression_at_event(debugger, parts->wish.condition, root);
 
-	parts->where = debugger_text(debugger, " where %s", condition ? condition : "");
+	parts->where = debugger_text(debugger, WHERE "%s", condition ? condition : "");
 	return condition;
 }
 
 static const char *hold(struct debugger *debugger, const struct wish *wish)
 {
 	return debugger_text(debugger, "thread_suspend([$thread], %zu)", wish->most);
+}
+
+static const char *narrow(struct debugger *debugger, const struct parts *parts, const struct spot *spot)
+{
+	if (!spot->method)
+		return parts->where;
+	return debugger_text(debugger, " where $method == %s and (%s)", spot->method,
+	                     *parts->where ? parts->where + strlen(WHERE) : "true");
 }
 
 static void add_at_lines(struct debugger *debugger, struct parts *parts, const char *actions)
@@ -87,8 +97,9 @@ static void add_at_lines(struct debugger *debugger, struct parts *parts, const c
 	for (size_t i = 0; i < place.count; i++)
 		parts->wish.script = debugger_text(debugger, "%sthread_has_reached_line(%s, %" PRId64 ")%s: %s\n",
 		                                   parts->wish.script, place.spots[i].classes, place.spots[i].line,
-		                                   parts->where, actions);
-	breakpoints_add(debugger, &parts->wish);
+		                                   narrow(debugger, parts, &place.spots[i]), actions);
+	if (breakpoints_add(debugger, &parts->wish) && !place.spots->method)
+		place_warn_of_running(debugger, place.spots);
 }
 
 static void add_break(struct debugger *debugger, const char *rest, bool is_once)
@@ -208,7 +219,7 @@ void wishes_watch(struct debugger *debugger, const char *rest)
 	parts.wish.name = dot ? word : debugger_text(debugger, "%s.%s", class, word);
 	parts.wish.script = debugger_text(
 		debugger, "field_has_been_modified(%s, %s)%s: %s print([$thread, $name, [$old], [$value]])",
-		place_classes(debugger, class, false), debugger_quote(debugger, dot ? dot + 1 : word), parts.where,
-		hold(debugger, &parts.wish));
+		place_classes(debugger, class, false, debugger->jvms), debugger_quote(debugger, dot ? dot + 1 : word),
+		parts.where, hold(debugger, &parts.wish));
 	breakpoints_add(debugger, &parts.wish);
 }
