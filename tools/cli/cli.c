@@ -77,6 +77,10 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_MAX_AGE, "max-age", required_argument),
 	LONG_FLAG(FLAG_MAX_SIZE, "max-size", required_argument),
 	LONG_FLAG(FLAG_SOURCE, "source", required_argument),
+	LONG_FLAG(FLAG_LISTEN, "listen", required_argument),
+	LONG_FLAG(FLAG_AGENTX, "agentx", required_argument),
+	LONG_FLAG(FLAG_WRITABLE, "writable", no_argument),
+	LONG_FLAG(FLAG_THRESHOLD, "threshold", required_argument),
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
@@ -214,7 +218,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 		cli_must(cli, omis_set_credentials(cli->omis, cli->flags[FLAG_TLS]));
 }
 
-void cli_allow_flags(const struct cli *cli, uint64_t mask, const char *command)
+void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command)
 {
 	for (int flag = 0; flag < FLAG_END; flag++)
 		if (cli->flags[flag] && !(mask & FLAG_BIT(flag)))

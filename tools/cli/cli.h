@@ -72,12 +72,17 @@ enum flag {
 	FLAG_MAX_AGE,
 	FLAG_MAX_SIZE,
 	FLAG_SOURCE,
+	FLAG_LISTEN,
+	FLAG_AGENTX,
+	FLAG_WRITABLE,
+	FLAG_THRESHOLD,
 	FLAG_HELP,
 	FLAG_VERSION,
 	FLAG_END,
 };
 
-#define FLAG_BIT(flag) (UINT64_C(1) << (flag))
+typedef unsigned __int128 flag_set;
+#define FLAG_BIT(flag) ((flag_set)1 << (flag))
 
 /* The values of a repeated --set, --against or --source are joined by line breaks. */
 struct cli {
@@ -92,7 +97,7 @@ struct cli {
 /* Reads the flags, and applies those of the connection. Exits for bad usage. */
 void cli_open(struct cli *cli, int argc, char **argv);
 /* Exits if a flag outside the mask was given. */
-void cli_allow_flags(const struct cli *cli, uint64_t mask, const char *command);
+void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command);
 /* Returns the exit status. */
 int cli_close(struct cli *cli);
 

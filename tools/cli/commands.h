@@ -11,7 +11,7 @@ struct command {
 	const char *arguments;
 	const char *summary;
 	const char *details;
-	uint64_t flags;
+	flag_set flags;
 	void (*run)(struct cli *cli); /* NULL: it is the program omis-NAME, which with no `flags` reads its own */
 };
 

@@ -11,7 +11,7 @@
 
 static const struct subcommand {
 	const char *name;
-	uint64_t flags;
+	flag_set flags;
 	void (*run)(struct cli *cli);
 } subcommands[] = {
 	{"start",

@@ -172,7 +172,7 @@ void job_rules(struct cli *cli)
 	static const struct {
 		const char *name;
 		void (*run)(struct cli *cli, const char *name);
-		uint64_t flags;
+		flag_set flags;
 	} verbs[] = {
 		{"list", list},
 		{"add", add, FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_COOLDOWN) | FLAG_BIT(FLAG_SIZE)},
