@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "ndu/extensions.h"
 #include "ndu/rules/services.h"
 #include "ndu/store.h"
 #include "protocol/base/text.h"
@@ -93,6 +94,7 @@ void cluster_remove_node(struct node *node)
 {
 	cluster_remove_jvms(node);
 	router_remove_child(&node->ndu->router, &node->child, STATUS_UNREACHABLE, "the node has left the cluster");
+	extensions_forget(node);
 	HASH_DEL(node->ndu->numbered, node);
 	node->ndu->node_count--;
 	timer_free(node->forget);
@@ -197,5 +199,6 @@ const struct tier cluster_tier = {
 	.explain_silence = explain_silence,
 	.new_request = new_request,
 	.has_issued = has_issued,
+	.equip = extensions_check,
 	.serve_root = rules_serve,
 };

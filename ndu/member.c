@@ -4,6 +4,7 @@
 
 #include "lang/router/trap.h"
 #include "ndu/cluster.h"
+#include "ndu/extensions.h"
 #include "ndu/store.h"
 #include "protocol/daemon/access.h"
 #include "protocol/daemon/log.h"
@@ -180,6 +181,7 @@ bool member_admit(struct ndu *ndu, struct link *link, const Wire__Hello *hello, 
 		store_save(ndu);
 	}
 	router_learn_child(&node->child, hello);
+	extensions_learn(node, hello);
 	link_admit(link, LINK_BEATS | LINK_LISTENS, &handler, node);
 	FRAME_SET(welcome, cluster, ndu->cluster);
 	FRAME_SET(welcome, node, node->child.token.number);

@@ -16,6 +16,8 @@ struct node {
 	bool heard_from;      /* since this NDU started, so that its JVMs are known */
 	bool is_stopped;
 	size_t jvm_count;
+	const struct service **extensions; /* the services that it has announced; owned */
+	size_t extension_count;
 	struct placement *placements;
 	UT_hash_handle hh; /* by child.token.number */
 };

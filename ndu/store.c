@@ -1,6 +1,7 @@
 #include "ndu/store.h"
 
 #include "ndu/cluster.h"
+#include "ndu/extensions.h"
 #include "protocol/daemon/timer.h"
 
 bool store_load(struct ndu *ndu, struct problem *problem)
@@ -15,6 +16,7 @@ bool store_load(struct ndu *ndu, struct problem *problem)
 	ndu->nodes = (struct counter){state->next_node, state->next_node};
 	ndu->jvms = (struct counter){state->next_jvm, state->next_jvm};
 	ndu->requests = (struct counter){state->next_request, state->next_request};
+	extensions_recall(state);
 	for (size_t i = 0; ok && i < state->n_nodes; i++) {
 		struct node *node = cluster_add_node(ndu, state->nodes[i]->number, state->nodes[i]->name);
 
@@ -47,6 +49,7 @@ bool store_save(struct ndu *ndu)
 		node->has_is_stopped = node->is_stopped = ((struct node *)child)->is_stopped;
 		state.nodes[state.n_nodes++] = node;
 	}
+	extensions_note(&state, &arena);
 	bool saved = !arena.failed && state_save(ndu->daemon.state_file, &state.base, true);
 
 	arena_free(&arena);

@@ -174,6 +174,8 @@ bool agent_admit(struct nlm *nlm, struct link *link, const Wire__Hello *hello, s
 	timer_stop(jvm->patience);
 	jvm->agent = AGENT_CONNECTED;
 	jvm->link = link;
+	jvm->takes_extensions = hello->takes_extensions;
+	jvm->equipped = 0;
 	router_learn_child(&jvm->child, hello);
 	/* Silence from an agent is a stopped JVM, which keeps its link and answers by timeouts. */
 	link_admit(link, LINK_BEATS, &handler, jvm);

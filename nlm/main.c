@@ -3,6 +3,8 @@
 
 #include "lang/session/tool.h"
 #include "nlm/agent.h"
+#include "nlm/extensions/extensions.h"
+#include "nlm/extensions/hosts.h"
 #include "nlm/roster.h"
 #include "nlm/services/create.h"
 #include "nlm/services/files.h"
@@ -87,6 +89,8 @@ int main(int argc, char **argv)
 	                             &nlm.daemon.live,
 	                             &nlm.daemon.audit,
 	                             .node_name = nlm.name};
+	if (ok)
+		extensions_open(&nlm);
 	ok = ok && store_load(&nlm, &problem) && uplink_open(&nlm, &problem) &&
 	     daemon_listen(&nlm.daemon, greet, &nlm, &problem) &&
 	     (roster_open(&nlm) || problem_set(&problem, "out of memory"));
@@ -101,6 +105,8 @@ int main(int argc, char **argv)
 	roster_close(&nlm);
 	creations_close(&nlm);
 	files_close(&nlm);
+	hosts_close(&nlm);
+	extensions_close(&nlm);
 	daemon_close(&nlm.daemon);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -36,6 +36,8 @@ struct jvm {
 	enum agent_state agent;
 	bool has_gap; /* its link broke, and conditional requests have not been told */
 	struct link *link;
+	bool takes_extensions;
+	uint64_t equipped;      /* a bit for each extension that this link has been sent */
 	struct timer *patience; /* ends AGENT_LOADING and AGENT_EXPECTED */
 	struct loader *loader;
 	struct door *door;
@@ -82,6 +84,8 @@ struct nlm {
 	struct uplink uplink;
 	struct creation *creations;
 	struct known_file *files;
+	struct extension *extensions;
+	struct host *hosts;
 };
 
 #endif

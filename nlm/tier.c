@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "nlm/agent.h"
+#include "nlm/extensions/extensions.h"
 #include "nlm/roster.h"
 #include "nlm/services/services.h"
 #include "nlm/store.h"
@@ -116,6 +117,7 @@ const struct tier node_tier = {
 	.explain_silence = explain_silence,
 	.new_request = new_request,
 	.has_issued = has_issued,
+	.equip = extensions_equip,
 	.pass_tallies = pass_tallies,
 	.refresh = refresh,
 	.serve = serve,

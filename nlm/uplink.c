@@ -8,6 +8,7 @@
 
 #include "lang/call/announce.h"
 #include "lang/session/tool.h"
+#include "nlm/extensions/extensions.h"
 #include "nlm/roster.h"
 #include "nlm/standing.h"
 #include "nlm/store.h"
@@ -122,7 +123,7 @@ static void on_message(void *data, Wire__Message *message)
 static void greet(struct nlm *nlm, int fd)
 {
 	struct uplink *uplink = &nlm->uplink;
-	struct arena arena = ARENA(LIMIT_GREETING_BYTES);
+	struct arena arena = ARENA(LIMIT_SCRIPT_MEMORY);
 	Wire__Hello hello;
 
 	if (fd < 0) {
@@ -137,7 +138,8 @@ static void greet(struct nlm *nlm, int fd)
 		close(fd);
 	if (!uplink->link) {
 		retry(nlm, "out of memory");
-	} else if (announce(&hello, WIRE__HELLO__PEER__NODE, NULL, &arena)) {
+	} else if (announce(&hello, WIRE__HELLO__PEER__NODE, NULL, &arena) &&
+	           extensions_announce(nlm, &hello, &arena)) {
 		hello.name = (char *)nlm->name;
 		FRAME_SET(hello, cluster, nlm->cluster);
 		FRAME_SET(hello, node, nlm->router.node);

@@ -76,6 +76,19 @@
 #define FILE_ROW_BYTES (1 * MIB)
 #define LIMIT_GRAPH_MEMORY (512 * MIB) /* one look at a cluster's waits; a million waiting threads fit */
 
+/* Extensions */
+#define LIMIT_EXTENSION_BYTES (8 * MIB)    /* one library, which is sent whole to each JVM that uses it */
+#define LIMIT_NODE_DECLARATIONS 64         /* services of one node's extensions */
+#define LIMIT_DECLARATION_BYTES (48 * KIB) /* those together, which must fit in a greeting */
+#define LIMIT_EXTENSION_SERVICES 256       /* of a cluster */
+#define LIMIT_DECLARATIONS_KEPT 4096       /* over a daemon's or a JVM's life, with each version counted */
+#define LIMIT_EXTENSION_FIELDS 24          /* arguments, or columns, of one service */
+#define LIMIT_EXTENSION_NAME 64
+#define LIMIT_EXTENSION_PROCESSES 32      /* calls that one node runs at once */
+#define LIMIT_EXTENSION_ANSWER (64 * MIB) /* of one call on a node */
+#define LIMIT_AGENT_EXTENSIONS 64         /* libraries over a JVM's life, with each version counted */
+#define EXTENSION_RUN_INTERVAL (500 * MILLISECOND)
+
 /* Containers and other users */
 #define LIMIT_PROCESS_GROUPS 64 /* of a JVM's, that the NLM takes on to use its files */
 #define LIMIT_PATH_STEPS 512    /* names looked up for one of a JVM's paths, which also ends a loop of links */

@@ -9,6 +9,7 @@
 #include "jvmlm/debug/steps.h"
 #include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/extensions/library.h"
 #include "jvmlm/link/dial.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
@@ -68,6 +69,10 @@ static bool take_message(struct session *session, const Wire__Message *message)
 		return false;
 	case WIRE__MESSAGE__BODY_CALL:
 		return session->welcomed && workers_submit(message->call);
+	case WIRE__MESSAGE__BODY_EXTENSION:
+		if (session->welcomed)
+			library_take(message->extension);
+		return true;
 	case WIRE__MESSAGE__BODY_CANCEL:
 		workers_cancel(message->cancel->id);
 		return true;
@@ -156,8 +161,10 @@ static void greet(void)
 	struct arena arena = ARENA(LIMIT_GREETING_BYTES);
 	Wire__Hello hello;
 
-	if (announce(&hello, WIRE__HELLO__PEER__AGENT, handlers_offer, &arena))
+	if (announce(&hello, WIRE__HELLO__PEER__AGENT, handlers_offer, &arena)) {
+		FRAME_SET(hello, takes_extensions, true);
 		outbox_post(FRAME(HELLO, hello, &hello));
+	}
 	arena_free(&arena);
 }
 

@@ -1,6 +1,7 @@
 #include "jvmlm/work/handlers.h"
 
 #include "jvmlm/events/sources.h"
+#include "jvmlm/extensions/library.h"
 #include "protocol/base/containers.h"
 
 static const struct handler handlers[] = {
@@ -64,6 +65,10 @@ static const struct handler handlers[] = {
 
 const struct handler *handlers_find(const struct service *service)
 {
+	static const struct handler of_extensions = {.rows = library_run, .pace = PACE_ERRAND};
+
+	if (service->extension && service->place == PLACE_AGENT && !service_is(service, SERVICE_EVENT))
+		return &of_extensions;
 	for (size_t i = 0; i < COUNT_OF(handlers); i++)
 		if (strcmp(handlers[i].service, service->name) == 0)
 			return &handlers[i];
@@ -72,7 +77,8 @@ const struct handler *handlers_find(const struct service *service)
 
 bool handlers_offer(const struct service *service)
 {
-	return handlers_find(service) || sources_offer(service);
+	return handlers_find(service) || sources_offer(service) ||
+	       (service->extension && service->place == PLACE_AGENT);
 }
 
 static void run(struct invocation *invocation, const struct handler *handler, const struct subject *subjects,

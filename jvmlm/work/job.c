@@ -6,6 +6,7 @@
 #include "jvmlm/debug/watches.h"
 #include "jvmlm/events/sources.h"
 #include "jvmlm/events/traps.h"
+#include "jvmlm/extensions/watchers.h"
 #include "jvmlm/java/virtual.h"
 #include "jvmlm/jfr/stream.h"
 #include "jvmlm/link/connection.h"
@@ -51,9 +52,12 @@ static enum status admit(struct job *job, const Wire__Call *message, struct prob
 		              job->call.service->name);
 		return STATUS_UNSUPPORTED;
 	}
-	job->pace = service_is(job->call.service, SERVICE_PROBES | SERVICE_RECORDS) ? PACE_SLOW
-	            : job->call.request                                             ? PACE_QUICK
-	                                : handlers_find(job->call.service)->pace;
+	if (!job->call.request)
+		job->pace = handlers_find(job->call.service)->pace;
+	else if (service_is(job->call.service, SERVICE_PROBES | SERVICE_RECORDS) || job->call.service->extension)
+		job->pace = PACE_SLOW;
+	else
+		job->pace = PACE_QUICK;
 	return job->call.request ? traps_add(message, problem) : STATUS_OK;
 }
 
@@ -105,6 +109,8 @@ static bool activate(struct invocation *invocation)
 		return watches_place(invocation);
 	if (status == STATUS_OK && service_is(event, SERVICE_RECORDS))
 		status = jfr_stream_subscribe(invocation);
+	if (status == STATUS_OK && event->extension && !watchers_start(invocation))
+		status = STATUS_FAILED;
 	if (status == STATUS_OK)
 		return service_is(event, SERVICE_PROBES) ? probes_place(invocation) : resolve_any_exists(invocation);
 	traps_remove(invocation->call->request);

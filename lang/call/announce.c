@@ -16,7 +16,7 @@ bool announce(Wire__Hello *hello, Wire__Hello__Peer peer, bool (*offers)(const s
 	hello->services = arena_array(arena, CATALOGUE_MOST, sizeof(Wire__Service *));
 	if (!declarations || !hello->services)
 		return false;
-	for (size_t i = 0; (service = catalogue_at(i)); i++) {
+	for (size_t i = 0; (service = catalogue_at(i)) && !service->extension; i++) {
 		if (offers && !offers(service))
 			continue;
 		wire__service__init(&declarations[i]);

@@ -5,7 +5,7 @@
 #include "lang/catalogue/service.h"
 #include "protocol/wire/wire.pb-c.h"
 
-/* With no `offers`, the whole catalogue. False if the arena fails. */
+/* With no `offers`, all that are built in. False if the arena fails. */
 bool announce(Wire__Hello *hello, Wire__Hello__Peer peer, bool (*offers)(const struct service *service),
               struct arena *arena);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "protocol/base/containers.h"
+#include "protocol/limits.h"
 
 const struct catalogue_section catalogue_sections[] = {
 	{"Tools and requests", catalogue_general},
@@ -32,6 +33,8 @@ static const struct {
 	[KIND_METHOD] = {"methods", "method_get_info"},
 };
 
+static _Atomic(const struct service *) added[LIMIT_EXTENSION_SERVICES];
+
 /* Stops at the service with this index or this name, and leaves its index behind. */
 static const struct service *search(size_t *index, const char *name)
 {
@@ -45,7 +48,34 @@ static const struct service *search(size_t *index, const char *name)
 			}
 		}
 	}
+	for (size_t i = 0; i < COUNT_OF(added); i++) {
+		const struct service *service = added[i];
+
+		if (service && (name ? strcmp(service->name, name) == 0 : at++ == *index))
+			return service;
+	}
 	return NULL;
+}
+
+static bool replace(const struct service *old, const struct service *service)
+{
+	for (size_t i = 0; i < COUNT_OF(added); i++) {
+		if (added[i] == old) {
+			added[i] = service;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool catalogue_add(const struct service *service)
+{
+	return replace(catalogue_find(service->name), service);
+}
+
+void catalogue_remove(const struct service *service)
+{
+	replace(service, NULL);
 }
 
 const struct service *catalogue_at(size_t index)

@@ -1,4 +1,4 @@
-/* Every service that this release knows. */
+/* Every service that this release knows, and after them those of extensions. */
 #ifndef LANG_CATALOGUE_CATALOGUE_H
 #define LANG_CATALOGUE_CATALOGUE_H
 
@@ -23,8 +23,17 @@ extern const struct column catalogue_tally_columns[];
 
 /* NULL past the last. */
 const struct service *catalogue_at(size_t index);
+/* Only for one that is built in. */
 size_t catalogue_index(const struct service *service);
 const struct service *catalogue_find(const char *name);
+
+/*
+ * One thread changes the services of extensions, and any may read. Such a service is never freed, since calls point to
+ * it. It takes the place of another extension's of its name. False if there are too many, or a built-in one has that
+ * name.
+ */
+bool catalogue_add(const struct service *service);
+void catalogue_remove(const struct service *service);
 
 #define SELECTOR_VIRTUAL "virtual_threads"
 

@@ -37,6 +37,7 @@ const struct service catalogue_general[] = {
 			{"signature", VALUE_STRING, "its arguments; ? marks an optional one", GROUP_BASIC},
 			{"summary", VALUE_STRING, "what it does", GROUP_BASIC},
 			{"place", VALUE_STRING, "where it runs: daemon, node or agent", GROUP_EXTRA},
+			{"extension", VALUE_STRING, "the extension that it comes from, if any", GROUP_EXTRA},
 			{"notes", VALUE_STRING, "what else to know", GROUP_EXTRA},
 			{"example", VALUE_STRING, "a request that uses it", GROUP_EXTRA},
 			{"parameters", VALUE_LIST, "name and summary of each argument", GROUP_EXTRA},

@@ -103,7 +103,8 @@ struct service {
 	const struct column *columns;
 	const char *summary;
 	const char *notes;
-	const char *example; /* the tests run it */
+	const char *example;   /* the tests run it */
+	const char *extension; /* NULL if it is built in */
 };
 
 #define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})

@@ -107,6 +107,19 @@ static void fail_part(struct part *part, enum status status, const char *error)
 	finish_part(part);
 }
 
+static bool can_serve(const struct part *part, struct problem *problem)
+{
+	const struct router *router = part->fanout->router;
+	const struct call *call = &part->fanout->call;
+
+	if (call->service->extension)
+		return router->tier->equip(router->data, part->child, call->service, problem);
+	return part->child->arities[catalogue_index(call->service)] > call->arguments.length ||
+	       problem_set(problem,
+	                   "this %s runs omis %s, which lacks %s or some of these arguments; upgrade and restart it",
+	                   kind_name(part->child->token.kind), part->child->release, call->service->name);
+}
+
 static void send_part(struct part *part)
 {
 	struct fanout *fanout = part->fanout;
@@ -116,10 +129,7 @@ static void send_part(struct part *part)
 
 	if (call->request && !trap_is_set(fanout->router, call->request)) {
 		finish_part(part);
-	} else if (part->child->arities[catalogue_index(call->service)] <= call->arguments.length) {
-		problem_write(&problem,
-		              "this %s runs omis %s, which lacks %s or some of these arguments; upgrade and restart it",
-		              kind_name(part->child->token.kind), part->child->release, call->service->name);
+	} else if (!can_serve(part, &problem)) {
 		fail_part(part, STATUS_UNSUPPORTED, problem.text);
 	} else if (!call_pack_targets(part->targets, part->target_count, &fanout->arena, &fanout->outgoing) ||
 	           wire__call__get_packed_size(&fanout->outgoing) > LIMIT_VALUE_BYTES) {
@@ -164,7 +174,7 @@ static void serve_here(struct fanout *fanout, const struct split *split, struct 
 	struct router *router = fanout->router;
 	const struct call *call = &fanout->call;
 
-	if (service_is(call->service, SERVICE_EVENT)) {
+	if (service_is(call->service, SERVICE_EVENT) && !call->service->extension) {
 		bool of_children = call->service->object == router->tier->child_kind;
 
 		for (const struct part *part = split->parts; part && of_children; part = part->sibling)
@@ -223,9 +233,10 @@ static void stop_holding(struct fanout *fanout)
 	fanout->held = false;
 }
 
-void fanout_defer(struct fanout *fanout, struct deferral *deferral)
+void fanout_defer(struct fanout *fanout, struct deferral *deferral, const char *excuse)
 {
 	deferral->fanout = fanout;
+	deferral->excuse = excuse;
 	DL_APPEND(fanout->deferrals, deferral);
 	fanout->unfinished++;
 }
@@ -267,8 +278,7 @@ static void on_timer(void *data)
 		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT,
 		           "the node was waiting for the NDU to number a new JVM; try again");
 	if (fanout->deferrals)
-		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT,
-		           "the node had not finished, and goes on; `omis ps` shows what comes of it");
+		fail_whole(fanout, fanout->call.service->name, STATUS_TIMEOUT, fanout->deferrals->excuse);
 	stop_holding(fanout);
 	for (struct part *part = fanout->parts; part; part = part->sibling) {
 		if (!part->child)

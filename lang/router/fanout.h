@@ -28,6 +28,7 @@ struct fanout_sink {
 struct deferral {
 	struct deferral *prev, *next;
 	struct fanout *fanout; /* NULL once the call has ended, or been settled */
+	const char *excuse;
 };
 
 /*
@@ -40,8 +41,8 @@ bool fanout_start(struct router *router, const Wire__Call *call, struct child *o
 void fanout_cancel(struct fanout **list, uint64_t tag);
 void fanout_cancel_all(struct fanout **list);
 
-/* For a tier's `serve`: the call lasts until the deferral is settled, or its deadline passes. */
-void fanout_defer(struct fanout *fanout, struct deferral *deferral);
+/* For a tier's `serve`: the call lasts until the deferral is settled, or its deadline passes with this excuse. */
+void fanout_defer(struct fanout *fanout, struct deferral *deferral, const char *excuse);
 /* False if the call has ended. Otherwise write the rows, and settle. */
 bool fanout_reopen(struct deferral *deferral, struct answer *answer);
 void fanout_settle(struct deferral *deferral, struct answer *answer);

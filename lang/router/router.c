@@ -32,7 +32,7 @@ void router_learn_child(struct child *child, const Wire__Hello *hello)
 	for (size_t i = 0; i < hello->n_services; i++) {
 		const struct service *service = catalogue_find(hello->services[i]->name);
 
-		if (service && hello->services[i]->parameters < UINT8_MAX)
+		if (service && !service->extension && hello->services[i]->parameters < UINT8_MAX)
 			child->arities[catalogue_index(service)] = (uint8_t)(hello->services[i]->parameters + 1);
 	}
 }

@@ -54,13 +54,16 @@ struct tier {
 	/* 0 on failure. */
 	uint64_t (*new_request)(void *data);
 	bool (*has_issued)(void *data, uint64_t request);
+	/* Before a call of an extension's service is sent to the child. False if the child cannot have it. */
+	bool (*equip)(void *data, struct child *child, const struct service *service, struct problem *problem);
 	/* Optional: runs a PLACE_ROOT service of this daemon alone. False if it has no such service. */
 	bool (*serve_root)(void *data, const struct root_call *root);
 	/* Optional: takes aggregations that are for no tool of this daemon. */
 	void (*pass_tallies)(void *data, Wire__Tallies *tallies);
 	/* Optional: brings the children up to date. False holds the call until router_resume. */
 	bool (*refresh)(void *data, const struct call *call);
-	/* Optional: runs a PLACE_NODE service on a JVM, or on the node if `child` is NULL. */
+	/* Optional: runs a PLACE_NODE service on a JVM, or on the node if `child` is NULL. It also starts an
+	 * extension's event. */
 	void (*serve)(void *data, struct child *child, const struct call *call, struct answer *answer,
 	              struct fanout *fanout);
 };

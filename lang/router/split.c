@@ -52,6 +52,19 @@ bool split_covers(struct router *router, const struct call *call, const struct c
 	return false;
 }
 
+bool split_covers_node(struct router *router, const struct call *call)
+{
+	for (const struct target *target = call->targets.items; target < call->targets.items + call->targets.count;
+	     target++)
+		if (target_kind(target) <= KIND_NODE && starts_everywhere(router, target) &&
+		    admits_node(router, target))
+			return true;
+	for (const struct child *child = router->children; child; child = child->next)
+		if (split_covers(router, call, child))
+			return true;
+	return false;
+}
+
 static void offer(const struct splitter *splitter, const struct target *target, struct child *child)
 {
 	struct part *part = child->forming;

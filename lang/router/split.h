@@ -31,5 +31,7 @@ bool split_call(struct router *router, const struct call *call, struct child *on
                 bool *selectors, struct answer *answer, struct split *split);
 
 bool split_covers(struct router *router, const struct call *call, const struct child *child);
+/* At an NLM: whether the call is for this node, or for a JVM of it. */
+bool split_covers_node(struct router *router, const struct call *call);
 
 #endif

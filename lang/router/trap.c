@@ -313,6 +313,25 @@ void traps_fire(struct router *router, const char *event, const struct child *ch
 	fire_chosen(router, event, router->node ? router->node : child->token.number, fields, covers_child, child);
 }
 
+static bool covers_node(struct trap *trap, const void *event)
+{
+	return trap->call.service == event && split_covers_node(trap->router, &trap->call);
+}
+
+void traps_fire_on_node(struct router *router, const struct service *event, struct value fields)
+{
+	fire_chosen(router, event->name, router->node, fields, covers_node, event);
+}
+
+bool traps_want(struct router *router, const struct service *event)
+{
+	struct trap *trap = router->traps;
+
+	while (trap && !covers_node(trap, event))
+		trap = trap->hh.next;
+	return trap != NULL;
+}
+
 struct raiser {
 	const char *name;
 	enum role role;
@@ -339,6 +358,19 @@ static void deliver_rows(void *trap, Wire__Rows *batch)
 	notice.rows = &batch;
 	notice.n_rows = 1;
 	deliver(trap, &notice);
+}
+
+void traps_report_failure(struct router *router, const struct service *event, const char *error)
+{
+	struct answer answer;
+
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
+		if (!covers_node(trap, event))
+			continue;
+		answer_open(&answer, &trap->call, deliver_rows, trap);
+		answer_fail(&answer, token_of_node(router->node), STATUS_FAILED, "%s", error);
+		answer_close(&answer);
+	}
 }
 
 static bool relies_on(struct trap *trap, const struct child *child)
@@ -403,7 +435,8 @@ void traps_meet_child(struct router *router, struct child *child)
 	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
 		Wire__Event notice = WIRE__EVENT__INIT;
 
-		if (fanout_has_request(router, child, trap->request))
+		if (fanout_has_request(router, child, trap->request) ||
+		    (trap->fires_here && trap->call.service->extension))
 			continue;
 		FRAME_SET(notice, reached, 1);
 		if (trap->fires_here && split_covers(router, &trap->call, child))

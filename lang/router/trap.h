@@ -30,7 +30,12 @@ void traps_clear_of(struct router *router, const void *sink_data);
 
 /* An event of this tier's own has happened to a child. `fields` is a record. */
 void traps_fire(struct router *router, const char *event, const struct child *child, struct value fields);
-/* The same for a user event, which a tool of this role has raised. */
+/* The same for an event of an NLM's own node. */
+void traps_fire_on_node(struct router *router, const struct service *event, struct value fields);
+bool traps_want(struct router *router, const struct service *event);
+/* Tells those traps that the event's source has failed. */
+void traps_report_failure(struct router *router, const struct service *event, const char *error);
+/* Fires a user event, which a tool of this role has raised. */
 void traps_raise(struct router *router, const char *name, enum role role, struct value fields);
 /* Tells each trap that relies on the child that its events are being missed. */
 void traps_report_gap(struct router *router, const struct child *child, const char *error);

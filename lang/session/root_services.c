@@ -60,6 +60,7 @@ static void services(const struct root_call *root)
 		answer_text(answer, "signature", buffer_string(&signature));
 		answer_text(answer, "summary", service->summary);
 		answer_text(answer, "place", place_name(service->place));
+		answer_text(answer, "extension", service->extension);
 		answer_text(answer, "notes", service->notes);
 		answer_text(answer, "example", service->example);
 		answer_set(answer, "parameters", describe_parameters(service, &answer->arena));

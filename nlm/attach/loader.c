@@ -1,6 +1,5 @@
 #include "nlm/attach/loader.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 #include "nlm/attach/doors.h"
 #include "nlm/attach/hotspot.h"
 #include "nlm/attach/parcel.h"
+#include "nlm/child.h"
 #include "protocol/base/file.h"
 
 enum {
@@ -32,22 +32,7 @@ struct loader {
 	struct event *readable;
 };
 
-/* A child that kept the NLM's sockets open would hide the NLM's death from its peers. */
-static void close_all_but(int first, int second)
-{
-	DIR *descriptors = opendir("/proc/self/fd");
-
-	if (!descriptors)
-		return;
-	for (const struct dirent *entry; (entry = readdir(descriptors));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd > STDERR_FILENO && fd != first && fd != second && fd != dirfd(descriptors))
-			close(fd);
-	}
-	closedir(descriptors);
-}
-
+/* An attach that stops halfway would leave its copy behind. */
 static void on_terminate(int number)
 {
 	(void)number;
@@ -55,35 +40,17 @@ static void on_terminate(int number)
 	_exit(EXIT_FAILURE);
 }
 
-static _Noreturn void run_child(struct jvm *jvm, int pipe, const sigset_t *mask)
+static pid_t start_child(struct jvm *jvm, int pipe)
 {
 	struct verdict verdict = {0};
+	pid_t pid = child_fork(on_terminate, pipe, jvm->pidfd);
 
-	/* Ctrl-C reaches the whole group, and an attach that stops halfway leaves its trigger behind. */
-	signal(SIGINT, SIG_IGN);
-	signal(SIGTERM, on_terminate);
-	sigprocmask(SIG_SETMASK, mask, NULL);
-	close_all_but(pipe, jvm->pidfd);
+	if (pid)
+		return pid;
 	verdict.status = hotspot_attach(jvm, &verdict.problem);
 	parcel_remove();
 	file_write_fd(pipe, &verdict, sizeof(verdict));
 	_exit(EXIT_SUCCESS);
-}
-
-/* Until the child has handlers of its own, libevent's would pass its signals to the NLM's loop. */
-static pid_t start_child(struct jvm *jvm, int pipe)
-{
-	sigset_t all;
-	sigset_t before;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &before);
-	pid_t pid = fork();
-
-	if (pid == 0)
-		run_child(jvm, pipe, &before);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return pid;
 }
 
 void loader_stop(struct loader **place)

@@ -210,7 +210,8 @@ void jvm_create(const struct node_call *node)
 	bool allowed = choose_user(node->nlm, &creation->process, &problem);
 
 	if (allowed && build_command(node, &command, &problem) && start(creation, command, &problem)) {
-		fanout_defer(node->fanout, &creation->deferral);
+		fanout_defer(node->fanout, &creation->deferral,
+		             "the node had not finished, and goes on; `omis ps` shows what comes of it");
 		return;
 	}
 	answer_fail(node->answer, self, allowed ? STATUS_FAILED : STATUS_DENIED, "%s", problem.text);

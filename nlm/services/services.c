@@ -1,5 +1,7 @@
 #include "nlm/services/services.h"
 
+#include "nlm/extensions/hosts.h"
+
 static const struct {
 	const char *service;
 	void (*run)(const struct node_call *node);
@@ -11,6 +13,10 @@ static const struct {
 
 void services_run(const struct node_call *node)
 {
+	if (node->call->service->extension) {
+		hosts_run(node);
+		return;
+	}
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
 		if (strcmp(handlers[i].service, node->call->service->name) == 0) {
 			handlers[i].run(node);

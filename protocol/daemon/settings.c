@@ -126,6 +126,7 @@ const struct setting_spec setting_specs[SETTING_END] = {
 	[SETTING_CEILING] = {"ceiling", "ROLE", "the most that any tool may do here", true, false, true, take_ceiling},
 	[SETTING_AGENT] = {"agent", "FILE", "the agent (default: ../lib/" LOAD_LIBRARY_NAME " from this program)",
                            true},
+	[SETTING_EXTENSION] = {"extension", "FILE", "a shared library that adds services", true, true},
 	[SETTING_RUN_AS] = {"run-as", "USER", "whose the JVMs of jvm_create are; as root, it refuses without this",
                             true, false, true, take_user},
 	[SETTING_HOME] = {"home", "DIR", "its socket and lock (default: OMIS_HOME, or " HOME_SYSTEM ")"},

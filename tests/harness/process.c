@@ -73,6 +73,14 @@ const char *built(const char *name)
 	return format("%.*s/%s", (int)(tests - self), self, name);
 }
 
+const char *checkout(const char *name)
+{
+	char here[PATH_MAX];
+
+	REQUIRE(getcwd(here, sizeof(here)));
+	return format("%s/%s", here, name);
+}
+
 const char *read_file(const char *path)
 {
 	struct buffer file = {0};

@@ -47,6 +47,8 @@ const char *const *join_words(const char *const *first, const char *const *secon
 /* A path in the test's own directory, or in the build. */
 const char *scratch(const char *name);
 const char *built(const char *name);
+/* A path in the checkout, where the tests are started. */
+const char *checkout(const char *name);
 const char *read_file(const char *path);
 const char *write_file(const char *name, const char *contents, size_t length);
 

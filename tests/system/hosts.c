@@ -107,6 +107,19 @@ TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone)
 	assert_null(find(format("/tmp/.{attach,java,omis}_pid%d{,_*}", namesake->pid)));
 }
 
+TEST(an_extension_reaches_a_container_with_no_file)
+{
+	stage_need();
+	struct puppet *guest = guest_start(container(":"), "guest", NULL);
+
+	ndu_start(NULL);
+	nlm_start("a", WORDS("--extension", built("lib/extensions/native.so")));
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	assert_true(cell_number(ask_ok(tool, ":native_trim_heap([%s])", attach(tool, guest)), 0, "after") > 0);
+	EVENTUALLY(!litter(guest));
+}
+
 TEST(a_crash_file_outlives_its_container)
 {
 	stage_need();
@@ -485,6 +498,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone),
+		WORLD_TEST(an_extension_reaches_a_container_with_no_file),
 		WORLD_TEST(a_crash_file_outlives_its_container),
 		WORLD_TEST(an_agent_in_a_container_returns_to_a_new_nlm),
 		WORLD_TEST(a_door_admits_no_tool_and_goes_with_its_jvm),

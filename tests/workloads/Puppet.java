@@ -111,6 +111,9 @@ public final class Puppet {
             ballast = new Object[Integer.parseInt(argument)];
             java.util.Arrays.setAll(ballast, i -> new Object());
             break;
+        case "direct":
+            KEPT.add(java.nio.ByteBuffer.allocateDirect(Integer.parseInt(argument) << 20));
+            break;
         case "fill":
             fill();
             break;

@@ -81,7 +81,7 @@ enum flag {
 	FLAG_END,
 };
 
-typedef unsigned __int128 flag_set;
+typedef unsigned __int128 flag_set __attribute__((aligned(8)));
 #define FLAG_BIT(flag) ((flag_set)1 << (flag))
 
 /* The values of a repeated --set, --against or --source are joined by line breaks. */

@@ -24,7 +24,7 @@ static const char *spell_for_jvm(struct debugger *debugger, const char *typed, b
 
 	for (char *dot = name; dot && (dot = strchr(dot, '.')); part = ++dot) {
 		if (dot == last && strlen(last + 1) == (size_t)(dot - part) &&
-		    strncmp(part, last + 1, strlen(last + 1)) == 0)
+		    memcmp(part, last + 1, (size_t)(dot - part)) == 0)
 			return debugger_text(debugger, "%.*s.<init>", (int)(last - name), name);
 		if (dot != last && isupper((unsigned char)*part) && isupper((unsigned char)dot[1]))
 			*dot = '$';

@@ -33,7 +33,7 @@ objects_in = $(call objects,$(call sources,$(1)))
 PROTOCOL_GEN := $(GEN)/protocol/wire/wire.pb-c.c $(GEN)/protocol/daemon/state.pb-c.c
 LANG_GEN := $(GEN)/lang/syntax/grammar.tab.c $(GEN)/lang/syntax/scanner.c
 HEADERS := $(PROTOCOL_GEN:.c=.h) $(GEN)/lang/syntax/grammar.tab.h $(BUILD)/include/omis.h \
-	$(BUILD)/include/omis_jfr.h
+	$(BUILD)/include/omis_jfr.h $(BUILD)/include/omis_extension.h
 
 # Archives, so that each program takes only what it uses.
 PROTOCOL := $(BUILD)/obj/protocol.a
@@ -43,7 +43,7 @@ LIBOMIS_OBJECTS := $(call objects_in,tools/libomis)
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,omis omis-shell omis-debug omis-top omis-cert omis-ndu omis-nlm omis-example-heap \
 	omis-example-pauses omis-example-tracer)
-LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc)
+LIBRARIES := $(addprefix $(BUILD)/lib/,libjvmlm.so libomis.so libomis.a pkgconfig/omis.pc extensions/native.so)
 
 all: $(PROGRAMS) $(LIBRARIES)
 	@:
@@ -67,6 +67,9 @@ $(GEN)/%.c: %.l
 	$(call step,GEN ,flex -o $@ $<)
 
 $(BUILD)/include/%.h: tools/libomis/%.h
+	$(call step,CP  ,cp $< $@)
+
+$(BUILD)/include/%.h: lang/extension/%.h
 	$(call step,CP  ,cp $< $@)
 
 $(BUILD)/obj/%.o: %.c | $(HEADERS)
@@ -108,6 +111,9 @@ $(BUILD)/bin/omis-cert: $(call objects_in,tools/cert) $(CLI) $(PROTOCOL)
 EXAMPLE_LIBRARIES = -L$(BUILD)/lib -lomis -Wl,-rpath,'$$ORIGIN/../lib'
 $(BUILD)/bin/omis-example-%: $(BUILD)/obj/tools/examples/%.o $(BUILD)/lib/libomis.so
 	$(call link,$(EXAMPLE_LIBRARIES))
+
+$(BUILD)/lib/extensions/%.so: $(BUILD)/obj/tools/examples/%.o
+	$(call link,-shared)
 
 # The agent must load in containers whose glibc is older than this machine's.
 OLD_GLIBC := $(if $(SANITIZE),,$(addprefix $(BUILD)/obj/glibc/,libpthread.so.0 libdl.so.2))
