@@ -1,4 +1,6 @@
 /* The JVMTI entry points. Whatever goes wrong here, the JVM starts or goes on as it would have. */
+#include "jvmlm/entry.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -6,7 +8,7 @@
 
 #include "jvmlm/debug/option.h"
 #include "jvmlm/events/sources.h"
-#include "jvmlm/link/connection.h"
+#include "jvmlm/link/dial.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/vm/heap.h"
 #include "protocol/base/text.h"
@@ -51,11 +53,11 @@ static bool has_room(JNIEnv *jni)
 	return heap.max - heap.used >= LOAD_HEAP_ROOM;
 }
 
-static enum load_result start(JNIEnv *jni, const char *home)
+static enum load_result start(JNIEnv *jni, const char *home, connection_dialler *how)
 {
 	pthread_mutex_lock(&starting);
 	lifetime_prepare(startup_hold);
-	enum load_result result = vm_prepare(jni) && has_room(jni) ? connection_start(home) : LOAD_FAILED;
+	enum load_result result = vm_prepare(jni) && has_room(jni) ? connection_start(home, how) : LOAD_FAILED;
 
 	pthread_mutex_unlock(&starting);
 	return result;
@@ -65,7 +67,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 
 	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_VM_INIT, NULL);
-	if (start(jni, startup_home) != LOAD_OK) {
+	if (start(jni, startup_home, dial_nlm) != LOAD_OK) {
 		fputs("omis: the agent could not start; the application runs without it\n", stderr);
 		return;
 	}
@@ -115,24 +117,30 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 		fputs("omis: this JVM does not let agents debug; the application runs without that\n", stderr);
 	if (startup_hold == START_WHEN_TOLD) {
 		lifetime_prepare(startup_hold);
-		if (connection_start(startup_home) == LOAD_OK)
+		if (connection_start(startup_home, dial_nlm) == LOAD_OK)
 			lifetime_wait_early();
 	}
 	return JNI_OK;
+}
+
+enum load_result entry_start_late(JavaVM *java, const char *home, connection_dialler *how)
+{
+	jvmtiPhase phase;
+	JNIEnv *jni;
+
+	if (!open_environment(java) || (*vm.jvmti)->GetPhase(vm.jvmti, &phase) != JVMTI_ERROR_NONE ||
+	    phase != JVMTI_PHASE_LIVE)
+		return LOAD_TOO_EARLY;
+	if ((*java)->GetEnv(java, (void **)&jni, JNI_VERSION_1_8) != JNI_OK)
+		return LOAD_FAILED;
+	return start(jni, home, how);
 }
 
 /* Called again at each attach, with the statics kept. The home is the whole option, so it may hold commas. */
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java, char *options, void *reserved)
 {
 	const char *home = options ? text_after(options, LOAD_OPTION_HOME) : NULL;
-	jvmtiPhase phase;
-	JNIEnv *jni;
 
 	(void)reserved;
-	if (!open_environment(java) || (*vm.jvmti)->GetPhase(vm.jvmti, &phase) != JVMTI_ERROR_NONE ||
-	    phase != JVMTI_PHASE_LIVE)
-		return LOAD_TOO_EARLY;
-	if ((*java)->GetEnv(java, (void **)&jni, JNI_VERSION_1_8) != JNI_OK)
-		return LOAD_FAILED;
-	return start(jni, home ? home : home_default());
+	return entry_start_late(java, home ? home : home_default(), dial_nlm);
 }

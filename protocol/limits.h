@@ -89,6 +89,9 @@
 #define LIMIT_AGENT_EXTENSIONS 64         /* libraries over a JVM's life, with each version counted */
 #define EXTENSION_RUN_INTERVAL (500 * MILLISECOND)
 
+/* The Java API */
+#define LIMIT_LOCAL_REQUEST (10 * MINUTE) /* the default deadline, which a full collection of a large heap must fit */
+
 /* Containers and other users */
 #define LIMIT_PROCESS_GROUPS 64 /* of a JVM's, that the NLM takes on to use its files */
 #define LIMIT_PATH_STEPS 512    /* names looked up for one of a JVM's paths, which also ends a loop of links */

@@ -14,7 +14,11 @@ forbid protocol 'lang|ndu|nlm|jvmlm|tools|tests'
 forbid lang 'ndu|nlm|jvmlm|tools|tests'
 forbid ndu 'nlm|jvmlm|tools|tests'
 forbid nlm 'ndu|jvmlm|tools|tests'
-forbid jvmlm 'ndu|nlm|tools|tests|lang/(router|session|check)|lang/syntax/parse|protocol/daemon'
+forbid jvmlm 'ndu|nlm|tools|tests'
+# Only the Java API's library has a parser and a router.
+for part in jvmlm/*; do
+	[ "$part" = jvmlm/local ] || forbid "$part" 'jvmlm/local|lang/(router|session|check)|lang/syntax/parse|protocol/daemon'
+done
 forbid tools 'lang|ndu|nlm|jvmlm|tests|protocol/daemon'
 # Tools reach the system through omis.h alone.
 for tool in tools/cli tools/shell tools/top tools/cert tools/profile tools/jfr; do

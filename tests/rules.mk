@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SYSTEM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/*.c))
 HARNESS := $(BUILD)/obj/harness.a
-WORKLOADS := $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/jfr/.built \
+WORKLOADS := $(BUILD)/tests/junit/.built $(BUILD)/tests/workloads/.built $(BUILD)/tests/workloads/jfr/.built \
 	$(addprefix $(BUILD)/tests/workloads/,libmute.so libgrafter.so libelder.so libsealer.so poser)
 DEBUGGER := $(BUILD)/tests/debugger/.built
 # The agent's rewriter needs no JVM.
@@ -76,6 +76,10 @@ $(BUILD)/tests/workloads/.built: $(wildcard tests/workloads/*.java)
 $(BUILD)/tests/workloads/jfr/.built: $(wildcard tests/workloads/jfr/*.java)
 	$(subst --release 8,-source 8 -target 8,$(javac))
 
+# It uses com.sun.management, which --release 8 hides too.
+$(BUILD)/tests/junit/.built: $(wildcard tests/junit/*.java) $(JAVA_CLASSES)
+	$(subst --release 8,-source 8 -target 8,$(call javac,-Xlint:-path -Xlint:-deprecation -cp $(dir $(JAVA_CLASSES)):/usr/share/java/junit4.jar))
+
 # JDI is no part of the Java 8 platform, and the last --release counts.
 $(DEBUGGER): tests/bench/Debugger.java
 	$(call javac,--release 11)
@@ -87,7 +91,7 @@ $(BUILD)/tests/workloads/poser: $(BUILD)/obj/tests/workloads/poser.o
 	$(call link)
 
 ELDER_LINKING = $(AGENT_LINKING) -Wl,--wrap=handlers_offer
-$(BUILD)/tests/workloads/libelder.so: $(BUILD)/obj/tests/workloads/elder.o $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL)
+$(BUILD)/tests/workloads/libelder.so: $(BUILD)/obj/tests/workloads/elder.o $(AGENT_OBJECTS) $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF) $(ELDER_LINKING))
 
 FOLDERS := protocol lang ndu nlm jvmlm tools tests

@@ -11,6 +11,7 @@
 #include "jvmlm/vm/frames.h"
 #include "jvmlm/vm/holds.h"
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 #include "protocol/data/typename.h"
 
 enum code_kind {
@@ -69,10 +70,10 @@ static enum code_kind classify(JNIEnv *jni, jmethodID method)
 	if ((*vm.jvmti)->GetMethodDeclaringClass(vm.jvmti, method, &class) == JVMTI_ERROR_NONE)
 		(*vm.jvmti)->GetClassSignature(vm.jvmti, class, &signature, NULL);
 	(*vm.jvmti)->GetLineNumberTable(vm.jvmti, method, &count, &lines);
-	enum code_kind code = signature && strcmp(signature, "L" HOOK_CLASS ";") == 0 ? CODE_HOOK
-	                      : !signature || !count                                  ? CODE_WITHOUT_LINES
-	                      : typename_is_of_jdk(signature + 1)                     ? CODE_JDK
-	                                                                              : CODE_APPLICATION;
+	enum code_kind code = signature && text_starts_with(signature, "L" HOOK_PREFIX) ? CODE_HOOK
+	                      : !signature || !count                                    ? CODE_WITHOUT_LINES
+	                      : typename_is_of_jdk(signature + 1)                       ? CODE_JDK
+	                                                                                : CODE_APPLICATION;
 
 	vm_free(lines);
 	vm_free(signature);

@@ -20,7 +20,8 @@ enum object_mark {
 bool objects_mark(jobject object, enum object_mark mark, bool on);
 bool objects_has_mark(jobject object, enum object_mark mark);
 
-/* The agent's threads only. A token that objects_find knows; KIND_NONE for NULL, and past LIMIT_OBJECT_TOKENS. */
+/* The agent's threads, and callers of the Java API. A token that objects_find knows; KIND_NONE for NULL, and past
+ * LIMIT_OBJECT_TOKENS. */
 struct token objects_token(JNIEnv *jni, uint64_t jvm, jobject object);
 /* A local reference, or NULL if it has been collected. */
 jobject objects_find(JNIEnv *jni, uint64_t number);

@@ -10,7 +10,6 @@
 #include "jvmlm/events/reports.h"
 #include "jvmlm/events/traps.h"
 #include "jvmlm/extensions/library.h"
-#include "jvmlm/link/dial.h"
 #include "jvmlm/link/lifetime.h"
 #include "jvmlm/link/outbox.h"
 #include "jvmlm/profile/sampler.h"
@@ -34,7 +33,8 @@ struct session {
 	unsigned silent_beats; /* counted, not timed, so that a SIGSTOP of this JVM does not look like the NLM's */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the four below */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the five below */
+static connection_dialler *dialler;
 static char socket_path[PATH_MAX];
 static bool wanted;
 static bool running;
@@ -171,7 +171,7 @@ static void greet(void)
 static int dial(void)
 {
 	pthread_mutex_lock(&lock);
-	int fd = dial_nlm(socket_path);
+	int fd = dialler(socket_path);
 
 	connected = fd >= 0;
 	pthread_mutex_unlock(&lock);
@@ -227,7 +227,7 @@ static void *run(void *unused)
 	return unused;
 }
 
-enum load_result connection_start(const char *home)
+enum load_result connection_start(const char *home, connection_dialler *how)
 {
 	char path[PATH_MAX];
 
@@ -238,6 +238,7 @@ enum load_result connection_start(const char *home)
 
 	if (!taken) {
 		memcpy(socket_path, path, strlen(path) + 1);
+		dialler = how;
 		wanted = true;
 	}
 	pthread_mutex_unlock(&lock);

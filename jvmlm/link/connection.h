@@ -6,9 +6,14 @@
 
 #include "protocol/hotspot/load.h"
 
-/* Starts the agent's threads unless they run, and dials the NLM in this home now. */
-/* Before the JVM is up it only dials, and must be called again. */
-enum load_result connection_start(const char *home);
+/* Gives a connected socket, or -1. It never waits. */
+typedef int connection_dialler(const char *socket);
+
+/*
+ * Starts the agent's threads unless they run, and dials the NLM in this home now. Before the JVM is up it only dials,
+ * and must be called again.
+ */
+enum load_result connection_start(const char *home, connection_dialler *how);
 /* Once the link has closed, the threads end and the NLM is not dialled again. */
 void connection_retire(void);
 

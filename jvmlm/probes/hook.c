@@ -1,6 +1,7 @@
 #include "jvmlm/probes/hook.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "jvmlm/heap/objects.h"
@@ -13,7 +14,7 @@
 #include "jvmlm/vm/ticks.h"
 #include "jvmlm/work/workers.h"
 
-#define NOT_GIVEN "its class loader does not give it the class " HOOK_CLASS
+#define NOT_GIVEN "its class loader does not give it the class " HOOK_PREFIX
 
 static jclass hook, class_class;
 static jstring hook_name;
@@ -134,9 +135,11 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 	                                          {"bits", HOOK_BITS, (void *)bits_of},
 	                                          {"now", HOOK_NOW, (void *)now}};
 	struct buffer bytes = {0};
+	char java_name[sizeof(HOOK_CLASS)];
 
 	if (for_name)
 		return true;
+	snprintf(java_name, sizeof(java_name), FRAMES_HOOK_PREFIX "%s", HOOK_CLASS + strlen(HOOK_PREFIX));
 	ticks_calibrate();
 	rewrite_make_hook(&bytes);
 	jclass class = hook || bytes.failed ? NULL
@@ -148,7 +151,7 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 		hook = (*jni)->NewGlobalRef(jni, class);
 	bool ok =
 		hook && (*jni)->RegisterNatives(jni, hook, natives, COUNT_OF(natives)) == JNI_OK && !vm_failed(jni) &&
-		prepare_lines(jni) && (hook_name = (*jni)->NewStringUTF(jni, FRAMES_HOOK_CLASS)) &&
+		prepare_lines(jni) && (hook_name = (*jni)->NewStringUTF(jni, java_name)) &&
 		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
 		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
 		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",

@@ -5,6 +5,8 @@
 #include "jvmlm/rewrite/opcodes.h"
 #include "protocol/base/containers.h"
 
+char rewrite_hook_class[] = HOOK_PREFIX;
+
 enum {
 	ACCESS_PUBLIC = 0x1,
 	ACCESS_STATIC_MEMBER = 0x8,

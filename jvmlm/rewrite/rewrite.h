@@ -11,7 +11,12 @@
 #include "protocol/base/buffer.h"
 
 /* In a package of its own under java, which every loader and module reaches. Its name is the first constant added. */
-#define HOOK_CLASS "java/omis/Hook"
+#define HOOK_CLASS rewrite_hook_class
+/* Any copy of the agent has a hook whose name begins so. */
+#define HOOK_PREFIX "java/omis/Hook"
+/* The Java API's copy adds to it before it starts, since `omis attach` may bring another. */
+extern char rewrite_hook_class[sizeof(HOOK_PREFIX) + 16];
+
 #define HOOK_OBJECT "Ljava/lang/Object;"
 #define HOOK_OBJECTS HOOK_OBJECT HOOK_OBJECT HOOK_OBJECT
 

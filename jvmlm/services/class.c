@@ -8,6 +8,7 @@
 #include "jvmlm/work/convert.h"
 #include "jvmlm/work/handlers.h"
 #include "protocol/base/containers.h"
+#include "protocol/base/text.h"
 
 enum {
 	ACCESS_SYNCHRONIZED = 0x20, /* on a class, this bit means something else */
@@ -138,7 +139,7 @@ static void add_call(struct invocation *invocation, const struct constants *pool
 	const char *name = constants_member_name(pool, callee);
 	struct value call = value_record(NULL, 0);
 
-	if (!class_name || !name || strcmp(class_name, HOOK_CLASS) == 0)
+	if (!class_name || !name || text_starts_with(class_name, HOOK_PREFIX))
 		return;
 	class_name = classes_java_name(arena, class_name);
 	value_add_field(arena, &call, "line", line);

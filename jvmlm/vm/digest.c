@@ -80,7 +80,7 @@ static uint64_t hash_pool(const struct constants *pool)
 	for (uint32_t index = 1; index < pool->old_count; index++) {
 		const char *text = constants_text(pool, index);
 
-		if (text && strcmp(text, HOOK_CLASS) == 0)
+		if (text && text_starts_with(text, HOOK_PREFIX))
 			break;
 		if (constants_tag(pool, index) < TAG_CLASS)
 			hash = mix_constant(hash, pool, index, 1);

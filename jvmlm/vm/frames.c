@@ -71,7 +71,7 @@ static struct value line_at(const struct known_method *method, jlocation locatio
 
 static bool is_of_hook(const struct known_method *method)
 {
-	return method && method->class_name.text && strcmp(method->class_name.text, FRAMES_HOOK_CLASS) == 0;
+	return method && method->class_name.text && text_starts_with(method->class_name.text, FRAMES_HOOK_PREFIX);
 }
 
 jint frames_of_hook(struct frame_cache *cache, const jvmtiFrameInfo *frames, jint count)

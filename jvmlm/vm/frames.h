@@ -4,7 +4,7 @@
 
 #include "jvmlm/vm/vm.h"
 
-#define FRAMES_HOOK_CLASS "java.omis.Hook"
+#define FRAMES_HOOK_PREFIX "java.omis.Hook"
 
 enum {
 	FRAMES_OF_HOOK_MOST = 2

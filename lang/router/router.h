@@ -73,8 +73,8 @@ struct router {
 	const struct tier *tier;
 	void *data;
 	const struct settings *settings; /* the live ones */
-	struct audit *audit;
-	uint64_t node; /* an NLM's own number and name */
+	struct audit *audit;             /* NULL in a JVM that asks itself */
+	uint64_t node;                   /* an NLM's own number and name */
 	const char *node_name;
 	struct child *children;
 	struct trap *traps; /* by request */

@@ -536,7 +536,8 @@ static bool is_recorded(struct run *run)
 	struct problem problem;
 
 	/* A rule was recorded when it was added. */
-	if (request->role < ROLE_CONTROL || !run->tool->link || audit_write(run->tool->router->audit, &entry, &problem))
+	if (request->role < ROLE_CONTROL || !run->tool->link || !run->tool->router->audit ||
+	    audit_write(run->tool->router->audit, &entry, &problem))
 		return true;
 	fail(run, request->event ? request->event : *request->calls, STATUS_FAILED, problem.text);
 	return false;

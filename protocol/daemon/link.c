@@ -1,11 +1,11 @@
 #include "protocol/daemon/link.h"
 
-#include <event2/event.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/daemon/fdwait.h"
 #include "protocol/daemon/timer.h"
 
 enum {
@@ -14,8 +14,8 @@ enum {
 
 struct link {
 	struct stream stream;
-	struct event *readable;
-	struct event *writable; /* also activated by hand, to flush or to close */
+	struct fdwait *readable;
+	struct fdwait *writable; /* also activated by hand, to flush or to close */
 	struct timer *beat;
 	const struct link_handler *handler;
 	void *owner;
@@ -33,8 +33,8 @@ void link_close(struct link *link, const char *reason)
 		return;
 	link->closing = true;
 	problem_write(&link->reason, "%s", reason);
-	event_del(link->readable);
-	event_active(link->writable, EV_WRITE, 0);
+	fdwait_stop(link->readable);
+	fdwait_soon(link->writable);
 }
 
 void link_dismiss(struct link *link, const char *reason, bool refused)
@@ -57,7 +57,7 @@ void link_send(struct link *link, const Wire__Message *message)
 	else if (!frame_add(&link->stream.out, message))
 		link_dismiss(link, "a message was too large to send", false);
 	else if (!link->stream.blocked)
-		event_active(link->writable, EV_WRITE, 0);
+		fdwait_soon(link->writable);
 }
 
 size_t link_backlog(const struct link *link)
@@ -73,8 +73,8 @@ bool link_is_blocked(const struct link *link)
 void link_pause(struct link *link, bool is_paused)
 {
 	if (is_paused)
-		event_del(link->readable);
-	else if (!link->closing && event_add(link->readable, NULL) != 0)
+		fdwait_stop(link->readable);
+	else if (!link->closing && !fdwait_start(link->readable))
 		link_close(link, "out of memory");
 }
 
@@ -105,7 +105,7 @@ static void receive(struct link *link)
 	if (!open)
 		link_close(link, problem.text);
 	else if (link->stream.cipher && link_backlog(link) && !link->stream.blocked)
-		event_active(link->writable, EV_WRITE, 0);
+		fdwait_soon(link->writable);
 }
 
 void link_drain(struct link *link)
@@ -131,32 +131,28 @@ bool link_reap(struct link *link)
 	return true;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *data)
+static void on_readable(void *data)
 {
 	struct link *link = data;
 
-	(void)fd;
-	(void)what;
 	receive(link);
 	/* At once, or what its last answer has set going would send on this link. */
 	if (link->peer_said_bye)
 		finish_closing(link);
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *data)
+static void on_writable(void *data)
 {
 	struct link *link = data;
 	struct problem problem;
 
-	(void)fd;
-	(void)what;
 	if (link->closing) {
 		finish_closing(link);
 	} else if (!stream_flush(&link->stream, &problem)) {
 		link_drain(link); /* the peer may have said why it left */
 		link_close(link, problem.text);
 	} else if (link->stream.blocked) {
-		event_add(link->writable, NULL);
+		fdwait_start(link->writable);
 	}
 }
 
@@ -185,14 +181,14 @@ struct link *link_new(struct event_base *loop, int fd, struct cipher *cipher, co
 	}
 	*link = (struct link){
 		.stream = stream,
-		.readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, link),
-		.writable = event_new(loop, fd, EV_WRITE, on_writable, link),
+		.readable = fdwait_new(loop, fd, FDWAIT_READ, on_readable, link),
+		.writable = fdwait_new(loop, fd, FDWAIT_WRITE, on_writable, link),
 		.beat = timer_new(loop, on_beat, link),
 		.handler = handler,
 		.owner = owner,
 		.pulse = LINK_LISTENS,
 	};
-	if (!link->readable || !link->writable || !link->beat || event_add(link->readable, NULL) != 0) {
+	if (!link->readable || !link->writable || !link->beat || !fdwait_start(link->readable)) {
 		link_free(link);
 		return NULL;
 	}
@@ -232,10 +228,8 @@ void link_free(struct link *link)
 		return;
 	if (link_backlog(link))
 		stream_flush(&link->stream, &ignored);
-	if (link->readable)
-		event_free(link->readable);
-	if (link->writable)
-		event_free(link->writable);
+	fdwait_free(link->readable);
+	fdwait_free(link->writable);
 	timer_free(link->beat);
 	stream_close(&link->stream);
 	free(link);

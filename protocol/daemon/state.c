@@ -1,9 +1,11 @@
 #include "protocol/daemon/state.h"
 
 #include <errno.h>
-#include <event2/util.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "protocol/base/clock.h"
 #include "protocol/base/file.h"
 #include "protocol/base/text.h"
 #include "protocol/daemon/log.h"
@@ -78,7 +80,8 @@ uint64_t state_random_id(void)
 {
 	uint64_t id = 0;
 
-	while (!id)
-		evutil_secure_rng_get_bytes(&id, sizeof(id));
+	/* By its number, since the Java API's library must load on a glibc that lacks it. Such a kernel may too. */
+	if (syscall(SYS_getrandom, &id, sizeof(id), 0) != sizeof(id) || !id)
+		id = (uint64_t)clock_wall() ^ (uint64_t)getpid() << 40;
 	return id;
 }

@@ -1,5 +1,6 @@
 /* Finding a daemon, and greeting it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 
 /* A short request deadline is no reason to fail the greeting. */
 #define CONNECT_LEAST (2 * SECOND)
+#define CONNECTED_ALREADY "this handle is connected already; make another with omis_new"
 
 static bool is_daemon(const struct omis *omis, struct problem *problem)
 {
@@ -174,11 +176,27 @@ enum omis_code omis_connect(struct omis *omis, const char *address)
 	struct problem problem;
 
 	if (omis->stream.fd >= 0)
-		return client_fail(omis, OMIS_ERROR_USAGE,
-		                   "this handle is connected already; make another with omis_new");
+		return client_fail(omis, OMIS_ERROR_USAGE, CONNECTED_ALREADY);
 	if (!address && (!configured || !*configured))
 		return connect_nearby(omis);
 	if (!address_parse(address ? address : configured, &parsed, &problem))
 		return client_fail(omis, OMIS_ERROR_USAGE, "%s", problem.text);
 	return connect_to(omis, &parsed);
+}
+
+enum omis_code omis_connect_fd(struct omis *omis, int fd)
+{
+	struct problem problem = {"the descriptor is not open"};
+
+	if (omis->stream.fd >= 0) {
+		close(fd);
+		return client_fail(omis, OMIS_ERROR_USAGE, CONNECTED_ALREADY);
+	}
+	omis->stream.fd = fd;
+	omis->reconnect = 0;
+	if (fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
+	    greet(omis, clock_steady() + (omis->timeout > CONNECT_LEAST ? omis->timeout : CONNECT_LEAST), &problem))
+		return OMIS_OK;
+	stream_close(&omis->stream);
+	return client_fail(omis, OMIS_ERROR_CONNECTION, "cannot connect: %s", problem.text);
 }

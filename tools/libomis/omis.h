@@ -93,6 +93,8 @@ enum omis_code omis_set_credentials(struct omis *omis, const char *file);
 enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds);
 /* "unix:PATH" or "HOST:PORT". NULL means OMIS_CONNECT, or else the daemons of this user or this machine. */
 enum omis_code omis_connect(struct omis *omis, const char *address);
+/* Over a Unix socket that is connected to a daemon already. It takes the descriptor, and never dials again. */
+enum omis_code omis_connect_fd(struct omis *omis, int fd);
 
 /*
  * When the connection breaks, requests that are not answered yet fail. Conditional ones get a `dropped` notice, and

@@ -48,6 +48,7 @@ find_missing() {
 			need libtomcat9-java test -e /usr/share/java/tomcat9-catalina.jar
 			need liblogback-java test -e /usr/share/java/logback-classic.jar
 			need liblog4j2-java test -e /usr/share/java/log4j-core.jar
+			need junit4 test -e /usr/share/java/junit4.jar
 			need iproute2 has_program ip
 			need nftables has_program nft
 			need openssl has_program openssl

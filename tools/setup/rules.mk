@@ -10,6 +10,7 @@ JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 PROTOC := $(if $(shell command -v protoc-c),protoc-c,protoc)
 GEN := $(BUILD)/gen
 Q := $(if $(V),,@)
+COMMA := ,
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
@@ -118,7 +119,8 @@ $(BUILD)/lib/extensions/%.so: $(BUILD)/obj/tools/examples/%.o
 # The agent must load in containers whose glibc is older than this machine's.
 OLD_GLIBC := $(if $(SANITIZE),,$(addprefix $(BUILD)/obj/glibc/,libpthread.so.0 libdl.so.2))
 AGENT_LINKING := -shared -Wl,--version-script=jvmlm/exports.map,-z,defs
-$(BUILD)/lib/libjvmlm.so: $(call objects_in,jvmlm) $(LANG_ARCHIVE) $(PROTOCOL) jvmlm/exports.map $(OLD_GLIBC)
+AGENT_OBJECTS := $(filter-out $(call objects_in,jvmlm/local),$(call objects_in,jvmlm))
+$(BUILD)/lib/libjvmlm.so: $(AGENT_OBJECTS) $(LANG_ARCHIVE) $(PROTOCOL) jvmlm/exports.map $(OLD_GLIBC)
 	$(call link,$(PROTOBUF) $(OLD_GLIBC) $(AGENT_LINKING))
 
 $(BUILD)/obj/glibc/%: tools/setup/old-glibc.sh
@@ -153,11 +155,13 @@ reference: $(BUILD)/obj/reference
 	$< >docs/services.md
 
 # Java 8 classes run on every supported JDK.
-javac = $(call step,JAVA,$(JAVA_HOME)/bin/javac --release 8 -g -encoding UTF-8 -Xlint:all -Xlint:-options -Werror $(1) -d $(@D) $^ && touch $@)
+javac = $(call step,JAVA,$(JAVA_HOME)/bin/javac --release 8 -g -encoding UTF-8 -Xlint:all -Xlint:-options -Werror $(1) -d $(@D) $(filter %.java,$^) && touch $@)
 
 demo-files: $(BUILD)/demo/.built
 $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)
 	$(javac)
+
+include tools/java/rules.mk
 
 include tools/profile/rules.mk tools/jfr/rules.mk tests/rules.mk
 

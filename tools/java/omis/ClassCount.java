@@ -1,0 +1,34 @@
+package omis;
+
+/** One line of a heap histogram. */
+public final class ClassCount {
+    private final String className;
+    private final long instances;
+    private final long bytes;
+
+    ClassCount(Row row) {
+        className = (String)row.get("class");
+        instances = row.getLong("instances");
+        bytes = row.getLong("bytes");
+    }
+
+    /** As Class.getName gives it. */
+    public String getClassName() {
+        return className;
+    }
+
+    /** Those that are alive. */
+    public long getInstances() {
+        return instances;
+    }
+
+    /** Their own sizes together. */
+    public long getBytes() {
+        return bytes;
+    }
+
+    @Override
+    public String toString() {
+        return Text.safe(className) + ": " + instances + " instances, " + bytes + " bytes";
+    }
+}
