@@ -68,6 +68,15 @@ jvmtiError option_turn(jvmtiEvent event, jthread thread, bool on)
 	return (*environment)->SetEventNotificationMode(environment, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, thread);
 }
 
+bool option_renew_method(jmethodID *method)
+{
+	jmethodID former = *method;
+	jlocation location;
+
+	return (*vm.jvmti)->GetFrameLocation(vm.jvmti, NULL, 0, method, &location) == JVMTI_ERROR_NONE &&
+	       *method != former;
+}
+
 struct value option_add_place(struct happening *happening, jmethodID method, jlocation location)
 {
 	struct arena *arena = &happening->arena;
@@ -87,7 +96,11 @@ struct value option_add_place(struct happening *happening, jmethodID method, jlo
 		happening_add_token(happening, "method",
 		                    token_of_name(arena, KIND_METHOD, connection_jvm(), site.token_name));
 	}
-	happening_add(happening, "line", frames_line(&cache, method, location));
+	struct value line = frames_line(&cache, method, location);
+
+	while (option_renew_method(&method))
+		line = frames_line(&cache, method, location);
+	happening_add(happening, "line", line);
 	frames_forget(&cache);
 	vm_free(name);
 	vm_free(descriptor);

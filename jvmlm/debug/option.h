@@ -13,7 +13,12 @@ jvmtiEnv *option_environment(void);
 bool option_require(const char *what, struct problem *problem);
 /* NULL is every thread. */
 jvmtiError option_turn(jvmtiEvent event, jthread thread, bool on);
-/* $method and $line. Gives the method's whole name. */
+/*
+ * A retransformation, even during a callback, gives a method's id to the new code, and the running frame another. True
+ * if the calling thread's innermost frame has another now, so that what was read by this one must be read again.
+ */
+bool option_renew_method(jmethodID *method);
+/* Of the calling thread's innermost frame: $method and $line. Gives the method's whole name. */
 struct value option_add_place(struct happening *happening, jmethodID method, jlocation location);
 
 #endif

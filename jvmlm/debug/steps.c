@@ -145,8 +145,14 @@ jvmtiError steps_begin(JNIEnv *jni, jthread thread, const struct step_order *ord
 	jmethodID method;
 	jint count = 0;
 	jvmtiError error = (*vm.jvmti)->GetFrameCount(vm.jvmti, thread, &count);
+	int64_t line = -1;
 
-	if (error || (error = (*vm.jvmti)->GetFrameLocation(vm.jvmti, thread, order->frame, &method, &location)))
+	/* Until the id has stayed the same; see option_renew_method. */
+	for (jmethodID read = NULL;
+	     !error && !(error = (*vm.jvmti)->GetFrameLocation(vm.jvmti, thread, order->frame, &method, &location)) &&
+	     method != read;)
+		line = line_of(jni, read = method, location);
+	if (error)
 		return error;
 	struct stepper *stepper = malloc(sizeof(*stepper));
 
@@ -154,8 +160,8 @@ jvmtiError steps_begin(JNIEnv *jni, jthread thread, const struct step_order *ord
 		return JVMTI_ERROR_OUT_OF_MEMORY;
 	pthread_mutex_lock(&turning);
 	*stepper = (struct stepper){order->id, .tool = order->tool, (*jni)->NewGlobalRef(jni, thread),
-	                            .progress = {++last_serial, order->kind, count - order->frame,
-	                                         line_of(jni, method, location), find_floor(jni, thread, count),
+	                            .progress = {++last_serial, order->kind, count - order->frame, line,
+	                                         find_floor(jni, thread, count),
 	                                         classify(jni, method) == CODE_JDK && order->kind != STEP_OUT}};
 	if ((error = enlist(stepper, order->cancelled, &former)))
 		destroy(jni, stepper);
@@ -357,8 +363,14 @@ void JNICALL steps_on_instruction(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 	int64_t id = thread_id(jni, thread);
 	struct progress progress = {0};
 	bool is_on = recall(id, &progress);
+	struct progress before = progress;
 	bool ends = is_on && has_arrived(jvmti, &at, &progress);
 
+	/* A frame that is passed over has had its events turned off, and no line was read for that. */
+	while (is_on && !progress.passed && option_renew_method(&at.method)) {
+		progress = before;
+		ends = has_arrived(jvmti, &at, &progress);
+	}
 	if (ends || !is_on)
 		turn_off(thread);
 	progress.is_loading = ends && frames_are_loading(thread);

@@ -285,6 +285,7 @@ TEST(after_a_late_attach_it_steps_by_line_probes)
 	say(&session, "s\ns", shown("feeResult"));
 	say(&session, "s", shown("mixing"));
 	say(&session, "delete\nc", "Continuing.");
+	EVENTUALLY(puppet_number(puppet, "Ledger done") == 2);
 	say(&session, format("break Ledger.Account.Account\nbreak %s if false", place("nested")), "Ledger.java:");
 	puppet_tell(puppet, "Ledger open -5");
 	await_text(&session, "Ledger$Account.<init>");

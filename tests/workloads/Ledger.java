@@ -55,6 +55,7 @@ public final class Ledger {
         } catch (IllegalArgumentException refused) { // @unopened
             sink++;
         }
+        DONE.incrementAndGet();
     }
 
     private Ledger(String owner) {
