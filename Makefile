@@ -1,6 +1,8 @@
 # make            build into build/bin and build/lib; installs nothing
 # make demo       install what is missing, build, and tour a small cluster
 # make check      install what is missing, build, and test
+# make install    into PREFIX (/usr/local), under DESTDIR; make uninstall removes it, and make deb packs it
+# make check-install  installs the package, and a clone, in a private mount namespace; it needs root
 # make lint       format, static analysis, layering, and the freshness of docs/services.md
 # make sanitize   the tests under ASan and UBSan
 # make check-jdks the system tests on JDK 8, 11, 17, 21 and 25
@@ -19,11 +21,26 @@ JOBS ?= $(shell nproc)
 RULES = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -f tools/setup/rules.mk BUILD=$(BUILD)
 
 .NOTPARALLEL:
-.PHONY: all demo check lint sanitize check-jdks bench fuzz soak faults endure format reference clean
+.PHONY: install uninstall deb check-install all demo check lint sanitize check-jdks bench fuzz soak faults endure format reference clean
 
 all:
 	@$(PACKAGES) check build
 	$(RULES) all
+
+install: all
+	@tools/packaging/install.sh install $(BUILD)
+
+uninstall:
+	@tools/packaging/install.sh uninstall $(BUILD)
+
+deb:
+	@$(PACKAGES) install build deb
+	$(RULES) all
+	@tools/packaging/deb.sh $(BUILD)
+
+check-install:
+	@$(PACKAGES) install build test deb
+	@tests/install.sh
 
 demo:
 	@$(PACKAGES) install build

@@ -68,7 +68,7 @@ static bool find_agent(struct nlm *nlm, struct problem *problem)
 	const char *given = settings_text(&nlm->daemon.first, SETTING_AGENT);
 	const char *path = given ? given : beside;
 
-	file_beside_program(beside, "../lib/" LOAD_LIBRARY_NAME);
+	file_find_library(beside, LOAD_LIBRARY_NAME);
 	return realpath(path, nlm->agent_library) ||
 	       problem_set(problem, "the agent %.500s is missing; say where it is with --agent", path);
 }

@@ -111,7 +111,7 @@ $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 # javac's own lint is part of building the workloads.
 lint: $(TIDIED) $(BUILD)/obj/reference demo-files $(WORKLOADS) $(DEBUGGER)
 	$(Q)clang-format --dry-run --Werror $(FORMATTED)
-	$(Q)shellcheck .ci/run $(shell find $(FOLDERS) -name '*.sh')
+	$(Q)shellcheck .ci/run $(shell find $(FOLDERS) -name '*.sh' -o -name '*.bash')
 	$(Q)tests/layers.sh
 	$(Q)$(BUILD)/obj/reference | cmp -s - docs/services.md || { echo "docs/services.md is stale; run make reference"; exit 1; }
 	@echo "lint is clean"

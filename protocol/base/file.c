@@ -123,3 +123,11 @@ bool file_beside_program(char path[PATH_MAX], const char *name)
 	self[length] = '\0';
 	return file_join(path, dirname(self), name);
 }
+
+bool file_find_library(char path[PATH_MAX], const char *name)
+{
+	char built[PATH_MAX];
+
+	return (file_beside_program(path, name) && access(path, R_OK) == 0) ||
+	       (file_join(built, "../lib", name) && file_beside_program(path, built) && access(path, R_OK) == 0);
+}

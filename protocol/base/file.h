@@ -22,4 +22,7 @@ bool file_join(char path[PATH_MAX], const char *directory, const char *name);
 /* A path relative to the directory of the running program. */
 bool file_beside_program(char path[PATH_MAX], const char *name);
 
+/* A library that is installed beside the program, or was built into ../lib. The path is set even if it is missing. */
+bool file_find_library(char path[PATH_MAX], const char *name);
+
 #endif

@@ -195,7 +195,7 @@ TEST(the_example_sees_native_memory)
 {
 	ndu_start(NULL);
 	start_with("a", NATIVE);
-	struct puppet *puppet = puppet_start("a", "app", NULL);
+	struct puppet *puppet = puppet_start("a", "app", WORDS("-XX:MaxDirectMemorySize=128m"));
 	struct omis *tool = tool_connect(NULL, NULL);
 	const struct omis_reply *examples = ask_ok(tool, ":services(\"native_*\", [\"example\"])");
 

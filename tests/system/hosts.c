@@ -120,6 +120,31 @@ TEST(an_extension_reaches_a_container_with_no_file)
 	EVENTUALLY(!litter(guest));
 }
 
+TEST(the_capabilities_of_the_systemd_unit_suffice)
+{
+	stage_need();
+	const char *set = process_must(WORDS(
+		"sh", "-c",
+		"sed -n 's/^CapabilityBoundingSet=/-all /p' \"$0\" | sed 's/ CAP_/,+/g' | tr -d '\\n' | tr A-Z a-z",
+		checkout("tools/packaging/omis-nlm.service")));
+	struct puppet *guests[] = {guest_start(join_words(container(":"), as_user(STRANGER, ODD_GROUP)), "guest", NULL),
+	                           guest_start(as_user(NOBODY, NOBODY), "neighbour", NULL)};
+
+	assert_contains(set, "-all,+sys_ptrace");
+	ndu_start(NULL);
+	nlm_launch(WORDS("setpriv", "--no-new-privs", "--bounding-set", set), "a", WORDS("--ndu", ndu_address()));
+	node_await("a");
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	for (size_t i = 0; i < COUNT_OF(guests); i++) {
+		const char *dump =
+			cell(ask_ok(tool, ":jvm_dump_heap([%s], \"/tmp\")", attach(tool, guests[i])), 0, "file");
+
+		assert_contains(file_text(tool, dump), "JAVA PROFILE");
+		ask_ok(tool, ":file_delete([], \"%s\")", dump);
+	}
+}
+
 TEST(a_crash_file_outlives_its_container)
 {
 	stage_need();
@@ -499,6 +524,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone),
 		WORLD_TEST(an_extension_reaches_a_container_with_no_file),
+		WORLD_TEST(the_capabilities_of_the_systemd_unit_suffice),
 		WORLD_TEST(a_crash_file_outlives_its_container),
 		WORLD_TEST(an_agent_in_a_container_returns_to_a_new_nlm),
 		WORLD_TEST(a_door_admits_no_tool_and_goes_with_its_jvm),

@@ -131,13 +131,14 @@ TEST(cancel_ends_a_script_and_a_blocking_request_has_events_too)
 	assert_int_equal(cancelled->event_count, 0);
 }
 
-TEST(the_header_and_both_libraries_agree)
+TEST(the_headers_both_libraries_and_the_manual_agree)
 {
 	const char *header = format("%s%s", read_file(built("include/omis.h")), read_file(built("include/omis_jfr.h")));
 	const char *shared = process_must(WORDS("nm", "-D", "--defined-only", "--just-symbols",
 	                                        "--without-symbol-versions", built("lib/libomis.so")));
 	const char *archive =
 		process_must(WORDS("nm", "-g", "--defined-only", "--just-symbols", built("lib/libomis.a")));
+	const char *index = strstr(read_file(checkout("docs/library.md")), "## All functions");
 	size_t declared = 0;
 
 	for (const char *at = header; (at = strstr(at, "omis_")); at++) {
@@ -147,9 +148,13 @@ TEST(the_header_and_both_libraries_agree)
 			continue;
 		assert_contains(shared, format("%s\n", name));
 		assert_contains(archive, format("%s\n", name));
+		assert_contains(index, format("`%s`", name));
 		declared++;
 	}
 	assert_int_equal(count_in(shared, "\n"), declared + count_in(shared, "OMIS_"));
+	assert_int_equal(count_in(index, "`omis_"), declared);
+	assert_int_equal(count_in(read_file(checkout("tools/libomis/exports.map")), "\tomis_"), declared);
+	assert_contains(process_must(WORDS("objdump", "-p", built("lib/libomis.so"))), " libomis.so.0\n");
 	assert_lacks(archive, "arena_");
 	assert_lacks(header, "protobuf");
 }
@@ -162,7 +167,7 @@ int main(void)
 		WORLD_TEST(errors_are_values),
 		WORLD_TEST(it_fits_a_loop_of_the_callers_and_survives_a_lost_daemon),
 		WORLD_TEST(cancel_ends_a_script_and_a_blocking_request_has_events_too),
-		WORLD_TEST(the_header_and_both_libraries_agree),
+		WORLD_TEST(the_headers_both_libraries_and_the_manual_agree),
 	};
 
 	return RUN_TESTS(tests);

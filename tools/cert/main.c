@@ -8,6 +8,7 @@
 #include "protocol/base/file.h"
 #include "protocol/data/status.h"
 #include "protocol/net/tls.h"
+#include "protocol/version.h"
 #include "tools/cert/issue.h"
 #include "tools/cli/cli.h"
 
@@ -38,18 +39,17 @@ struct settings {
 
 static void read_flags(int argc, char **argv, struct settings *settings)
 {
-	static const struct option flags[] = {{"dir", required_argument, NULL, 'd'},
-	                                      {"role", required_argument, NULL, 'r'},
-	                                      {"days", required_argument, NULL, 'n'},
-	                                      {"help", no_argument, NULL, 'h'},
-	                                      {0}};
+	static const struct option flags[] = {
+		{"dir", required_argument, NULL, 'd'},  {"role", required_argument, NULL, 'r'},
+		{"days", required_argument, NULL, 'n'}, {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'v'},    {0}};
 	char *end;
 
 	for (int code; (code = getopt_long(argc, argv, ":h", flags, NULL)) != -1;) {
 		long days = code == 'n' ? strtol(optarg, &end, 10) : 0;
 
-		if (code == 'h') {
-			fputs(usage, stdout);
+		if (code == 'h' || code == 'v') {
+			fputs(code == 'h' ? usage : "omis " OMIS_RELEASE "\n", stdout);
 			exit(EXIT_ALL_OK);
 		}
 		if (code == 'd')

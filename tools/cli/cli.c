@@ -140,6 +140,16 @@ void cli_raise_status(struct cli *cli, enum exit_status status)
 		cli->status = status;
 }
 
+const char *cli_flag_name(enum flag flag)
+{
+	return long_flags[flag].name;
+}
+
+bool cli_flag_takes_value(enum flag flag)
+{
+	return long_flags[flag].has_arg == required_argument;
+}
+
 int64_t cli_duration(const struct cli *cli, enum flag flag)
 {
 	struct problem problem;
@@ -209,6 +219,10 @@ void cli_open(struct cli *cli, int argc, char **argv)
 		cli->flags[flag] = optarg ? optarg : "";
 		if (flag == FLAG_BIND)
 			bind_flag(cli, cli->flags[flag]);
+	}
+	if (cli->flags[FLAG_VERSION]) {
+		printf("omis %s\n", omis_version());
+		exit(cli_close(cli));
 	}
 	cli->words = argv + optind;
 	cli->word_count = argc - optind;

@@ -101,6 +101,9 @@ void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command);
 /* Returns the exit status. */
 int cli_close(struct cli *cli);
 
+/* With no dashes. */
+const char *cli_flag_name(enum flag flag);
+bool cli_flag_takes_value(enum flag flag);
 int64_t cli_duration(const struct cli *cli, enum flag flag);
 /* From 1 to `most`, or 0 if the flag was not given. */
 int64_t cli_number(const struct cli *cli, enum flag flag, int64_t most);

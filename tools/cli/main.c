@@ -7,13 +7,9 @@
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/complete.h"
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/script.h"
-
-#define FLAGS_SHELL (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_BIND))
-#define FLAGS_SCRIPT                                                                                                   \
-	(FLAGS_SHELL | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_COUNT) |      \
-	 FLAG_BIT(FLAG_CHECK))
 
 /* The shell, `cert` and `top` are programs of their own, so that no other command pays for their libraries. */
 static _Noreturn void hand_over(const char *name, char **argv)
@@ -55,6 +51,8 @@ int main(int argc, char **argv)
 	bool is_named = has_command_before_file(argc, argv);
 	struct cli cli;
 
+	if (argc > 1 && strcmp(argv[1], "--complete") == 0)
+		return complete_run(argc - 2, argv + 2);
 	if (command && !command->run && !command->flags)
 		hand_over(command->name, argv + 1);
 	if (command && command->run == job_cmd)
@@ -63,9 +61,7 @@ int main(int argc, char **argv)
 	const char *first = cli.word_count && (!cli.flags[FLAG_FILE] || is_named) ? cli.words[0] : NULL;
 
 	command = first ? commands_find(first) : NULL;
-	if (cli.flags[FLAG_VERSION]) {
-		printf("omis %s\n", omis_version());
-	} else if (cli.flags[FLAG_HELP]) {
+	if (cli.flags[FLAG_HELP]) {
 		help_show(&cli, command ? command->name : NULL);
 	} else if (command) {
 		run_command(&cli, command, argv);

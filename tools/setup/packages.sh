@@ -39,6 +39,7 @@ find_missing() {
 			need libncurses-dev has_library ncursesw
 			need libjansson-dev has_library jansson
 			need zlib1g-dev has_library zlib
+			need scdoc has_program scdoc
 			need uthash-dev has_header uthash.h
 			need default-jdk-headless has_jdk
 			;;
@@ -48,6 +49,8 @@ find_missing() {
 			need libtomcat9-java test -e /usr/share/java/tomcat9-catalina.jar
 			need liblogback-java test -e /usr/share/java/logback-classic.jar
 			need liblog4j2-java test -e /usr/share/java/log4j-core.jar
+			need g++ has_program c++
+			need zsh has_program zsh
 			need junit4 test -e /usr/share/java/junit4.jar
 			need iproute2 has_program ip
 			need nftables has_program nft
@@ -55,6 +58,9 @@ find_missing() {
 			need tmux has_program tmux
 			need chromium has_program chromium
 			need golang-go has_program go
+			;;
+		deb)
+			need dpkg-dev has_program dpkg-shlibdeps
 			;;
 		lint)
 			need clang-format has_program clang-format
@@ -71,7 +77,7 @@ find_missing() {
 			need jattach has_program jattach
 			;;
 		*)
-			echo "$0: unknown set $set; there are build, test, lint, fuzz and bench" >&2
+			echo "$0: unknown set $set; there are build, test, deb, lint, fuzz and bench" >&2
 			exit 2
 			;;
 		esac

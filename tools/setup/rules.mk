@@ -146,7 +146,7 @@ $(BUILD)/lib/libomis.a: $(BUILD)/obj/libomis.o
 	$(archive)
 
 $(BUILD)/lib/pkgconfig/omis.pc: tools/libomis/omis.pc.in protocol/version.h
-	$(call step,GEN ,sed 's/@RELEASE@/$(RELEASE)/' $< >$@)
+	$(call step,GEN ,sed 's|@RELEASE@|$(RELEASE)|; s|@LIBDIR@|$${pcfiledir}/..|; s|@INCLUDEDIR@|$${pcfiledir}/../../include|' $< >$@)
 
 $(BUILD)/obj/reference: $(BUILD)/obj/lang/reference/main.o $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link)
@@ -161,7 +161,7 @@ demo-files: $(BUILD)/demo/.built
 $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)
 	$(javac)
 
-include tools/java/rules.mk
+include tools/java/rules.mk tools/packaging/rules.mk
 
 include tools/profile/rules.mk tools/jfr/rules.mk tests/rules.mk
 

@@ -60,8 +60,8 @@ static pid_t launch(struct cli *cli, char **command, int count, const char *labe
 	const char *home = find_home(cli);
 	char agent[PATH_MAX];
 
-	if (!words || !file_beside_program(agent, "../lib/" LOAD_LIBRARY_NAME) || access(agent, R_OK) != 0)
-		cli_exit(EXIT_USAGE, "the agent " LOAD_LIBRARY_NAME " is missing from ../lib; build or install it");
+	if (!words || !file_find_library(agent, LOAD_LIBRARY_NAME))
+		cli_exit(EXIT_USAGE, "the agent " LOAD_LIBRARY_NAME " is missing; build or install it");
 	if (strchr(home, ',') || strchr(agent, '='))
 		cli_exit(EXIT_USAGE, "-agentpath cannot take a home with a comma, or a library with \"=\"; move them");
 	words[0] = command[0];
