@@ -48,4 +48,4 @@ Description: distributed monitor for running JVMs
  This has the command, both daemons, the agent, libomis and omis.jar.
 END
 dpkg-deb --root-owner-group --build . "$build/omis_${release}_$arch.deb" >/dev/null
-echo "$1/omis_${release}_$arch.deb"
+echo "$build/omis_${release}_$arch.deb"
