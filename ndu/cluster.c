@@ -189,6 +189,20 @@ static bool has_issued(void *data, uint64_t request)
 	return request < ((const struct ndu *)data)->requests.next;
 }
 
+static bool serve_root(void *data, const struct root_call *root)
+{
+	const struct ndu *ndu = data;
+
+	if (strcmp(root->call->service->name, "node_list") != 0)
+		return rules_serve(data, root);
+	for (const struct child *child = ndu->router.children; child; child = child->next) {
+		answer_text(root->answer, "name", ((const struct node *)child)->name);
+		answer_set(root->answer, "connected", value_bool(child->link != NULL));
+		answer_row(root->answer, child->token);
+	}
+	return true;
+}
+
 const struct tier cluster_tier = {
 	.program = "omis-ndu",
 	.child_kind = KIND_NODE,
@@ -200,5 +214,5 @@ const struct tier cluster_tier = {
 	.new_request = new_request,
 	.has_issued = has_issued,
 	.equip = extensions_check,
-	.serve_root = rules_serve,
+	.serve_root = serve_root,
 };

@@ -181,6 +181,40 @@
 #define LIMIT_TALLY_NAMES 1024
 #define LIMIT_NAME_BYTES 256 /* of an aggregation or a user event */
 
+/* HTTP listeners */
+#define LIMIT_HTTP_CONNECTIONS 128      /* past this, the one that has been idle for longest is closed */
+#define LIMIT_HTTP_HEAD (16 * KIB)      /* a request's line and headers */
+#define LIMIT_HTTP_SILENCE (2 * MINUTE) /* longer than the usual interval of scrapes, which keep their connection */
+
+/* Scrapes */
+#define LIMIT_SCRAPES 4 /* under way at once; most share one, but not with a later deadline than their own */
+#define LIMIT_SCRAPE_SERIES 1000000     /* further ones are counted */
+#define LIMIT_SCRAPE_BYTES (128 * MIB)  /* the same, for long ones */
+#define LIMIT_SCRAPE_MEMORY (512 * MIB) /* their names and labels, while the page is made */
+#define LIMIT_SCRAPE_MBEANS 256         /* patterns; each is an action */
+#define LIMIT_SCRAPE_LABELS 32          /* from one MBean's name, one JVM's labels, or one key */
+#define LIMIT_SCRAPE_LABEL 512          /* bytes of a value; a longer one is cut, and ends in a hash of the whole */
+#define LIMIT_SCRAPE_NAME 128           /* bytes that one word of a user's or a JVM's adds to a name */
+#define LIMIT_SCRAPE_DEPTH 4            /* records within an MBean's attribute */
+#define SCRAPE_INTERVAL_DEFAULT (1 * SECOND)
+
+/* Webhooks */
+#define LIMIT_POST_BYTES (1 * MIB) /* of rows; a larger row goes alone */
+#define LIMIT_POST_ROWS 100000
+#define LIMIT_POST_RETRIES 1000
+#define LIMIT_POST_PAUSE (1 * MINUTE)       /* between two tries */
+#define LIMIT_POST_RETRY_AFTER (5 * MINUTE) /* the same, where the receiver asks for more */
+#define LIMIT_POST_SETTING (16 * KIB)       /* a file with a URL or with headers */
+#define LIMIT_POST_ANSWER (1 * MIB)         /* the receiver's headers, and its body */
+#define LIMIT_POST_QUEUE (4096 * MIB)
+#define LIMIT_CHAT_BYTES 3500 /* of one message; Slack splits at 4,000 characters */
+#define LIMIT_CHAT_LINE 500
+#define POST_ROWS_DEFAULT 1000
+#define POST_RETRIES_DEFAULT 8
+#define POST_PAUSE_FIRST (500 * MILLISECOND)
+#define POST_INTERVAL_DEFAULT (1 * SECOND)
+#define POST_QUEUE_DEFAULT (16 * MIB)
+
 /* Events of the tool's own daemon */
 #define LIMIT_TIMER_INTERVAL (10 * MILLISECOND) /* the shortest */
 #define LIMIT_RAISE_DEPTH 8                     /* user events that raise user events */

@@ -32,6 +32,16 @@ const struct service catalogue_nodes[] = {
 		.example = ":node_get_info([])",
 	},
 	{
+		.name = "node_list",
+		.role = ROLE_OBSERVE,
+		.object = KIND_NODE,
+		.columns =
+			COLUMNS({"name", VALUE_STRING, "the node's name"},
+                                {"connected", VALUE_BOOL, "false for one that has vanished, and is not forgotten yet"}),
+		.summary = "Lists the nodes that the NDU knows, and asks none of them.",
+		.example = ":node_list()",
+	},
+	{
 		.name = "file_get",
 		.role = ROLE_OBSERVE,
 		.place = PLACE_NODE,

@@ -10,6 +10,7 @@ const struct column catalogue_tally_columns[] = {
 	{"p99", VALUE_ANY, "the same"},
 	{"max", VALUE_ANY, "of a hist, exactly"},
 	{"buckets", VALUE_LIST, "of a hist: from, to and count of each power of two that is in use"},
+	{"sum", VALUE_ANY, "of an avg or a hist, exactly"},
 	{0},
 };
 

@@ -178,6 +178,8 @@ static void write_cell(const struct tally_cell *cell, struct answer *answer)
 	answer_set(answer, "value", value_of(cell));
 	answer_text(answer, "function", tally_function_names[cell->function]);
 	answer_number(answer, "count", cell->summary.count);
+	if (cell->function == TALLY_HIST || cell->function == TALLY_AVG)
+		answer_set(answer, "sum", cell->summary.sum);
 	if (cell->function == TALLY_HIST) {
 		answer_set(answer, "p50", summary_percentile(&cell->summary, 0.5));
 		answer_set(answer, "p99", summary_percentile(&cell->summary, 0.99));

@@ -1,10 +1,13 @@
 #include "ndu/rules/services.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "lang/session/ledger.h"
 #include "lang/session/submission.h"
+#include "lang/session/watch.h"
 #include "ndu/rules/shelf.h"
 #include "ndu/rules/vet.h"
 #include "protocol/base/clock.h"
@@ -127,6 +130,15 @@ static const char *state_of(const struct rule *rule)
 	                                     : "enabled";
 }
 
+static void describe_counts(const struct rule *rule, struct answer *answer)
+{
+	answer_number(answer, "added", rule->state.added);
+	answer_number(answer, "fired", (int64_t)rule_fired(rule));
+	answer_number(answer, "dropped", (int64_t)rule_dropped(rule));
+	answer_number(answer, "gaps", (int64_t)rule_gaps(rule));
+	answer_number(answer, "used", (int64_t)rule->journal.older_bytes + rule->journal.writer.size);
+}
+
 static void describe(struct rule *rule, struct answer *answer)
 {
 	const struct journal *journal = &rule->journal;
@@ -146,14 +158,10 @@ static void describe(struct rule *rule, struct answer *answer)
 		value_append(&answer->arena, &parts, value_int(part));
 	answer_text(answer, "owner", state->owner);
 	answer_text(answer, "role", role_name(rule->tool.role));
-	answer_number(answer, "added", state->added);
-	answer_number(answer, "fired", (int64_t)rule_fired(rule));
-	answer_number(answer, "dropped", (int64_t)rule_dropped(rule));
-	answer_number(answer, "gaps", (int64_t)rule_gaps(rule));
+	describe_counts(rule, answer);
 	answer_number(answer, "last_fired", rule->counts.last_fired ? rule->counts.last_fired : -1);
 	answer_number(answer, "cooldown", state->cooldown ? state->cooldown : -1);
 	answer_number(answer, "size", (int64_t)state->size);
-	answer_number(answer, "used", (int64_t)journal->older_bytes + journal->writer.size);
 	answer_set(answer, "parts", parts);
 	answer_set(answer, "text",
 	           value_string_repaired(&answer->arena, (const char *)state->text.data, state->text.len));
@@ -189,9 +197,47 @@ static void rule_get_info(struct ndu *ndu, const struct root_call *root)
 		report_unknown(root, glob.text);
 }
 
+static void rule_get_counts(struct ndu *ndu, const struct root_call *root)
+{
+	struct value glob = call_argument(root->call, 0);
+	struct answer *answer = root->answer;
+
+	for (struct rule *rule = ndu->rules; rule; rule = rule->next) {
+		if (rule->is_new || (glob.type == VALUE_STRING && !text_matches(glob.text, rule->name)))
+			continue;
+		rule_flush(rule);
+		answer_text(answer, "name", rule->name);
+		answer_text(answer, "state", state_of(rule));
+		if (rule->is_running) {
+			describe_counts(rule, answer);
+			answer_number(answer, "matched", (int64_t)watches_most_matched(&rule->tool));
+			answer_set(answer, "writable", value_bool(!*rule->journal.problem.text));
+			answer_set(answer, "readable", value_bool(root->tool->role >= rule->tool.role));
+			answer_set(answer, "aggregates", value_bool(rule->tool.ledger != NULL));
+			answer_number(answer, "first_part", rule->journal.first);
+			answer_number(answer, "last_part", rule->journal.last);
+			answer_number(answer, "last_size", rule->journal.writer.size);
+		}
+		answer_row(answer, NO_OBJECT);
+	}
+}
+
+static bool read_from(const char *path, int64_t offset, struct buffer *out)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_read = fd >= 0 && lseek(fd, offset, SEEK_SET) >= 0 && file_read_fd(fd, out, LIMIT_FILE_READ);
+	int error = errno;
+
+	if (fd >= 0)
+		close(fd);
+	errno = error;
+	return is_read;
+}
+
 static void rule_get_trace(struct ndu *ndu, const struct root_call *root)
 {
 	struct rule *rule = choose(ndu, root);
+	int64_t offset = call_argument(root->call, 2).number;
 	struct buffer file = {0};
 	char path[PATH_MAX];
 
@@ -201,7 +247,7 @@ static void rule_get_trace(struct ndu *ndu, const struct root_call *root)
 	int64_t part = call_argument(root->call, 1).number ? call_argument(root->call, 1).number : rule->journal.last;
 
 	journal_path(&(struct journal){rule->directory}, (uint32_t)part, path);
-	if (!file_read(path, &file, LIMIT_FILE_READ)) {
+	if (!read_from(path, offset, &file)) {
 		answer_fail(root->answer, NO_OBJECT, errno == ENOENT ? STATUS_UNKNOWN_OBJECT : STATUS_FAILED,
 		            "cannot read part %" PRId64 " of the rule %s: %s; the oldest go as new ones come", part,
 		            rule->name, strerror(errno));
@@ -211,7 +257,7 @@ static void rule_get_trace(struct ndu *ndu, const struct root_call *root)
 		size_t length = file.length - at < FILE_ROW_BYTES ? file.length - at : FILE_ROW_BYTES;
 
 		answer_number(root->answer, "part", part);
-		answer_number(root->answer, "offset", (int64_t)at);
+		answer_number(root->answer, "offset", offset + (int64_t)at);
 		answer_set(root->answer, "data", value_text(VALUE_BYTES, file.data + at, length));
 		answer_row(root->answer, NO_OBJECT);
 	}
@@ -256,6 +302,7 @@ bool rules_serve(void *ndu, const struct root_call *root)
 	} handlers[] = {
 		{"rule_add", rule_add},
 		{"rule_get_info", rule_get_info},
+		{"rule_get_counts", rule_get_counts},
 		{"rule_get_trace", rule_get_trace},
 		{"rule_get_aggregations", rule_get_aggregations},
 		{"rule_delete", rule_delete},

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "protocol/base/file.h"
 #include "protocol/base/text.h"
@@ -77,6 +79,13 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_MAX_AGE, "max-age", required_argument),
 	LONG_FLAG(FLAG_MAX_SIZE, "max-size", required_argument),
 	LONG_FLAG(FLAG_SOURCE, "source", required_argument),
+	LONG_FLAG(FLAG_MBEAN, "mbean", required_argument),
+	LONG_FLAG(FLAG_FULL, "full", no_argument),
+	LONG_FLAG(FLAG_OLD_NAMES, "old-names", no_argument),
+	LONG_FLAG(FLAG_HEADER, "header", required_argument),
+	LONG_FLAG(FLAG_CA, "ca", required_argument),
+	LONG_FLAG(FLAG_BATCH, "batch", required_argument),
+	LONG_FLAG(FLAG_RETRIES, "retries", required_argument),
 	LONG_FLAG(FLAG_LISTEN, "listen", required_argument),
 	LONG_FLAG(FLAG_AGENTX, "agentx", required_argument),
 	LONG_FLAG(FLAG_WRITABLE, "writable", no_argument),
@@ -84,6 +93,13 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_HELP, "help", no_argument),
 	LONG_FLAG(FLAG_VERSION, "version", no_argument),
 };
+
+#define FLAGS_JOINED                                                                                                   \
+	(FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_AGAINST) | FLAG_BIT(FLAG_SOURCE) | FLAG_BIT(FLAG_MBEAN) |                  \
+	 FLAG_BIT(FLAG_HEADER))
+
+static void (*exit_callback)(void *data);
+static void *exit_data;
 
 static void vnote(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
@@ -109,13 +125,23 @@ void cli_note(const char *format, ...)
 	va_end(args);
 }
 
+void cli_before_exit(void (*callback)(void *data), void *data)
+{
+	exit_callback = callback;
+	exit_data = data;
+}
+
 void cli_exit(enum exit_status status, const char *format, ...)
 {
+	void (*callback)(void *data) = exit_callback;
 	va_list args;
 
 	va_start(args, format);
 	vnote(format, args);
 	va_end(args);
+	exit_callback = NULL;
+	if (callback)
+		callback(exit_data);
 	_Exit(status);
 }
 
@@ -158,6 +184,17 @@ int64_t cli_duration(const struct cli *cli, enum flag flag)
 	if (cli->flags[flag] && !unit_parse_duration(cli->flags[flag], &duration, &problem))
 		cli_exit(EXIT_USAGE, "--%s: %s", long_flags[flag].name, problem.text);
 	return duration;
+}
+
+int64_t cli_size(const struct cli *cli, enum flag flag)
+{
+	const char *text = cli->flags[flag];
+	struct problem ignored;
+	struct value value = value_int(0);
+
+	if (text && (!unit_parse(text, strlen(text), &value, &ignored) || value.type != VALUE_SIZE))
+		cli_exit(EXIT_USAGE, "--%s takes a size such as 64MiB, not \"%s\"", long_flags[flag].name, text);
+	return value.number;
 }
 
 int64_t cli_number(const struct cli *cli, enum flag flag, int64_t most)
@@ -214,7 +251,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 			                 : argv[optind - 1]);
 		if (flag == FLAG_FILE && cli->flags[flag])
 			cli_exit(EXIT_USAGE, "-f may be given once; join the scripts, and pipe them to `omis -f -`");
-		if ((flag == FLAG_SET || flag == FLAG_AGAINST || flag == FLAG_SOURCE) && cli->flags[flag])
+		if ((FLAGS_JOINED & FLAG_BIT(flag)) && cli->flags[flag])
 			optarg = (char *)arena_printf(&cli->arena, "%s\n%s", cli->flags[flag], optarg);
 		cli->flags[flag] = optarg ? optarg : "";
 		if (flag == FLAG_BIND)
@@ -240,13 +277,30 @@ void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command)
 			         command);
 }
 
-void cli_connect(struct cli *cli)
+const char *cli_configured_address(const struct cli *cli)
 {
 	const char *configured = getenv("OMIS_CONNECT");
 
+	return cli->flags[FLAG_CONNECT] ? cli->flags[FLAG_CONNECT] : configured && *configured ? configured : NULL;
+}
+
+/* A socket with a long path was bound through /proc, which means nothing in this process. */
+const char *cli_address(struct cli *cli)
+{
+	struct sockaddr_un peer = {0};
+	socklen_t size = sizeof(peer) - 1;
+
+	if (cli_configured_address(cli) || getpeername(omis_fd(cli->omis), (struct sockaddr *)&peer, &size) != 0 ||
+	    *peer.sun_path != '/' || text_starts_with(peer.sun_path, "/proc/"))
+		return cli_configured_address(cli);
+	return arena_printf(&cli->arena, "unix:%s", peer.sun_path);
+}
+
+void cli_connect(struct cli *cli)
+{
 	if (omis_fd(cli->omis) >= 0)
 		return;
-	if (cli->flags[FLAG_CONNECT] || (configured && *configured))
+	if (cli_configured_address(cli))
 		cli_must(cli, omis_connect(cli->omis, cli->flags[FLAG_CONNECT]));
 	else
 		private_connect(cli);

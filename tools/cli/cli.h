@@ -72,6 +72,13 @@ enum flag {
 	FLAG_MAX_AGE,
 	FLAG_MAX_SIZE,
 	FLAG_SOURCE,
+	FLAG_MBEAN,
+	FLAG_FULL,
+	FLAG_OLD_NAMES,
+	FLAG_HEADER,
+	FLAG_CA,
+	FLAG_BATCH,
+	FLAG_RETRIES,
 	FLAG_LISTEN,
 	FLAG_AGENTX,
 	FLAG_WRITABLE,
@@ -84,7 +91,7 @@ enum flag {
 typedef unsigned __int128 flag_set __attribute__((aligned(8)));
 #define FLAG_BIT(flag) ((flag_set)1 << (flag))
 
-/* The values of a repeated --set, --against or --source are joined by line breaks. */
+/* The values of a repeated --set, --against, --source, --mbean or --header are joined by line breaks. */
 struct cli {
 	struct omis *omis;
 	struct arena arena;          /* lasts for the run */
@@ -105,15 +112,23 @@ int cli_close(struct cli *cli);
 const char *cli_flag_name(enum flag flag);
 bool cli_flag_takes_value(enum flag flag);
 int64_t cli_duration(const struct cli *cli, enum flag flag);
+/* 0 if the flag was not given. */
+int64_t cli_size(const struct cli *cli, enum flag flag);
 /* From 1 to `most`, or 0 if the flag was not given. */
 int64_t cli_number(const struct cli *cli, enum flag flag, int64_t most);
 
 /* Connects unless it has. With nothing configured, it starts the private daemons. Exits on failure. */
 void cli_connect(struct cli *cli);
+/* --connect or OMIS_CONNECT, or NULL. */
+const char *cli_configured_address(const struct cli *cli);
+/* Once connected: what to give omis_connect after a break, so that an NLM nearby does not stand in for the NDU. */
+const char *cli_address(struct cli *cli);
 
 /* A line on standard error, made safe for the terminal. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void cli_exit(enum exit_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* cli_exit calls this, once, after its message. */
+void cli_before_exit(void (*callback)(void *data), void *data);
 enum exit_status cli_status_of(enum omis_code code);
 /* Exits with the library's error unless the code is OMIS_OK. */
 void cli_must(const struct cli *cli, enum omis_code code);

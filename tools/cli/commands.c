@@ -169,6 +169,37 @@ const struct command commands[] = {
          FLAGS_JOB | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_COOLDOWN) | FLAG_BIT(FLAG_SIZE) |
                  FLAG_BIT(FLAG_LAST),
          job_rules},
+	{"metrics", "[--listen ADDRESS]", "print every JVM's metrics for Prometheus, or serve them",
+         "It attaches nothing, and reads perf counters. The aggregations of standing rules are added.\n\n"
+         "  --listen ADDRESS     serve /metrics at PORT on loopback, or at HOST:PORT; port 0 takes a free one\n"
+         "  --mbean PATTERN[#ATTRIBUTE,...]  add the numbers of these MBeans, from attached JVMs; may be repeated\n"
+         "  --full               ask attached JVMs for code and buffer pools, thread states and deadlocks too,\n"
+         "                       which loads their management classes\n"
+         "  --rule GLOB          only the aggregations of these rules (all)\n"
+         "  --old-names          add the names of the Java client before 1.0, such as jvm_memory_bytes_used\n"
+         "  --interval DURATION  with --listen: scrapes this close together get the same answer (1s)\n"
+         "  --timeout DURATION   of a scrape, unless Prometheus asks for less (10s)\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_MBEAN) |
+                 FLAG_BIT(FLAG_FULL) | FLAG_BIT(FLAG_RULE) | FLAG_BIT(FLAG_OLD_NAMES) | FLAG_BIT(FLAG_INTERVAL)},
+	{"forward", "URL REQUEST... | -f SCRIPT [ARG]... | --rule NAME", "post rows to a webhook, as JSON",
+         "  omis forward https://store.example/in 'gc_has_ended([]): print([$jvm, $pause])'\n"
+         "  omis forward @slack.url --format chat --rule low-memory\n\n"
+         "A URL or a header that is a secret belongs in a file, named as @FILE.\n\n"
+         "  --rule NAME          follow a standing rule, from now on\n"
+         "  --since TIME         with --rule: begin so long ago (2h), or at a time as for `omis replay`\n"
+         "  --format FORMAT      json (the default), or chat for a {\"text\": ...} that Slack and its like take\n"
+         "  --header 'NAME: VALUE', --header @FILE  may be repeated; a file has one on each line\n"
+         "  --ca FILE            trust these certificates, in place of the system's\n"
+         "  --batch N            rows in one post at most (1000)\n"
+         "  --interval DURATION  how long a row waits for others (1s)\n"
+         "  --retries N          of a post that may succeed later (8, over about two minutes)\n"
+         "  --size SIZE          of the rows that wait (16MiB); further ones are lost, and counted\n"
+         "  --timeout DURATION   also of each post, and of sending the rest at Ctrl-C (10s)\n"
+         "  --bind, --for, --count  as for requests\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_FOR) |
+                 FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_RULE) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_FORMAT) |
+                 FLAG_BIT(FLAG_HEADER) | FLAG_BIT(FLAG_CA) | FLAG_BIT(FLAG_BATCH) | FLAG_BIT(FLAG_INTERVAL) |
+                 FLAG_BIT(FLAG_RETRIES) | FLAG_BIT(FLAG_SIZE)},
 	{"cmd", "COMMAND [JVM]...", "run a jcmd command in one JVM after another",
          "  omis cmd 'VM.flags -all' 'cart*'\n"
          "  omis cmd 'cart*' VM.native_memory summary    as with jcmd, the JVMs may come first\n"

@@ -11,7 +11,7 @@
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/script.h"
 
-/* The shell, `cert` and `top` are programs of their own, so that no other command pays for their libraries. */
+/* The shell and the heavier commands are programs of their own, so that no other command pays for their libraries. */
 static _Noreturn void hand_over(const char *name, char **argv)
 {
 	char program[PATH_MAX] = "";

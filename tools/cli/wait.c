@@ -6,12 +6,13 @@
 #include "protocol/base/clock.h"
 #include "protocol/limits.h"
 
-static volatile sig_atomic_t caught, is_terminated;
+static volatile sig_atomic_t caught, is_terminated, is_signalled;
 static sigset_t open_mask;
 
 static void on_signal(int number)
 {
 	caught = number;
+	is_signalled = true;
 	is_terminated |= number == SIGTERM;
 }
 
@@ -42,6 +43,11 @@ bool wait_take_termination(void)
 
 	is_terminated = false;
 	return was;
+}
+
+bool wait_was_signalled(void)
+{
+	return is_signalled;
 }
 
 void wait_discard_interrupt(void)

@@ -10,6 +10,8 @@ void wait_catch_signals(void);
 int wait_take_signal(void);
 /* Whether one of them was SIGTERM, since the last call of this. */
 bool wait_take_termination(void);
+/* Whether either has ever come. */
+bool wait_was_signalled(void);
 
 /* For a Ctrl-C that was meant for a child process. */
 void wait_discard_interrupt(void);

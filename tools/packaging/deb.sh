@@ -38,6 +38,7 @@ Architecture: $arch
 Maintainer: ${MAINTAINER:-omis}
 Installed-Size: $(du -sk . | cut -f 1)
 Depends: ${depends#shlibs:Depends=}
+Recommends: ca-certificates
 Suggests: pkg-config, prometheus, snmpd
 Section: admin
 Priority: optional

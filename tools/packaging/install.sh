@@ -76,6 +76,7 @@ put 644 $here/completion.bash "$share/bash-completion/completions/omis"
 put 644 $here/completion.zsh "$share/zsh/$functions/_omis"
 for unit in "$here"/*.service; do fill "$unit" "$UNITDIR/${unit##*/}"; done
 put 644 $here/sysusers.conf "$PREFIX/lib/sysusers.d/omis.conf"
+put 644 tools/metrics/alerts.yml "$share/omis/alerts.yml"
 put 644 README.md "$share/doc/omis/README.md"
 for file in docs/* tools/examples/*; do put 644 "$file" "$share/doc/omis/$file"; done
 

@@ -58,6 +58,7 @@ find_missing() {
 			need tmux has_program tmux
 			need chromium has_program chromium
 			need golang-go has_program go
+			need prometheus has_program prometheus
 			;;
 		deb)
 			need dpkg-dev has_program dpkg-shlibdeps
@@ -84,6 +85,19 @@ find_missing() {
 	done
 }
 
+# Debian starts a package's server, and enables it for each boot. The tests run servers of their own.
+stop_new_servers() {
+	for package in $missing; do
+		case $package in prometheus | snmpd | snmptrapd) ;; *) continue ;; esac
+		if [ -d /run/systemd/system ]; then
+			$as_root systemctl --quiet disable --now "$package.service" || true
+		else
+			$as_root invoke-rc.d --quiet "$package" stop >/dev/null 2>&1 || true
+			$as_root update-rc.d "$package" disable || true
+		fi
+	done
+}
+
 PATH=$PATH:/usr/sbin:/sbin
 action=$1
 shift
@@ -97,6 +111,7 @@ if [ "$action" = install ] && has_program apt-get; then
 	$as_root apt-get update -qq
 	# shellcheck disable=SC2086 # a list of words
 	$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+	stop_new_servers
 	find_missing "$@"
 	[ -n "$missing" ] || exit 0
 fi

@@ -161,8 +161,7 @@ demo-files: $(BUILD)/demo/.built
 $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)
 	$(javac)
 
-include tools/java/rules.mk tools/packaging/rules.mk
-
-include tools/profile/rules.mk tools/jfr/rules.mk tests/rules.mk
+# Those that others use come first.
+include $(patsubst %,tools/%/rules.mk,profile jfr metrics forward java packaging) tests/rules.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "protocol/base/containers.h"
-#include "protocol/data/unit.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/files/replay.h"
 #include "tools/cli/jobs/job.h"
@@ -33,21 +32,10 @@ static const struct omis_row *next_ok(const struct omis_reply *reply, size_t *in
 	return row;
 }
 
-static const char *size_of_flag(const struct cli *cli)
-{
-	const char *text = cli->flags[FLAG_SIZE];
-	struct problem ignored;
-	struct value value;
-
-	if (text && (!unit_parse(text, strlen(text), &value, &ignored) || value.type != VALUE_SIZE))
-		cli_exit(EXIT_USAGE, "--size takes a size such as 64MiB, not \"%s\"", text);
-	return text ? text : "null";
-}
-
 static void add(struct cli *cli, const char *name)
 {
 	const char *cooldown = cli_duration(cli, FLAG_COOLDOWN) ? cli->flags[FLAG_COOLDOWN] : "null";
-	const char *size = size_of_flag(cli);
+	const char *size = cli_size(cli, FLAG_SIZE) || cli->flags[FLAG_SIZE] ? cli->flags[FLAG_SIZE] : "null";
 	struct buffer text = {0};
 
 	if (!cli->word_count && !cli->flags[FLAG_FILE])

@@ -7,9 +7,6 @@
 #include "protocol/data/format.h"
 #include "tools/cli/cli.h"
 
-/* Escaping all but ASCII also keeps C1 controls and direction marks from a terminal. */
-#define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
-
 static json_t *take_string(struct buffer *text)
 {
 	json_t *string = text->failed ? NULL : json_string(buffer_string(text));
@@ -113,7 +110,7 @@ json_t *json_row(const char *service, const char *object)
 
 void json_print(json_t *object)
 {
-	char *line = json_dumps(object, DUMP_FLAGS);
+	char *line = json_dumps(object, JSON_DUMP_FLAGS);
 
 	must(!line);
 	puts(line);

@@ -1,0 +1,8 @@
+# omis forward. Included by tools/setup/rules.mk.
+
+PROGRAMS += $(BUILD)/bin/omis-forward
+all: $(BUILD)/bin/omis-forward
+
+FORWARD_LIBRARIES := $(PROTOBUF) $(EVENT) -levent_openssl -lssl -lcrypto -ljansson -pthread
+$(BUILD)/bin/omis-forward: $(call objects_in,tools/forward) $(BUILD)/obj/tools/http/loop.o $(CLI) $(PROTOCOL)
+	$(call link,$(FORWARD_LIBRARIES))
