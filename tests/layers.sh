@@ -21,8 +21,8 @@ for part in jvmlm/*; do
 done
 forbid tools 'lang|ndu|nlm|jvmlm|tests|protocol/daemon'
 # Tools reach the system through omis.h alone.
-for tool in tools/cli tools/shell tools/top tools/cert tools/profile tools/jfr tools/http tools/metrics tools/forward; do
-	forbid "$tool" 'protocol/wire|protocol/net/(stream|address)|tools/libomis/(client|reply)'
+for tool in tools/*; do
+	[ "$tool" = tools/libomis ] || forbid "$tool" 'protocol/wire|protocol/net/(stream|address)|tools/libomis/(client|reply)'
 done
 forbid tools/examples .
 exit $status

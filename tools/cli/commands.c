@@ -200,6 +200,14 @@ const struct command commands[] = {
                  FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_RULE) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_FORMAT) |
                  FLAG_BIT(FLAG_HEADER) | FLAG_BIT(FLAG_CA) | FLAG_BIT(FLAG_BATCH) | FLAG_BIT(FLAG_INTERVAL) |
                  FLAG_BIT(FLAG_RETRIES) | FLAG_BIT(FLAG_SIZE)},
+	{"snmp", "[JVM]...", "serve OMIS-MIB through snmpd, and notify of low memory and deadlocks",
+         "With no JVM named it covers all, and attaches none. Threads, writes and notifications need the agent.\n\n"
+         "  --agentx ADDRESS     snmpd's agentXSocket: unix:PATH or tcp:HOST:PORT (/var/agentx/master)\n"
+         "  --writable           let managers set thresholds and switches, and force collections\n"
+         "  --threshold AMOUNT   notify at this share of a pool, or size, in place of its own threshold or 90%\n"
+         "  --interval DURATION  how long a reading is served before it is made again (5s)\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES) | FLAG_BIT(FLAG_AGENTX) |
+                 FLAG_BIT(FLAG_WRITABLE) | FLAG_BIT(FLAG_THRESHOLD) | FLAG_BIT(FLAG_INTERVAL)},
 	{"cmd", "COMMAND [JVM]...", "run a jcmd command in one JVM after another",
          "  omis cmd 'VM.flags -all' 'cart*'\n"
          "  omis cmd 'cart*' VM.native_memory summary    as with jcmd, the JVMs may come first\n"

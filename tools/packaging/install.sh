@@ -77,6 +77,8 @@ put 644 $here/completion.zsh "$share/zsh/$functions/_omis"
 for unit in "$here"/*.service; do fill "$unit" "$UNITDIR/${unit##*/}"; done
 put 644 $here/sysusers.conf "$PREFIX/lib/sysusers.d/omis.conf"
 put 644 tools/metrics/alerts.yml "$share/omis/alerts.yml"
+put 644 tools/snmp/OMIS-MIB.txt "$share/snmp/mibs/OMIS-MIB.txt"
+for file in tools/snmp/base/*; do put 644 "$file" "$share/omis/base-mibs/${file##*/}"; done
 put 644 README.md "$share/doc/omis/README.md"
 for file in docs/* tools/examples/*; do put 644 "$file" "$share/doc/omis/$file"; done
 

@@ -39,6 +39,7 @@ find_missing() {
 			need libncurses-dev has_library ncursesw
 			need libjansson-dev has_library jansson
 			need zlib1g-dev has_library zlib
+			need libsnmp-dev has_library netsnmp-agent
 			need scdoc has_program scdoc
 			need uthash-dev has_header uthash.h
 			need default-jdk-headless has_jdk
@@ -59,6 +60,10 @@ find_missing() {
 			need chromium has_program chromium
 			need golang-go has_program go
 			need prometheus has_program prometheus
+			need snmp has_program snmpwalk
+			need snmpd has_program snmpd
+			need snmptrapd has_program snmptrapd
+			need smitools has_program smilint
 			;;
 		deb)
 			need dpkg-dev has_program dpkg-shlibdeps
@@ -88,12 +93,16 @@ find_missing() {
 # Debian starts a package's server, and enables it for each boot. The tests run servers of their own.
 stop_new_servers() {
 	for package in $missing; do
-		case $package in prometheus | snmpd | snmptrapd) ;; *) continue ;; esac
+		case $package in
+		prometheus | snmpd) unit=$package.service ;;
+		snmptrapd) unit=$package.socket ;;
+		*) continue ;;
+		esac
 		if [ -d /run/systemd/system ]; then
-			$as_root systemctl --quiet disable --now "$package.service" || true
+			$as_root systemctl --quiet disable --now "$unit" || true
 		else
 			$as_root invoke-rc.d --quiet "$package" stop >/dev/null 2>&1 || true
-			$as_root update-rc.d "$package" disable || true
+			$as_root update-rc.d "$package" disable >/dev/null 2>&1 || true
 		fi
 	done
 }
