@@ -26,7 +26,8 @@ static struct child agent;
 static bool is_stopping;
 static uint64_t last_request;
 
-static int door[2]; /* new sockets come through it, by their numbers */
+static int door[2];                                           /* new sockets come through it, by their numbers */
+static pthread_mutex_t door_lock = PTHREAD_MUTEX_INITIALIZER; /* for door[1] */
 static atomic_bool has_departed;
 
 static struct child *find(void *data, const struct token *token)
@@ -192,10 +193,17 @@ bool hub_start(void)
 
 static bool knock(int fd)
 {
-	return send(door[1], &fd, sizeof(fd), MSG_NOSIGNAL) == sizeof(fd);
+	pthread_mutex_lock(&door_lock);
+	bool is_sent = send(door[1], &fd, sizeof(fd), MSG_NOSIGNAL) == sizeof(fd);
+
+	if (fd == STOP) {
+		close(door[1]);
+		door[1] = -1;
+	}
+	pthread_mutex_unlock(&door_lock);
+	return is_sent;
 }
 
-/* The door's own end stays open, since the agent may be dialling at this moment. */
 void hub_stop(void)
 {
 	knock(STOP);

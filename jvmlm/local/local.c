@@ -10,6 +10,7 @@
 #include "jvmlm/local/hub.h"
 #include "jvmlm/rewrite/rewrite.h"
 #include "jvmlm/vm/thread.h"
+#include "jvmlm/work/shelters.h"
 #include "jvmlm/work/workers.h"
 #include "protocol/limits.h"
 
@@ -57,6 +58,16 @@ void local_stop(void)
 int local_dial(void)
 {
 	return hub_dial();
+}
+
+struct shelter *local_shelter(JNIEnv *jni)
+{
+	return shelters_add(thread_current_id(jni));
+}
+
+void local_unshelter(struct shelter *shelter)
+{
+	shelters_remove(shelter);
 }
 
 int64_t local_count_instances(JNIEnv *jni, jclass class, bool with_subtypes)

@@ -13,6 +13,7 @@
 #include "jvmlm/vm/thread.h"
 #include "jvmlm/work/errands.h"
 #include "jvmlm/work/handlers.h"
+#include "jvmlm/work/shelters.h"
 
 /* What the ThreadMXBean says of a batch, or else why it says nothing. */
 struct bean_batch {
@@ -235,6 +236,9 @@ enum status thread_suspend(struct invocation *invocation, const struct subject *
 	if (errands_include(id))
 		return invocation_fail(invocation, STATUS_UNSUPPORTED,
 		                       "this thread is the agent's own, and may hold its locks");
+	if (shelters_include(id))
+		return invocation_fail(invocation, STATUS_UNSUPPORTED,
+		                       "this thread waits for the Java API, so nobody could resume it");
 	if (!invocation->in_event && !holds_may_block_loading())
 		beans_load_early(invocation->jni);
 	/* At an event, the thread stops itself once the event's rows are on their way. */

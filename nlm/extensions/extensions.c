@@ -1,12 +1,9 @@
 #include "nlm/extensions/extensions.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "lang/extension/declaration.h"
-#include "protocol/base/file.h"
+#include "nlm/extensions/image.h"
 #include "protocol/daemon/log.h"
 
 struct extension {
@@ -18,36 +15,12 @@ struct extension {
 	struct buffer bytes; /* of its file, if JVMs need it */
 };
 
-/* Its code runs as the NLM and in every JVM, so whoever can change the file could do all that. */
-static bool check_file(const char *path, struct problem *problem)
+static bool load(struct extension *extension, const char *path, struct problem *problem)
 {
-	struct stat info;
-
-	if (stat(path, &info) != 0)
-		return problem_set(problem, "%s; check the path", strerror(errno));
-	if (!S_ISREG(info.st_mode))
-		return problem_set(problem, "it is no file; name a shared library");
-	if ((info.st_uid && info.st_uid != geteuid()) || (info.st_mode & S_IWOTH) ||
-	    ((info.st_mode & S_IWGRP) && info.st_gid != getegid()))
-		return problem_set(problem, "another user can change it; give it to root, with mode 644");
-	return true;
-}
-
-static bool load(struct extension *extension, const char *given, struct problem *problem)
-{
-	char path[PATH_MAX];
-
-	if (!realpath(given, path))
-		return problem_set(problem, "%s; check the path", strerror(errno));
-	if (!check_file(path, problem))
-		return false;
-	if (!file_read(path, &extension->bytes, LIMIT_EXTENSION_BYTES))
-		return problem_set(problem, "%s; it must be readable, and have %zu MiB at most", strerror(errno),
-		                   LIMIT_EXTENSION_BYTES / MIB);
-	void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	void *handle = image_read(path, &extension->bytes, problem) ? image_load(&extension->bytes, problem) : NULL;
 
 	if (!handle)
-		return problem_set(problem, "%s; build it for this machine", dlerror());
+		return false;
 	if (!(extension->library = dlsym(handle, "omis_extension")))
 		return problem_set(problem,
 		                   "it exports no omis_extension; define that as omis_extension.h declares it");

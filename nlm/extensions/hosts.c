@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -133,6 +134,7 @@ static bool start(struct host *host, const struct call *call, struct problem *pr
 	pid_t pid = child_fork(SIG_DFL, ends[1], -1);
 
 	if (pid == 0) {
+		setpgid(0, 0);
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		guest_run(ends[1], extensions_handlers(host->nlm, host->service), call);
 	}
@@ -156,6 +158,22 @@ static void destroy(struct host *host)
 	free(host);
 }
 
+/* What it has started goes with it. Its group is signalled before it is reaped, while the number is still its own. */
+static void reap(struct host *host, bool is_overdue)
+{
+	siginfo_t ended = {0};
+
+	if (!host->pid)
+		return;
+	waitid(P_PID, (id_t)host->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
+	if (ended.si_pid || is_overdue) {
+		kill(host->pid, SIGKILL);
+		kill(-host->pid, SIGKILL);
+	}
+	if (ended.si_pid && waitpid(host->pid, NULL, 0) != 0)
+		host->pid = 0;
+}
+
 /* An event's process has a while for `stop`. One that is stuck in the kernel is not waited for. */
 static void on_look(void *data)
 {
@@ -171,10 +189,8 @@ static void on_look(void *data)
 	}
 	int64_t since = clock_steady() - host->ended_at;
 
-	if (!host->link && host->pid && (!is_event(host) || since > STOP_PATIENCE))
-		kill(host->pid, SIGKILL);
-	if (!host->link && host->pid && waitpid(host->pid, NULL, WNOHANG) != 0)
-		host->pid = 0;
+	if (!host->link)
+		reap(host, !is_event(host) || since > STOP_PATIENCE);
 	if (!host->pid && !is_wanted) {
 		destroy(host);
 		return;
@@ -226,11 +242,19 @@ void hosts_run(const struct node_call *node)
 	answer_fail(node->answer, token_of_node(node->nlm->router.node), STATUS_FAILED, "%s", problem.text);
 }
 
-/* The processes end with the NLM. */
 void hosts_close(struct nlm *nlm)
 {
+	int64_t deadline = clock_steady() + STOP_PATIENCE;
+
+	for (struct host *host = nlm->hosts; host; host = host->next) {
+		link_free(host->link);
+		host->link = NULL;
+	}
 	for (struct host *host = nlm->hosts, *next; host; host = next) {
 		next = host->next;
+		while (reap(host, !is_event(host)), host->pid && clock_steady() < deadline)
+			poll(NULL, 0, 1);
+		reap(host, true);
 		destroy(host);
 	}
 }

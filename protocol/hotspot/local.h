@@ -15,6 +15,10 @@ void local_stop(void);
 /* A socket on which the hub takes a tool, or -1 with errno set. */
 int local_dial(void);
 
+/* No request suspends the calling thread until local_unshelter, which takes NULL too. */
+struct shelter *local_shelter(JNIEnv *jni);
+void local_unshelter(struct shelter *shelter);
+
 /* After a full collection. It allocates nothing on the heap. -1 on failure. */
 int64_t local_count_instances(JNIEnv *jni, jclass class, bool with_subtypes);
 /* A thread and a class have their own kinds of token, unless `as_object`. "" on failure. */

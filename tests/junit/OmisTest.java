@@ -90,8 +90,8 @@ public final class OmisTest {
         foo = new Foo();
         assertEquals(1, Omis.countInstances(Foo.class));
         assertEquals(2, Omis.countInstances(Foo.Bar.class));
-        assertEquals(0, Omis.countInstances(Part.class));
-        assertEquals(2, Omis.countInstances(Part.class, true));
+        assertEquals(0, Omis.countInstances(Part.class, false));
+        assertEquals(2, Omis.countInstances(Part.class));
         assertEquals(2, Omis.histogram(0)
                                 .stream()
                                 .filter(each -> each.getClassName().equals("OmisTest$Foo$Bar"))
@@ -217,6 +217,31 @@ public void runsAnyLocalRequest() throws InterruptedException {
     session.close();
     assertThrows(IllegalStateException.class, () -> session.request(":version()"));
     eventually(() -> Omis.request(":jvm_get_traps([])").isEmpty());
+}
+
+@Test
+public void misuseIsRefusedAndHarmsNothing() {
+    List<Session> sessions = new ArrayList<>();
+    assertEquals("unsupported", Omis.request(":thread_suspend([$1])", Thread.currentThread()).get(0).getStatus());
+    assertThrows(OmisException.class, () -> Omis.request("gc_has_ended([]): print([])"));
+    try (Session session = Omis.open()) {
+        String[] odd = {"a\"\\\n\t", "b"};
+        assertEquals(Arrays.asList(Arrays.asList(odd), 2L),
+                     session.request(":print([$1, $2])", odd, 2).get(0).get("values"));
+        assertThrows(OmisException.class, () -> session.request(":print([$1, $2])", 1));
+    }
+    try {
+        assertThrows(OmisException.class, () -> {
+            for (;;) {
+                sessions.add(Omis.open());
+            }
+        });
+        assertTrue(assertThrows(OmisException.class, Omis::gc).getMessage().contains("close each one"));
+        assertThrows(OmisException.class, Omis::countLoadedClasses);
+    } finally {
+        sessions.forEach(Session::close);
+    }
+    assertTrue(Omis.gc() > 0);
 }
 
 @Test

@@ -187,7 +187,7 @@ TEST(every_example_runs_and_answers_as_declared)
 static bool may_stay_null(const char *column)
 {
 	return strstr(" note carries nonheap_max blocked_time waited_time cgroup_memory cgroup_memory_max cgroup_cpus "
-	              "boot_class_path unit container pod pod_uid ",
+	              "boot_class_path unit container pod pod_uid extension ",
 	              format(" %s ", column)) != NULL;
 }
 

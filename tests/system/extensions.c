@@ -136,6 +136,9 @@ TEST(a_bad_one_is_refused_with_the_reason_and_the_daemon_runs_on)
 		{build_gadget("clash.so", WORDS("-DNAME=\"jvm\"", "-DECHO=\"jvm_run_gc\"")),
 	         "omis has a service jvm_run_gc already"},
 		{build_gadget("column.so", WORDS("-DNAME=\"odd\"", "-DCOLUMN=\"status\"")), "its own status"},
+		{build_gadget("stack.so", WORDS("-DNAME=\"stack\"", "-Wl,-z,execstack,--no-warn-execstack")),
+	         "link with -z noexecstack"},
+		{write_file("short.so", read_file(good), 5000), "no whole shared library"},
 		{open, "another user can change it"},
 	};
 	const char *const *flags = WORDS("--extension", good);
@@ -150,6 +153,7 @@ TEST(a_bad_one_is_refused_with_the_reason_and_the_daemon_runs_on)
 		assert_matches(log, format("*%s is refused: *%s*", refusals[i][0], refusals[i][1]));
 	struct omis *tool = tool_connect(NULL, NULL);
 
+	write_file("good.so", "overwritten", strlen("overwritten"));
 	ask_ok(tool, ":gadget_echo([], \"\", 1)");
 	assert_int_equal(omis_reply_count(ask(tool, ":services(\"odd_*\")")), 0);
 }

@@ -19,7 +19,7 @@ TEST(the_junit_tests_pass_with_no_daemon_and_no_agent)
 	                                      jdk_version() >= 24 ? "--enable-native-access=ALL-UNNAMED" : NULL)),
 	                   WORDS("org.junit.runner.JUnitCore", "OmisTest")));
 
-	check_outcome(outcome, 0, "OK (9 tests)", "");
+	check_outcome(outcome, 0, "OK (10 tests)", "");
 	assert_lacks(outcome.out, "at omis.");
 	assert_string_equal(outcome.err, "");
 	assert_string_equal(process_must(WORDS("ls", "-A", scratch("tmp"))), "");

@@ -20,6 +20,7 @@ struct session {
 	int bell;           /* wakes that thread; -1 if there is none */
 	struct pollfd link; /* what it waits for, as of its last `take` */
 	int timeout;
+	struct shelter *listener;
 };
 
 /* NULL with an exception pending. */
@@ -83,7 +84,11 @@ static struct omis *connect_here(JNIEnv *jni, jclass native)
 	problem_write(&problem, "cannot open a session: %s; close some, or raise the JVM's limits", strerror(errno));
 	if (fd >= 0 && !omis_set_timeout(omis, LIMIT_LOCAL_REQUEST) && !omis_connect_fd(omis, fd))
 		return omis;
-	fail(jni, native, fd >= 0 ? omis_error(omis) : problem.text);
+	if (fd >= 0)
+		problem_write(&problem,
+		              "cannot open a session, of which there may be %d; close each one that you open (%.500s)",
+		              LIMIT_PEER_TOOLS, omis_error(omis));
+	fail(jni, native, problem.text);
 	omis_free(omis);
 	return NULL;
 }
@@ -108,7 +113,10 @@ JNIEXPORT jstring JNICALL Java_omis_Native_version(JNIEnv *jni, jclass native)
 JNIEXPORT jlong JNICALL Java_omis_Native_number(JNIEnv *jni, jclass native, jstring request, jstring column)
 {
 	struct omis *omis = connect_here(jni, native);
-	const char *text = omis ? (*jni)->GetStringUTFChars(jni, request, NULL) : NULL;
+
+	if (!omis)
+		return 0;
+	const char *text = (*jni)->GetStringUTFChars(jni, request, NULL);
 	const char *name = text ? (*jni)->GetStringUTFChars(jni, column, NULL) : NULL;
 	struct omis_reply *reply = NULL;
 	enum omis_code code = name ? omis_request(omis, text, &reply) : OMIS_OK;
@@ -229,8 +237,13 @@ JNIEXPORT jbyteArray JNICALL Java_omis_Native_request(JNIEnv *jni, jclass native
 	jbyteArray result = NULL;
 	size_t length;
 	char *text = start(jni, native) ? copy_bytes(jni, native, script, &length) : NULL;
+	struct shelter *caller = text ? local_shelter(jni) : NULL;
+	enum omis_code code = text ? omis_request(omis, text, &reply) : OMIS_OK;
 
-	if (text && omis_request(omis, text, &reply)) {
+	local_unshelter(caller);
+	for (char name[] = "1"; *name <= '9'; ++*name)
+		omis_unbind(omis, name);
+	if (code) {
 		fail(jni, native, omis_error(omis));
 	} else if (text) {
 		encode_reply(&rows, reply);
@@ -248,6 +261,8 @@ JNIEXPORT jbyteArray JNICALL Java_omis_Native_take(JNIEnv *jni, jclass native, j
 	struct session *session = session_of(handle);
 	eventfd_t rings;
 
+	if (!session->listener)
+		session->listener = local_shelter(jni);
 	if (!session->events.length)
 		omis_dispatch(session->omis, 0);
 	eventfd_read(session->bell, &rings);
@@ -292,6 +307,7 @@ JNIEXPORT void JNICALL Java_omis_Native_free(JNIEnv *jni, jclass native, jlong h
 	(void)jni, (void)native;
 	if (session->bell >= 0)
 		close(session->bell);
+	local_unshelter(session->listener);
 	buffer_free(&session->events);
 	free(session);
 }

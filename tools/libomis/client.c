@@ -96,10 +96,20 @@ static bool is_name(const char *name)
 	return *name && !name[strspn(name, letters)];
 }
 
+void omis_unbind(struct omis *omis, const char *name)
+{
+	struct binding *binding = omis->bindings;
+
+	while (binding && strcmp(binding->message.name, name) != 0)
+		binding = binding->next;
+	if (binding)
+		LL_DELETE(omis->bindings, binding);
+	free(binding);
+}
+
 static enum omis_code bind_as(struct omis *omis, const char *name, Wire__Binding__Form form, const void *bytes,
                               size_t length)
 {
-	struct binding *old = NULL;
 	size_t name_size = strlen(name) + 1;
 	size_t total = length + name_size;
 	size_t count = 1;
@@ -108,9 +118,7 @@ static enum omis_code bind_as(struct omis *omis, const char *name, Wire__Binding
 		return client_fail(omis, OMIS_ERROR_USAGE,
 		                   "cannot bind \"%s\": a name is letters, digits and _, or one of 1 to 9", name);
 	for (struct binding *each = omis->bindings; each; each = each->next) {
-		if (strcmp(each->message.name, name) == 0) {
-			old = each;
-		} else {
+		if (strcmp(each->message.name, name) != 0) {
 			total += each->message.data.len + strlen(each->message.name);
 			count++;
 		}
@@ -129,9 +137,7 @@ static enum omis_code bind_as(struct omis *omis, const char *name, Wire__Binding
 	binding->message.data = (ProtobufCBinaryData){length, (uint8_t *)binding->message.name + name_size};
 	if (length)
 		memcpy(binding->message.data.data, bytes, length);
-	if (old)
-		LL_DELETE(omis->bindings, old);
-	free(old);
+	omis_unbind(omis, name);
 	LL_PREPEND(omis->bindings, binding);
 	return OMIS_OK;
 }

@@ -109,6 +109,7 @@ enum omis_code omis_set_reconnect(struct omis *omis, int64_t nanoseconds);
 enum omis_code omis_bind(struct omis *omis, const char *name, const char *text);
 enum omis_code omis_bind_string(struct omis *omis, const char *name, const char *text);
 enum omis_code omis_bind_bytes(struct omis *omis, const char *name, const void *bytes, size_t length);
+void omis_unbind(struct omis *omis, const char *name);
 
 /* Requests */
 
@@ -169,7 +170,7 @@ const struct omis_row *omis_reply_row(const struct omis_reply *reply, size_t ind
 uint64_t omis_reply_reached(const struct omis_reply *reply);
 uint64_t omis_reply_left_out(const struct omis_reply *reply);
 
-/* Rows live as long as their reply. What a row does not have is NULL or 0. */
+/* Rows live as long as their reply. What a row does not have is NULL or 0. NULL reads as a failed row with nothing. */
 
 const char *omis_row_service(const struct omis_row *row);
 /* Which action of its request gave it, counted from 1 as written. */

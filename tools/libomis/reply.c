@@ -187,42 +187,42 @@ uint64_t omis_reply_left_out(const struct omis_reply *reply)
 
 const char *omis_row_service(const struct omis_row *row)
 {
-	return row->service;
+	return !row ? NULL : row->service;
 }
 
 unsigned omis_row_action(const struct omis_row *row)
 {
-	return row->action;
+	return !row ? 0 : row->action;
 }
 
 const char *omis_row_object(const struct omis_row *row)
 {
-	return row->object;
+	return !row ? NULL : row->object;
 }
 
 enum omis_status omis_row_status(const struct omis_row *row)
 {
-	return (enum omis_status)row->status;
+	return !row ? OMIS_STATUS_FAILED : (enum omis_status)row->status;
 }
 
 const char *omis_row_error(const struct omis_row *row)
 {
-	return row->error;
+	return !row ? NULL : row->error;
 }
 
 const char *omis_row_request(const struct omis_row *row)
 {
-	return row->reply->request;
+	return !row ? NULL : row->reply->request;
 }
 
 const char *omis_row_event(const struct omis_row *row)
 {
-	return row->reply->event;
+	return !row ? NULL : row->reply->event;
 }
 
 int64_t omis_row_time(const struct omis_row *row)
 {
-	return row->reply->request || row->reply->kind == OMIS_REPLY_NOTICE ? row->reply->time : 0;
+	return !row ? 0 : row->reply->request || row->reply->kind == OMIS_REPLY_NOTICE ? row->reply->time : 0;
 }
 
 const struct omis_value *omis_row_columns(const struct omis_row *row)

@@ -37,7 +37,7 @@ Version: $release
 Architecture: $arch
 Maintainer: ${MAINTAINER:-omis}
 Installed-Size: $(du -sk . | cut -f 1)
-Depends: ${depends#shlibs:Depends=}
+Depends: ${depends#shlibs:Depends=}, procps
 Recommends: ca-certificates
 Suggests: pkg-config, prometheus, snmpd
 Section: admin

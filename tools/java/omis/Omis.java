@@ -1,6 +1,7 @@
 package omis;
 
 import java.lang.ref.Reference;
+import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,9 +39,12 @@ public final class Omis {
         return number(":jvm_get_counts([])", "classes_loaded");
     }
 
-    /** The live instances of exactly this class, after a full collection. It allocates nothing on the heap. */
+    /**
+     * The live instances of exactly this class, after a full collection; of an interface or an abstract class, those of
+     * its subtypes. It allocates nothing on the heap.
+     */
     public static long countInstances(Class<?> type) {
-        return countInstances(type, false);
+        return countInstances(type, !type.isArray() && Modifier.isAbstract(type.getModifiers()));
     }
 
     /** The same, and if asked for, with those of its subclasses or of the classes that implement it. */
@@ -117,11 +121,18 @@ public final class Omis {
         }
     }
 
-    /** As {@link Session#request}, in a session that ends with the call. */
+    /** As {@link Session#request}, in a session that ends with the call, and so with no conditional request. */
     public static List<Row> request(String script, Object... arguments) {
         TURNS.acquireUninterruptibly();
         try (Session session = open()) {
-            return session.request(script, arguments);
+            List<Row> rows = session.request(script, arguments);
+            for (Row row : rows) {
+                if (row.getService().equals("csr_define")) {
+                    throw new OmisException("a conditional request ends with its session; set it in one from Omis.open",
+                                            null);
+                }
+            }
+            return rows;
         } finally {
             TURNS.release();
         }

@@ -4,6 +4,7 @@ import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -51,21 +52,28 @@ public final class Session implements AutoCloseable {
      *
      * @param script one request or several, in which {@code []} is this JVM
      * @param arguments {@code $1} to {@code $9}. Strings, booleans, numbers, durations, byte arrays and null are
-     *         values;
-     *     a thread, a class or any other object becomes its token
+     *         values,
+     *     and an array of objects is a list. A thread, a class or any other object becomes its token
      * @throws OmisException if the script is rejected, and then none of it has run
      */
     public List<Row> request(String script, Object... arguments) {
         if (arguments.length > MOST_ARGUMENTS) {
             throw new IllegalArgumentException("a request takes " + MOST_ARGUMENTS + " arguments at most");
         }
+        byte[] text = encode(script);
+        byte[][] bound = new byte[arguments.length][];
+        for (int i = 0; i < arguments.length; i++) {
+            Object value = arguments[i];
+            bound[i] = value instanceof byte[] ? (byte[])value
+                                               : encode(value instanceof String ? (String)value : literal(value));
+        }
         byte[] reply;
         synchronized (lock) {
             requireOpen();
             for (int i = 0; i < arguments.length; i++) {
-                bind(i + 1, arguments[i]);
+                Native.bind(handle, i + 1, form(arguments[i]), bound[i]);
             }
-            reply = Native.request(handle, encode(script));
+            reply = Native.request(handle, text);
         }
         return new Decoder(reply).reply();
     }
@@ -106,21 +114,34 @@ public final class Session implements AutoCloseable {
         return text.getBytes(StandardCharsets.UTF_8);
     }
 
-    private void bind(int position, Object value) {
-        if (value instanceof byte[]) {
-            Native.bind(handle, position, Native.BYTES, (byte[])value);
-        } else if (value instanceof String) {
-            Native.bind(handle, position, Native.STRING, encode((String)value));
-        } else {
-            Native.bind(handle, position, Native.LITERAL, encode(literal(value)));
-        }
+    private static int form(Object value) {
+        return value instanceof byte[] ? Native.BYTES : value instanceof String ? Native.STRING : Native.LITERAL;
     }
 
     private static String literal(Object value) {
+        if (value instanceof Object[]) {
+            StringJoiner list = new StringJoiner(", ", "[", "]");
+            for (Object item : (Object[])value) {
+                list.add(literal(item));
+            }
+            return list.toString();
+        }
+        if (value instanceof String) {
+            return '"' +
+                    ((String)value)
+                            .replace("\\", "\\\\")
+                            .replace("\"", "\\\"")
+                            .replace("\n", "\\n")
+                            .replace("\r", "\\r") +
+                    '"';
+        }
         if (value instanceof Duration) {
             return ((Duration)value).toNanos() + "ns";
         }
         if (value instanceof Double || value instanceof Float) {
+            if (!Double.isFinite(((Number)value).doubleValue())) {
+                throw new IllegalArgumentException("a request has no " + value + "; give null for what is unknown");
+            }
             String plain = new BigDecimal(value.toString()).toPlainString();
             return plain.contains(".") ? plain : plain + ".0";
         }
@@ -162,8 +183,16 @@ public final class Session implements AutoCloseable {
             try {
                 listener.accept(rows);
             } catch (Throwable thrown) {
-                Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), thrown);
+                report(thrown);
             }
+        }
+    }
+
+    private static void report(Throwable thrown) {
+        try {
+            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), thrown);
+        } catch (RuntimeException | Error ignored) {
+            // The JVM ignores what a handler throws, too.
         }
     }
 }
