@@ -133,6 +133,9 @@ bool tool_admit(struct router *router, uint64_t cluster, struct link *link, cons
 	link_identify(link, &peer);
 	if (!(peer.role = access_role(router->settings, link, problem)))
 		return false;
+	if (hello->role && hello->role < peer.role)
+		peer.role = role_from_wire(hello->role);
+	FRAME_SET(welcome, role, peer.role);
 	FRAME_SET(welcome, cluster, cluster);
 	FRAME_SET(welcome, tool, choose_id(router, hello->cluster == cluster ? hello->tool : 0, peer.name));
 	if (!has_room(router, peer.name, problem))

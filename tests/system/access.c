@@ -279,9 +279,23 @@ TEST(an_observer_cannot_fill_a_jvm_or_keep_a_rule_out)
 	check_outcome(OMIS("rules", "add", "kept", "gc_has_ended([j_1]): print([])"), 0, "matched 1", "");
 }
 
+TEST(a_tool_can_take_a_lower_role_and_never_a_higher)
+{
+	cluster_start();
+	nlm_start("b", WORDS("--ceiling", "observe"));
+	puppet_start("a", "app", NULL);
+	check_outcome(OMIS("--role", "observe", "attach", "app"), 1, "", "needs the control role");
+	check_outcome(OMIS("--role", "control", ":tool_get_info()"), 0, "control", "");
+	check_outcome(OMIS("--role", "boss", "ps"), 2, "", "write observe, control or modify");
+	check_outcome(
+		OMIS("--connect", format("unix:%s/nlm.sock", nlm_home("b")), "--role", "modify", ":tool_get_info()"), 0,
+		"observe", "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		WORLD_TEST(a_tool_can_take_a_lower_role_and_never_a_higher),
 		WORLD_TEST(each_service_and_field_is_denied_below_its_role_by_the_ndu_and_by_a_ceiling),
 		WORLD_TEST(a_lowered_ceiling_ends_what_it_forbids_and_a_raised_one_brings_it_back),
 		WORLD_TEST(a_revoked_or_expired_certificate_is_refused_and_told_which),

@@ -24,6 +24,7 @@ enum {
 static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_CONNECT, "connect", required_argument),
 	LONG_FLAG(FLAG_TLS, "tls", required_argument),
+	LONG_FLAG(FLAG_ROLE, "role", required_argument),
 	LONG_FLAG(FLAG_TIMEOUT, "timeout", required_argument),
 	LONG_FLAG(FLAG_JSON, "json", no_argument),
 	LONG_FLAG(FLAG_EXPLAIN, "explain", no_argument),
@@ -265,6 +266,8 @@ void cli_open(struct cli *cli, int argc, char **argv)
 	cli->word_count = argc - optind;
 	if (cli->flags[FLAG_TIMEOUT])
 		cli_must(cli, omis_set_timeout(cli->omis, cli_duration(cli, FLAG_TIMEOUT)));
+	if (cli->flags[FLAG_ROLE])
+		cli_must(cli, omis_set_role(cli->omis, cli->flags[FLAG_ROLE]));
 	if (cli->flags[FLAG_TLS])
 		cli_must(cli, omis_set_credentials(cli->omis, cli->flags[FLAG_TLS]));
 }

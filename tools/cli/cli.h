@@ -17,6 +17,7 @@ enum exit_status {
 enum flag {
 	FLAG_CONNECT,
 	FLAG_TLS,
+	FLAG_ROLE,
 	FLAG_TIMEOUT,
 	FLAG_JSON,
 	FLAG_EXPLAIN,

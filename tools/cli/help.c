@@ -25,6 +25,7 @@ static const char flags[] =
 	"  --timeout DURATION             each request's deadline (10s)\n"
 	"  --connect ADDRESS              unix:PATH or HOST:PORT of an NDU or NLM (OMIS_CONNECT)\n"
 	"  --tls FILE                     credentials for TCP (OMIS_TLS)\n"
+	"  --role ROLE                    take at most observe, control or modify, whatever you may have\n"
 	"  --bind NAME=VALUE, NAME=@FILE  give a name in requests a value, or a file's bytes\n"
 	"  --for DURATION, --count N      end conditional requests after this long, or N events\n"
 	"  --check                        check requests, and run nothing\n\n"

@@ -6,6 +6,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
+#include "protocol/data/status.h"
 #include "protocol/version.h"
 
 const char *omis_version(void)
@@ -68,6 +69,17 @@ enum omis_code omis_set_credentials(struct omis *omis, const char *file)
 	tls_free(omis->tls);
 	omis->tls = tls_new(file, &problem);
 	return omis->tls ? OMIS_OK : client_fail(omis, OMIS_ERROR_USAGE, "%s", problem.text);
+}
+
+enum omis_code omis_set_role(struct omis *omis, const char *role)
+{
+	if (omis->stream.fd >= 0)
+		return client_fail(omis, OMIS_ERROR_USAGE, "the role is chosen before connecting; make another handle");
+	if (!role_from_name(role))
+		return client_fail(omis, OMIS_ERROR_USAGE, "\"%.80s\" is no role; write observe, control or modify",
+		                   role);
+	omis->role = role_from_name(role);
+	return OMIS_OK;
 }
 
 enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds)

@@ -16,6 +16,7 @@ struct omis {
 	struct stream stream;
 	struct tls *tls;
 	int64_t timeout;
+	unsigned role; /* the most that it wants, or 0 */
 	struct buffer error;
 	struct binding *bindings;
 	struct pending *pendings;

@@ -41,6 +41,7 @@ static bool greet(struct omis *omis, int64_t deadline, struct problem *problem)
 	hello.peer = WIRE__HELLO__PEER__TOOL;
 	FRAME_SET(hello, cluster, omis->cluster);
 	FRAME_SET(hello, tool, omis->tool);
+	FRAME_SET(hello, role, omis->role);
 	bool open = frame_add(&omis->stream.out, FRAME(HELLO, hello, &hello)) || problem_set(problem, "out of memory");
 
 	while (open && !answer) {
@@ -51,7 +52,9 @@ static bool greet(struct omis *omis, int64_t deadline, struct problem *problem)
 	}
 	if (answer && answer->body_case == WIRE__MESSAGE__BODY_WELCOME)
 		open = open && frame_check_version(answer->welcome->protocol, answer->welcome->release, problem) &&
-		       is_daemon(omis, problem);
+		       is_daemon(omis, problem) &&
+		       (!omis->role || answer->welcome->has_role ||
+		        problem_set(problem, "it cannot lower a tool's role; upgrade it"));
 	else if (answer)
 		open = problem_set(problem, "%s",
 		                   answer->body_case == WIRE__MESSAGE__BODY_BYE ? answer->bye->reason

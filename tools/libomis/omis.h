@@ -89,6 +89,8 @@ const char *omis_error(const struct omis *omis);
 
 /* For TCP: a file from `omis cert tool`. The default is OMIS_TLS. Call it before omis_connect. */
 enum omis_code omis_set_credentials(struct omis *omis, const char *file);
+/* Takes at most "observe", "control" or "modify", whatever the credentials allow. Call it before omis_connect. */
+enum omis_code omis_set_role(struct omis *omis, const char *role);
 /* The deadline of each later request, and of omis_connect. The default is 10 s. */
 enum omis_code omis_set_timeout(struct omis *omis, int64_t nanoseconds);
 /* "unix:PATH" or "HOST:PORT". NULL means OMIS_CONNECT, or else the daemons of this user or this machine. */

@@ -98,6 +98,7 @@ void command_run(struct cli *cli, const char *line)
 		if (!command || (command->flags & FLAG_BIT(FLAG_CONNECT))) {
 			inherit(&words, cli, FLAG_CONNECT, "connect");
 			inherit(&words, cli, FLAG_TLS, "tls");
+			inherit(&words, cli, FLAG_ROLE, "role");
 			inherit(&words, cli, FLAG_TIMEOUT, "timeout");
 		}
 		add_word(&words, NULL);
