@@ -21,13 +21,14 @@ struct timer {
 	struct pollfd ready;
 };
 
+/* It adds nothing, so `add` makes both. */
 struct fdwait {
 	struct timer timer;
 };
 
 static void *add(struct event_base *loop, void (*callback)(void *data), void *data, struct pollfd ready)
 {
-	struct timer *timer = malloc(sizeof(struct fdwait));
+	struct timer *timer = malloc(sizeof(*timer));
 
 	if (timer) {
 		*timer = (struct timer){.loop = loop, callback, data, .ready = ready};

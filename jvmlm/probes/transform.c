@@ -95,7 +95,7 @@ const char *transform_excuses(const char *class_name, jint access)
 	if (access & ACCESS_NO_CODE)
 		return "it is native or abstract; probe its callers with method_has_called, or the classes that "
 		       "implement it";
-	if (strchr(class_name, '.') || strstr(class_name, "$$Lambda"))
+	if (classes_is_hidden(class_name) || strstr(class_name, "$$Lambda"))
 		return "the JVM cannot change a lambda's or another hidden class; probe the lambda$ method of the "
 		       "class that has it";
 	return NULL;

@@ -87,8 +87,7 @@ enum status class_get_info(struct invocation *invocation, const struct subject *
 		                      versions_have(&(struct class_facts){
 					      class->class_name,
 					      .loader = classes_loader_number(invocation->jni, class->ref)})));
-	/* GetConstantPool crashes JDK 8 on a hidden class, whose pool the JVM has patched. */
-	if (answer_wants(answer, "hash") && *name && !strchr(name, '/'))
+	if (answer_wants(answer, "hash"))
 		answer_set(answer, "hash", digest_class(class->ref, &answer->arena));
 	return error ? invocation_fail_jvmti(invocation, error, "cannot describe the class") : STATUS_OK;
 }
@@ -148,7 +147,6 @@ static void add_call(struct invocation *invocation, const struct constants *pool
 	value_append(arena, calls, call);
 }
 
-/* GetConstantPool crashes JDK 8 on a hidden class. */
 static struct value list_calls(struct invocation *invocation, const struct subject *method)
 {
 	struct arena scratch = ARENA(LIMIT_CLASS_BYTES);
@@ -157,8 +155,7 @@ static struct value list_calls(struct invocation *invocation, const struct subje
 	unsigned char *bytes = NULL;
 	jint length = 0;
 
-	if (!transform_excuses(method->class_name, 0) &&
-	    !(*vm.jvmti)->GetBytecodes(vm.jvmti, method->method, &length, &bytes) &&
+	if (!(*vm.jvmti)->GetBytecodes(vm.jvmti, method->method, &length, &bytes) &&
 	    digest_read_pool(method->ref, &pool))
 		calls = value_list(NULL, 0);
 	for (struct cursor code = {bytes, calls.type ? (size_t)length : 0}; code.left;) {

@@ -47,6 +47,13 @@ const char *classes_name_of_object(JNIEnv *jni, jobject object, struct arena *ar
 	return name ? classes_java_name(arena, name) : "";
 }
 
+bool classes_is_hidden(const char *name)
+{
+	const char *last = strrchr(name, '/');
+
+	return strchr(name, '.') || (last && ((last[1] >= '0' && last[1] <= '9') || last[1] == '-'));
+}
+
 bool classes_is_interface(jclass class)
 {
 	jboolean is = JNI_FALSE;

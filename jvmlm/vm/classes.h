@@ -36,6 +36,8 @@ const char *classes_java_name(struct arena *arena, const char *name);
 
 const char *classes_name_of_object(JNIEnv *jni, jobject object, struct arena *arena);
 
+/* Of a name as classes_name gives it. Before JDK 15 such a class is called anonymous. */
+bool classes_is_hidden(const char *name);
 bool classes_is_interface(jclass class);
 bool classes_is_loader(JNIEnv *jni, jobject object);
 /* Whether it or a superclass has one of these signatures. The list ends with NULL. */

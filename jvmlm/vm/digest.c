@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "jvmlm/rewrite/method.h"
+#include "jvmlm/vm/classes.h"
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
@@ -17,8 +18,11 @@ bool digest_read_pool(jclass class, struct constants *pool)
 	unsigned char *bytes = NULL;
 	jint count = 0;
 	jint length = 0;
+	const char *name = classes_name(pool->arena, class);
 
-	if ((*vm.jvmti)->GetConstantPool(vm.jvmti, class, &count, &length, &bytes) != JVMTI_ERROR_NONE)
+	/* JDK 8 crashes on a hidden class, whose pool it has patched. */
+	if (!name || classes_is_hidden(name) ||
+	    (*vm.jvmti)->GetConstantPool(vm.jvmti, class, &count, &length, &bytes) != JVMTI_ERROR_NONE)
 		return false;
 	bytes_put(&both, (uint32_t)count, 2);
 	buffer_add(&both, bytes, (size_t)length);
