@@ -181,6 +181,23 @@
 #define LIMIT_TALLY_NAMES 1024
 #define LIMIT_NAME_BYTES 256 /* of an aggregation or a user event */
 
+/* The web console */
+#define LIMIT_WEB_BODY (256 * KIB) /* of a POST */
+#define LIMIT_WEB_STREAMS 64       /* pages that are in view; the other connections are for their requests */
+#define LIMIT_WEB_STREAM_FEEDS 8
+#define LIMIT_WEB_POLLS 64           /* different things that those pages show */
+#define LIMIT_WEB_MESSAGE (8 * MIB)  /* the rows of one answer; the rest are counted */
+#define LIMIT_WEB_BACKLOG (64 * MIB) /* unsent to one page, which then has to connect again */
+#define LIMIT_WEB_JVMS 20000         /* with those that have ended */
+#define LIMIT_WEB_SAMPLES 900        /* of each; about 60 bytes for one */
+#define WEB_HISTORY (15 * MINUTE)
+#define LIMIT_WEB_RUNS 32        /* requests of the console, running or kept */
+#define LIMIT_WEB_EVENT_ROWS 100 /* of one of those, each quarter of a second; the rest are counted */
+#define LIMIT_WEB_KEPT_ROWS 5000
+#define LIMIT_WEB_JOBS 20    /* profiles and downloads that are kept */
+#define LIMIT_WEB_CHILDREN 8 /* commands at once */
+#define LIMIT_WEB_PROFILE (10 * MINUTE)
+
 /* HTTP listeners */
 #define LIMIT_HTTP_CONNECTIONS 128      /* past this, the one that has been idle for longest is closed */
 #define LIMIT_HTTP_HEAD (16 * KIB)      /* a request's line and headers */

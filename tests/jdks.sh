@@ -12,7 +12,7 @@ for source in tests/system/*.c; do
 	case $name in
 	# These test the daemons and the tools, to which the JDK makes no difference.
 	system/access.c | system/cli.c | system/cluster.c | system/config.c | system/faults.c | system/flame.c) ;;
-	system/forward.c | system/install.c | system/snmp.c) ;;
+	system/forward.c | system/install.c | system/snmp.c | system/web.c) ;;
 	system/library.c | system/network.c | system/records.c | system/recovery.c | system/rules.c) ;;
 	*) tests="$tests ${name%.c}" ;;
 	esac

@@ -1,5 +1,6 @@
 #include "tests/harness/browser.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 #include <unistd.h>
 
@@ -11,21 +12,24 @@
 static struct {
 	struct process *process;
 	const char *session;
+	const char *url;
 	int serial;
+	struct buffer messages;
 } browser;
 
 /* All that it has sent, a line for each message. */
 static const char *read_messages(void)
 {
-	struct buffer file = {0};
+	struct buffer *messages = &browser.messages;
+	size_t known = messages->length;
+	int fd = open(browser.process->out_file, O_RDONLY | O_CLOEXEC);
 
-	file_read(browser.process->out_file, &file, 1024 * MIB);
-	char *text = keep(file.length + 1);
-
-	for (size_t i = 0; i < file.length; i++)
-		text[i] = (char)(file.data[i] ? file.data[i] : '\n');
-	buffer_free(&file);
-	return text;
+	if (fd >= 0 && lseek(fd, (off_t)known, SEEK_SET) >= 0)
+		file_read_fd(fd, messages, 1024 * MIB);
+	close(fd);
+	for (size_t i = known; i < messages->length; i++)
+		messages->data[i] = (char)(messages->data[i] ? messages->data[i] : '\n');
+	return buffer_string(messages);
 }
 
 static const char *find_answer(void)
@@ -68,14 +72,16 @@ static const char *call(const char *method, json_t *parameters, const char *cons
 	return text;
 }
 
-void browser_open(const char *path)
+void browser_open(const char *place)
 {
 	browser.session = NULL;
+	browser.url = *place == '/' ? format("file://%s", place) : place;
+	buffer_free(&browser.messages);
 	browser.process = process_start(
 		WORDS(format("HOME=%s", scratch("")), "sh", "-c", WITH_PIPE, "sh", "chromium", "--headless",
 	              "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
 	              "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
-	              "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
+	              "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	              format("--user-data-dir=%s", scratch("chromium")), geteuid() == 0 ? "--no-sandbox" : NULL));
 	const char *target = call("Target.createTarget", json_pack("{s:s}", "url", "about:blank"), WORDS("targetId"));
 
@@ -88,8 +94,8 @@ void browser_open(const char *path)
 	     json_pack("{s:i, s:i, s:i, s:b}", "width", BROWSER_WIDTH, "height", BROWSER_HEIGHT, "deviceScaleFactor", 1,
 	               "mobile", 0),
 	     NULL);
-	call("Page.navigate", json_pack("{s:s}", "url", format("file://%s", path)), NULL);
-	EVENTUALLY(strcmp(browser_evaluate("location.protocol + document.readyState"), "file:complete") == 0);
+	call("Page.navigate", json_pack("{s:s}", "url", browser.url), NULL);
+	EVENTUALLY(strcmp(browser_evaluate("location.protocol != 'about:' && document.readyState"), "complete") == 0);
 }
 
 void browser_abandon(void)
@@ -97,6 +103,7 @@ void browser_abandon(void)
 	browser.session = NULL;
 	send_command("Browser.close", NULL);
 	process_wait(browser.process);
+	buffer_free(&browser.messages);
 }
 
 void browser_close(void)
@@ -109,7 +116,10 @@ void browser_close(void)
 	     *event; event++)
 		if (strstr(messages, *event))
 			FAIL("the page caused %.2000s", strstr(messages, *event));
-	assert_int_equal(count_in(messages, "\"Network.requestWillBeSent\""), 1);
+	size_t requests = count_in(messages, "\"Network.requestWillBeSent\"");
+
+	assert_int_equal(count_in(messages, format("\"request\":{\"url\":\"%s", browser.url)), requests);
+	assert_true(*browser.url == 'h' ? requests > 1 : requests == 1);
 	browser_abandon();
 }
 
@@ -121,6 +131,16 @@ const char *browser_evaluate(const char *expression)
 	            WORDS("result", "value"));
 }
 
+void browser_await(const char *condition)
+{
+	const char *guarded = format("(() => { try { return !!(%s); } catch (e) { return false; } })()", condition);
+
+	for (int64_t give_up = clock_steady() + PATIENCE; strcmp(browser_evaluate(guarded), "true") != 0;)
+		if (clock_steady() > give_up)
+			FAIL("never came to hold: %s\nThe page shows:\n%.3000s", condition,
+			     browser_evaluate("document.body.innerText"));
+}
+
 const char *browser_text(const char *selector)
 {
 	return browser_evaluate(format("document.querySelector('%s').textContent", selector));
@@ -129,7 +149,11 @@ const char *browser_text(const char *selector)
 void browser_press(const char *key)
 {
 	call("Input.dispatchKeyEvent",
-	     json_pack("{s:s, s:s, s:s}", "type", "keyDown", "key", key, "text", strlen(key) == 1 ? key : ""), NULL);
+	     json_pack("{s:s, s:s, s:s}", "type", "keyDown", "key", key, "text",
+	               strlen(key) == 1            ? key
+	               : strcmp(key, "Enter") == 0 ? "\r"
+	                                           : ""),
+	     NULL);
 	call("Input.dispatchKeyEvent", json_pack("{s:s, s:s}", "type", "keyUp", "key", key), NULL);
 }
 

@@ -1,4 +1,4 @@
-/* A page in headless Chromium, used as a person would use it. It is driven over a pipe, and reaches no network. */
+/* A page in headless Chromium, used as a person would use it. It is driven over a pipe, and reaches only loopback. */
 #ifndef TESTS_HARNESS_BROWSER_H
 #define TESTS_HARNESS_BROWSER_H
 
@@ -9,15 +9,17 @@ enum {
 	BROWSER_HEIGHT = 800,
 };
 
-/* Returns once the file is loaded. */
-void browser_open(const char *path);
-/* Fails the test if the page has thrown, logged, opened a dialog, or asked for any other file. */
+/* Takes a path or a URL, and returns once that is loaded. */
+void browser_open(const char *place);
+/* Fails the test if the page has thrown, logged, opened a dialog, or asked for anything outside that place. */
 void browser_close(void);
 /* Closes it whatever the page has done. */
 void browser_abandon(void);
 
 /* The value of an expression, as a string, after the page has been drawn. */
 const char *browser_evaluate(const char *expression);
+/* Until an expression is true. */
+void browser_await(const char *condition);
 const char *browser_text(const char *selector);
 /* "a", "Enter" or "ArrowDown". */
 void browser_press(const char *key);

@@ -83,6 +83,9 @@ public final class Puppet {
         case "start":
             daemon(argument, () -> RAN.add(argument));
             break;
+        case "rest":
+            await(daemon(argument, Puppet::rest), Thread.State.WAITING);
+            break;
         case "churn":
             for (int i = Integer.parseInt(argument); i > 0; i--) {
                 daemon("churn-" + i, () -> {}).join();

@@ -169,6 +169,14 @@ const struct command commands[] = {
          FLAGS_JOB | FLAG_BIT(FLAG_FILE) | FLAG_BIT(FLAG_BIND) | FLAG_BIT(FLAG_COOLDOWN) | FLAG_BIT(FLAG_SIZE) |
                  FLAG_BIT(FLAG_LAST),
          job_rules},
+	{"web", "[--listen ADDRESS] [--role ROLE]", "serve a live picture of the cluster to browsers",
+         "It prints a URL with a secret in it. Whoever has that URL has the console's role.\n\n"
+         "  --listen ADDRESS     PORT on loopback, or HOST:PORT (any free port on loopback)\n"
+         "  --role ROLE          observe (the default); control also attaches, profiles and reads rules; or modify\n"
+         "  --name HOST          a further name that browsers reach it by, such as a proxy's\n"
+         "  --interval DURATION  between looks at the cluster (2s)\n",
+         FLAGS_CONNECTION | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_NAME) |
+                 FLAG_BIT(FLAG_INTERVAL)},
 	{"metrics", "[--listen ADDRESS]", "print every JVM's metrics for Prometheus, or serve them",
          "It attaches nothing, and reads perf counters. The aggregations of standing rules are added.\n\n"
          "  --listen ADDRESS     serve /metrics at PORT on loopback, or at HOST:PORT; port 0 takes a free one\n"

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Starts an NDU, two NLMs and three sample JVMs, shows a tour, and leaves a terminal user in the shell.
-# Everything that it starts ends with it: demo.sh BUILD
+# Everything that it starts ends with it: demo.sh BUILD [stay]
+# With `stay` there is no tour: it prints the cluster's home, and ends with its input.
 set -eu
 
 build=$(cd "$1" && pwd)
@@ -74,6 +75,11 @@ start_node beta
 start_jvm cart-1 alpha
 start_jvm cart-2 beta
 start_jvm gateway beta deadlock
+if [ "${2:-}" = stay ]; then
+	echo "The home is $home"
+	cat >/dev/null
+	exit
+fi
 
 show "What runs in the cluster?" ps
 show "One request, two nodes, one reply. Naming a JVM attaches it." ':jvm_run_gc([j_1,j_2])'
@@ -84,7 +90,10 @@ show "One trap in all of them." --count 3 'thread_has_started([]): print([$jvm, 
 show "One probe on every replica, with no restart." trace Cart.total 'cart*' --slow 5ms --count 3
 
 if [ -t 0 ] && [ -t 1 ]; then
-	printf '\n# Your turn. Tab completes, and Ctrl-D ends the demo.\n'
+	start web omis web --role control
+	await grep -q ^http "$home/web.log"
+	printf '\n# The same in a browser: %s\n' "$(grep ^http "$home/web.log")"
+	printf '# Your turn. Tab completes, and Ctrl-D ends the demo.\n'
 	# As a job of its own, so that its Ctrl-C reaches neither this script nor make.
 	set -m
 	omis

@@ -25,6 +25,7 @@ $(BUILD)/bin/omis-profile: $(PROFILE_OWN) $(STACKS) $(CLI) $(PROTOCOL)
 .PHONY: lint-page
 lint: lint-page
 # A Node.js that is not Debian's does not look where Debian keeps ESLint's modules.
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0
 lint-page:
-	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 $(PAGE_SCRIPTS)
+	$(Q)$(ESLINT) $(PAGE_SCRIPTS)
 	$(Q)tsc --checkJs --project $(PAGE)

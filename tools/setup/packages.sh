@@ -40,6 +40,7 @@ find_missing() {
 			need libjansson-dev has_library jansson
 			need zlib1g-dev has_library zlib
 			need libsnmp-dev has_library netsnmp-agent
+			need libjs-dygraphs test -e "${DYGRAPHS:-/usr/share/javascript/dygraphs}/dygraph.min.js"
 			need scdoc has_program scdoc
 			need uthash-dev has_header uthash.h
 			need default-jdk-headless has_jdk

@@ -162,6 +162,6 @@ $(BUILD)/demo/.built: $(wildcard tools/demo/*.java)
 	$(javac)
 
 # Those that others use come first.
-include $(patsubst %,tools/%/rules.mk,profile jfr metrics forward snmp java packaging) tests/rules.mk
+include $(patsubst %,tools/%/rules.mk,profile jfr metrics forward snmp web java packaging) tests/rules.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

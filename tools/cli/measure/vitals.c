@@ -58,15 +58,15 @@ static void read_counter(struct vital *vital, bool *has_fixed_generations, const
 		add_to(&vital->heap_max, number);
 	else if (text_matches("*.maxCapacity", name))
 		vital->heap_max = number > vital->heap_max ? number : vital->heap_max;
-	else if (text_matches("*.used", name))
+	else if (text_matches("*.space.?.used", name))
 		add_to(&vital->heap_used, number);
-	else if (text_matches("*.time", name))
+	else if (text_matches("*.collector.?.time", name))
 		add_to(&vital->gc_time, number);
 	else if (text_matches("*.cause", name))
 		vital->collecting = omis_value_length(value) && strcmp(omis_value_text(value), "No GC") != 0;
 	else if (text_matches("*SyncTime", name))
 		vital->safepoint_sync = number;
-	else
+	else if (text_matches("*.threads.live", name))
 		vital->threads = number;
 }
 

@@ -26,7 +26,7 @@ struct vitals {
 
 /* `columns` are further ones for jvm_get_info, each after a comma. */
 const char *vitals_request(struct arena *arena, const char *targets, const char *columns);
-/* `earlier` may be empty. */
+/* `earlier` may be empty. It passes over further counters. */
 void vitals_read(struct vitals *vitals, const struct omis_reply *reply, const struct vitals *earlier);
 struct vital *vitals_find(const struct vitals *vitals, const char *jvm);
 void vitals_free(struct vitals *vitals);
