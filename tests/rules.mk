@@ -23,7 +23,7 @@ fuzz-files: $(BUILD)/tests/fuzz/fuzzer $(BUILD)/tests/workloads/.built $(PERFDAT
 	@:
 soak-files: all $(BUILD)/tests/soak/soak $(BUILD)/tests/soak/libgauge.so $(WORKLOADS)
 	@:
-bench-files: all $(BUILD)/tests/bench $(BUILD)/tests/stand-in $(WORKLOADS) $(DEBUGGER)
+bench-files: all $(BUILD)/tests/bench $(BUILD)/tests/stand-in $(WORKLOADS) $(DEBUGGER) $(PERFDATA)
 	@:
 
 $(HARNESS): $(call objects_in,tests/harness)
@@ -54,7 +54,7 @@ $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
 
 $(BUILD)/tests/bench: $(filter-out %/stand_in.o,$(call objects_in,tests/bench)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -lz -lcmocka)
+	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
 
 $(BUILD)/tests/stand-in: $(BUILD)/obj/tests/bench/stand_in.o $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF))

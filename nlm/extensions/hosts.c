@@ -154,7 +154,7 @@ static void destroy(struct host *host)
 	settle(host, "the NLM is stopping");
 	link_free(host->link);
 	timer_free(host->look);
-	DL_DELETE(host->nlm->hosts, host);
+	DL_DELETE(host->nlm->hosts, host); // NOLINT(clang-analyzer-core.NullDereference): it misreads the list
 	free(host);
 }
 

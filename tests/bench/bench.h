@@ -19,5 +19,6 @@ bool measure_profile(void);
 
 /* scale.c */
 bool measure_scale(void);
+bool measure_web(void);
 
 #endif

@@ -376,7 +376,7 @@ static const struct {
              {"footprint", measure_footprint}, {"events", measure_events},
              {"timing", measure_timed_probe},  {"scale", measure_scale},
              {"profile", measure_profile},     {"jfr", measure_jfr},
-             {"debugging", measure_debugging}};
+             {"debugging", measure_debugging}, {"web", measure_web}};
 
 int main(int argc, char **argv)
 {

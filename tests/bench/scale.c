@@ -4,6 +4,7 @@
 
 #include "protocol/net/address.h"
 #include "tests/bench/bench.h"
+#include "tests/harness/browser.h"
 
 enum {
 	NODES = 200,
@@ -166,4 +167,61 @@ bool measure_scale(void)
 	met &= check_peak("the larger NDU", &clusters[1].ndu->pid, 1, NDU_MEGABYTES_MOST);
 	met &= check_peak("the largest of its NLMs", clusters[1].nlms, NODES, NLM_MEGABYTES_MOST);
 	return met;
+}
+
+/* In the page, until it has been laid out. */
+static double time_in_page(const char *action)
+{
+	double times[ROUNDS];
+
+	for (int i = 0; i < ROUNDS; i++)
+		times[i] = strtod(browser_evaluate(format("((start, turn) => (%s, document.body.offsetHeight, "
+		                                          "performance.now() - start))(performance.now(), %d)",
+		                                          action, i)),
+		                  NULL);
+	return quantile(times, ROUNDS, 0.5);
+}
+
+static int64_t cpu_time(pid_t pid)
+{
+	return strtoll(read_file(format("/proc/%d/schedstat", pid)), NULL, 10);
+}
+
+bool measure_web(void)
+{
+	struct cluster cluster = {"web", NODES / FRACTION};
+	double openings[WARM_UP];
+
+	write_file("libjvm.so", "", 1);
+	process_must(WORDS("install", "-D", built("tests/workloads/perfdata"), scratch("hsperfdata_all/1")));
+	setenv("STAND_IN_COUNTERS", scratch("hsperfdata_all/1"), 1);
+	start_cluster(&cluster);
+	struct process *web =
+		process_start(WORDS(built("bin/omis"), "web", "--connect", format("unix:%s", scratch("web/ndu.sock"))));
+
+	EVENTUALLY(strchr(process_output(web), '\n'));
+	browser_open(format("%.*s", (int)strcspn(process_output(web), "\n"), process_output(web)));
+	browser_await("document.querySelector('.spark path').getAttribute('d').split('L').length > 2");
+	int64_t began = clock_steady();
+	int64_t used = cpu_time(web->pid);
+
+	poll(NULL, 0, 30000);
+	double share = (double)(cpu_time(web->pid) - used) / (double)(clock_steady() - began);
+
+	for (int i = 0; i < WARM_UP; i++) {
+		browser_reload();
+		browser_await("count.textContent.includes('1,000 JVMs') && "
+		              "document.querySelector('.spark path').getAttribute('d')");
+		openings[i] = strtod(browser_evaluate("performance.now()"), NULL);
+	}
+	printf("omis web on %d NLMs of %d stand-ins for JVMs each\n", NODES / FRACTION, NODE_JVMS);
+	printf("%-32s %6.0f ms\n", "opening the overview", quantile(openings, WARM_UP, 0.5));
+	printf("%-32s %6.0f ms\n", "sorting it", time_in_page("document.getElementById('sort-name').click()"));
+	printf("%-32s %6.0f ms\n", "filtering it",
+	       time_in_page("((box) => (box.value = 'node=web-' + turn % 20, box.dispatchEvent(new "
+	                    "Event('input'))))(document.querySelector('input'))"));
+	printf("%-32s %6.1f%% of a processor, and %.0f MB at its peak\n", "omis web itself", 100 * share,
+	       (double)process_figure(web->pid, "status", "VmHWM") * 1024 / 1e6);
+	browser_abandon();
+	return true;
 }

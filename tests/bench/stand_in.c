@@ -1,6 +1,7 @@
 /*
  * stand-in COUNT SOCKET FILE NLM...: starts COUNT stand-ins for JVMs, and then becomes their NLM.
- * Each is a process that maps FILE, which is named libjvm.so, and speaks to the SOCKET as an agent does.
+ * Each is a process that maps FILE, which is named libjvm.so, and speaks to the SOCKET as an agent does. If
+ * STAND_IN_COUNTERS names a perf data file, they share that as their own.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -106,6 +107,13 @@ int main(int argc, char **argv)
 	    mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(argv[3], O_RDONLY | O_CLOEXEC), 0) == MAP_FAILED) {
 		fprintf(stderr, "usage: stand-in COUNT SOCKET FILE NLM..., as the first process of a PID namespace\n");
 		return 2;
+	}
+	const char *counters = getenv("STAND_IN_COUNTERS");
+
+	if (counters &&
+	    mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(counters, O_RDWR | O_CLOEXEC), 0) == MAP_FAILED) {
+		perror("STAND_IN_COUNTERS");
+		return EXIT_FAILURE;
 	}
 	for (long left = strtol(argv[1], NULL, 10); left > 0; left--) {
 		pid_t pid = fork();

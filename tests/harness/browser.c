@@ -98,6 +98,14 @@ void browser_open(const char *place)
 	EVENTUALLY(strcmp(browser_evaluate("location.protocol != 'about:' && document.readyState"), "complete") == 0);
 }
 
+void browser_reload(void)
+{
+	size_t loads = count_in(read_messages(), "Page.loadEventFired");
+
+	call("Page.reload", NULL, NULL);
+	EVENTUALLY(count_in(read_messages(), "Page.loadEventFired") > loads);
+}
+
 void browser_abandon(void)
 {
 	browser.session = NULL;

@@ -11,6 +11,7 @@ enum {
 
 /* Takes a path or a URL, and returns once that is loaded. */
 void browser_open(const char *place);
+void browser_reload(void);
 /* Fails the test if the page has thrown, logged, opened a dialog, or asked for anything outside that place. */
 void browser_close(void);
 /* Closes it whatever the page has done. */

@@ -353,8 +353,10 @@ void history_close(struct web *web)
 	struct history *history = web->history;
 
 	session_cancel(web->reader, history->script);
-	while (history->jvms)
-		forget(history, history->jvms);
+	for (struct jvm *jvm = history->jvms, *next; jvm; jvm = next) {
+		next = jvm->hh.next;
+		forget(history, jvm);
+	}
 	event_free(history->beat);
 	json_decref(history->nodes);
 	json_decref(history->gaps);

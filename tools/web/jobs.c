@@ -120,7 +120,8 @@ static bool are_jvms(const json_t *jvms)
 static bool make_directory(struct job *job, struct problem *problem)
 {
 	struct web *web = job->web;
-	const char *place = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	const char *chosen = getenv("TMPDIR");
+	const char *place = chosen && *chosen ? chosen : "/tmp";
 	char name[PATH_MAX];
 
 	if (!web->directory && file_join(name, place, "omis-web.XXXXXX") && mkdtemp(name))

@@ -108,15 +108,14 @@ static void start(struct poll *poll)
 {
 	struct web *web = poll->web;
 	struct problem problem = {"there is no connection to the daemon"};
+	bool is_connected = session_is_connected(web->reader);
 
-	if (!session_is_connected(web->reader)) {
-		fail(poll, problem.text);
-	} else if (poll->kind->request) {
+	if (is_connected && poll->kind->request) {
 		if (session_send(web->reader, buffer_string(&poll->request), web->timeout, on_reply, poll,
 		                 &poll->script))
 			fail(poll, session_error(web->reader));
-	} else if (!children_start(web, ROLE_OBSERVE, (const char *[]){"doctor", "--json", NULL}, on_examined, poll,
-	                           &problem)) {
+	} else if (!is_connected || !children_start(web, ROLE_OBSERVE, (const char *[]){"doctor", "--json", NULL},
+	                                            on_examined, poll, &problem)) {
 		fail(poll, problem.text);
 	}
 }
