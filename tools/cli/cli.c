@@ -272,6 +272,15 @@ void cli_open(struct cli *cli, int argc, char **argv)
 		cli_must(cli, omis_set_credentials(cli->omis, cli->flags[FLAG_TLS]));
 }
 
+void cli_open_command(struct cli *cli, int argc, char **argv, const char *name)
+{
+	cli_open(cli, argc, argv);
+	if (cli->word_count && strcmp(*cli->words, name) == 0) {
+		cli->words++;
+		cli->word_count--;
+	}
+}
+
 void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command)
 {
 	for (int flag = 0; flag < FLAG_END; flag++)

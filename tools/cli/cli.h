@@ -104,6 +104,8 @@ struct cli {
 
 /* Reads the flags, and applies those of the connection. Exits for bad usage. */
 void cli_open(struct cli *cli, int argc, char **argv);
+/* For a command that is a program of its own, to which `omis` hands its whole command line. Drops the name. */
+void cli_open_command(struct cli *cli, int argc, char **argv, const char *name);
 /* Exits if a flag outside the mask was given. */
 void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command);
 /* Returns the exit status. */

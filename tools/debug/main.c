@@ -136,12 +136,7 @@ int main(int argc, char **argv)
 	struct snare endings = {&debugger, .take = take_ending};
 	struct cli *cli = &debugger.cli;
 
-	cli_open(cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli->word_count && strcmp(*cli->words, "debug") == 0) {
-		cli->words++;
-		cli->word_count--;
-	}
+	cli_open_command(cli, argc, argv, "debug");
 	const char *file =
 		cli->flags[FLAG_FILE] && strcmp(cli->flags[FLAG_FILE], "-") != 0 ? cli->flags[FLAG_FILE] : NULL;
 	int input = file ? open(file, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;

@@ -84,20 +84,18 @@ int main(int argc, char **argv)
 	struct buffer script = {0};
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	int url = cli.word_count && strcmp(*cli.words, "forward") == 0;
-	bool has_script = cli.word_count > url + 1 || cli.flags[FLAG_FILE];
+	cli_open_command(&cli, argc, argv, "forward");
+	bool has_script = cli.word_count > 1 || cli.flags[FLAG_FILE];
 
-	if (cli.word_count == url || has_script == (cli.flags[FLAG_RULE] != NULL))
+	if (!cli.word_count || has_script == (cli.flags[FLAG_RULE] != NULL))
 		cli_exit(EXIT_USAGE, "forward takes a URL, and then either requests, -f SCRIPT or --rule NAME; see "
 		                     "`omis help forward`");
 	job_require(&cli, FLAG_SINCE, !has_script,
 	            "--since goes with --rule, since only a rule keeps what it has caught");
 	job_require(&cli, FLAG_BIND, has_script, "--bind goes with requests; a rule has its own bindings");
-	receiver_open(&forward.receiver, &cli, cli.words[url]);
-	cli.words += url + 1;
-	cli.word_count -= url + 1;
+	receiver_open(&forward.receiver, &cli, *cli.words);
+	cli.words++;
+	cli.word_count--;
 	struct outbox_options options = read_options(&cli, &forward.receiver);
 
 	script_read(&cli, &script);

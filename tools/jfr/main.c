@@ -55,13 +55,8 @@ int main(int argc, char **argv)
 {
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	const char *name = take_word(&cli);
-
-	/* `omis` hands over its whole command line. */
-	if (name && strcmp(name, "jfr") == 0)
-		name = take_word(&cli);
-	const struct subcommand *subcommand = find_subcommand(&cli, name);
+	cli_open_command(&cli, argc, argv, "jfr");
+	const struct subcommand *subcommand = find_subcommand(&cli, take_word(&cli));
 
 	cli_allow_flags(&cli, subcommand->flags, arena_printf(&cli.arena, "jfr %s", subcommand->name));
 	subcommand->run(&cli);

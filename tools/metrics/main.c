@@ -129,9 +129,8 @@ int main(int argc, char **argv)
 {
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli.word_count > (cli.word_count && strcmp(*cli.words, "metrics") == 0))
+	cli_open_command(&cli, argc, argv, "metrics");
+	if (cli.word_count)
 		cli_exit(EXIT_USAGE, "metrics covers every JVM, and takes only flags; to choose, use a query's labels, "
 		                     "or --connect to one NLM");
 	job_require(&cli, FLAG_INTERVAL, cli.flags[FLAG_LISTEN], "--interval goes with --listen");

@@ -77,12 +77,7 @@ int main(int argc, char **argv)
 {
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli.word_count && strcmp(*cli.words, "profile") == 0) {
-		cli.words++;
-		cli.word_count--;
-	}
+	cli_open_command(&cli, argc, argv, "profile");
 	job_require(&cli, FLAG_RECOMPILE, !cli.flags[FLAG_NO_RECOMPILE], "--recompile does not go with --no-recompile");
 	enum stacks_kind kind = stacks_kind_chosen(&cli);
 	const char *interval = choose_interval(&cli, kind);

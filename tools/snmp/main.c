@@ -128,12 +128,7 @@ int main(int argc, char **argv)
 {
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli.word_count && strcmp(*cli.words, "snmp") == 0) {
-		cli.words++;
-		cli.word_count--;
-	}
+	cli_open_command(&cli, argc, argv, "snmp");
 	if (cli.flags[FLAG_AGENTX] && !*cli.flags[FLAG_AGENTX])
 		cli_exit(EXIT_USAGE, "--agentx takes snmpd's agentXSocket: unix:PATH or tcp:HOST:PORT");
 	const char *targets = job_targets(&cli);

@@ -1,4 +1,3 @@
-#include <string.h>
 #include <unistd.h>
 
 #include "protocol/limits.h"
@@ -9,12 +8,7 @@ int main(int argc, char **argv)
 {
 	struct cli cli;
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli.word_count && strcmp(*cli.words, "top") == 0) {
-		cli.words++;
-		cli.word_count--;
-	}
+	cli_open_command(&cli, argc, argv, "top");
 	struct top top = {&cli,
 	                  vitals_request(&cli.arena, job_targets(&cli), ""),
 	                  job_interval(&cli, SECOND),

@@ -1,6 +1,5 @@
 /* omis web */
 #include <stdio.h>
-#include <string.h>
 #include <sys/random.h>
 
 #include "tools/cli/output/rows.h"
@@ -100,9 +99,8 @@ int main(int argc, char **argv)
 	struct cli cli;
 	struct web web = {&cli};
 
-	cli_open(&cli, argc, argv);
-	/* `omis` hands over its whole command line. */
-	if (cli.word_count > (cli.word_count && strcmp(*cli.words, "web") == 0))
+	cli_open_command(&cli, argc, argv, "web");
+	if (cli.word_count)
 		cli_exit(EXIT_USAGE, "web shows every JVM, and takes only flags; the page has a filter");
 	web.role = cli.flags[FLAG_ROLE] ? role_from_name(cli.flags[FLAG_ROLE]) : ROLE_OBSERVE;
 	web.interval = cli.flags[FLAG_INTERVAL] ? cli_duration(&cli, FLAG_INTERVAL) : INTERVAL_DEFAULT;
