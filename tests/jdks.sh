@@ -1,20 +1,24 @@
 #!/bin/sh
 # Runs the system tests on each JDK: jdks.sh BUILD [VERSION...]
+# The versions in OMIS_TEST_BRIEF_JDKS go without the slowest programs that are not about one JDK's ways.
 set -eu
 
 build=$1
 shift
 [ $# != 0 ] || set -- 8 11 17 21 25
 
-tests=
+brief=
+slow=
 for source in tests/system/*.c; do
-	name=${source#tests/}
+	name=$(basename "$source" .c)
 	case $name in
 	# These test the daemons and the tools, to which the JDK makes no difference.
-	system/access.c | system/cli.c | system/cluster.c | system/config.c | system/faults.c | system/flame.c) ;;
-	system/forward.c | system/install.c | system/snmp.c | system/web.c) ;;
-	system/library.c | system/network.c | system/records.c | system/recovery.c | system/rules.c) ;;
-	*) tests="$tests ${name%.c}" ;;
+	access | cli | cluster | config | faults | flame | forward | install | library) ;;
+	network | records | recovery | rules | snmp | web) ;;
+	exchange | extensions | extremes | hosts | jfr_files | jfr_report | jobs | safety | zookeeper)
+		slow="$slow system/$name"
+		;;
+	*) brief="$brief system/$name" ;;
 	esac
 done
 
@@ -22,6 +26,10 @@ for version in "$@"; do
 	OMIS_TEST_JDK=$(tests/find-jdk.sh "$version")
 	export OMIS_TEST_JDK
 	echo "== $("$OMIS_TEST_JDK/bin/java" -version 2>&1 | head -n 1)"
+	case " ${OMIS_TEST_BRIEF_JDKS:-} " in
+	*" $version "*) tests=$brief ;;
+	*) tests="$slow $brief" ;;
+	esac
 	# shellcheck disable=SC2086 # a list of words
 	tests/run.sh "$build" $tests
 done
