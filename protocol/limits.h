@@ -194,8 +194,9 @@
 #define LIMIT_WEB_RUNS 32        /* requests of the console, running or kept */
 #define LIMIT_WEB_EVENT_ROWS 100 /* of one of those, each quarter of a second; the rest are counted */
 #define LIMIT_WEB_KEPT_ROWS 5000
-#define LIMIT_WEB_JOBS 20    /* profiles and downloads that are kept */
-#define LIMIT_WEB_CHILDREN 8 /* commands at once */
+#define LIMIT_WEB_JOBS 20        /* profiles and downloads that are kept */
+#define LIMIT_WEB_CHILDREN 12    /* commands at once */
+#define LIMIT_WEB_RUNNING_JOBS 8 /* of those, so that the doctor and the rules have room */
 #define LIMIT_WEB_PROFILE (10 * MINUTE)
 
 /* HTTP listeners */

@@ -108,6 +108,11 @@ bool session_is_connected(const struct session *session)
 	return !session->is_dialling && omis_fd(session->omis) >= 0;
 }
 
+bool session_is_dialling(const struct session *session)
+{
+	return session->is_dialling;
+}
+
 /* The library still works on the handle during a dispatch, so no callback of its own may dial. */
 void session_dial(struct session *session)
 {

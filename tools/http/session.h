@@ -21,6 +21,7 @@ struct session *session_new(struct event_base *loop, struct omis *omis, const ch
 void session_free(struct session *session);
 
 bool session_is_connected(const struct session *session);
+bool session_is_dialling(const struct session *session);
 /* Does nothing while it is connected, or dials already. */
 void session_dial(struct session *session);
 /* As omis_send, while it is connected and the daemon has taken the earlier scripts. The callback may send too. */

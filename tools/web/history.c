@@ -40,6 +40,7 @@ struct history {
 	struct jvm *jvms;
 	json_t *nodes, *gaps;
 	struct problem outage; /* empty while the daemon answers */
+	int64_t answered_at;   /* on the wall clock */
 	struct buffer roster;  /* as it was last sent */
 };
 
@@ -140,7 +141,7 @@ static void take_row(struct history *history, const struct omis_row *row)
 	else if (strcmp(service, "jvm_get_info") == 0 && (!omis_row_object(row) || *omis_row_object(row) != 'n'))
 		add_gap(history, omis_row_error(row));
 	else if (jvm && is_ok && name)
-		sample_add_counter(&jvm->fresh, name, omis_value_int(omis_row_get(row, "value")));
+		sample_add_counter(&jvm->fresh, name, omis_row_get(row, "value"));
 	else if (jvm && !is_ok)
 		json_object_set_new(jvm->facts, "note", encode_text(omis_row_error(row)));
 }
@@ -256,10 +257,11 @@ static void renew_roster(struct web *web)
 		json_array_append(jvms, jvm->facts);
 	json_object_foreach(history->nodes, token, node) if (json_object_get(node, "error"))
 		json_array_append_new(absent, json_string(token));
-	encode_take(&roster,
-	            json_pack("{ss sI so sO so so}", "role", role_name(web->role), "interval",
-	                      (json_int_t)(web->interval / MILLISECOND), "outage", encode_text(history->outage.text),
-	                      "gaps", history->gaps, "absentNodes", absent, "jvms", jvms));
+	encode_take(&roster, json_pack("{ss sI so sI sO so so}", "role", role_name(web->role), "interval",
+	                               (json_int_t)(web->interval / MILLISECOND), "outage",
+	                               encode_text(history->outage.text), "outageSince",
+	                               (json_int_t)(*history->outage.text ? history->answered_at / MILLISECOND : 0),
+	                               "gaps", history->gaps, "absentNodes", absent, "jvms", jvms));
 	if (strcmp(buffer_string(&roster), buffer_string(&history->roster)) != 0)
 		streams_send(web, NULL, "roster", buffer_string(&roster));
 	buffer_free(&history->roster);
@@ -282,6 +284,8 @@ static void publish(struct web *web)
 
 static void note_outage(struct web *web)
 {
+	if (!web->history->answered_at)
+		web->history->answered_at = clock_wall();
 	problem_write(&web->history->outage, "%s", session_error(web->reader));
 	take_look(web->history, NULL);
 	publish(web);
@@ -293,6 +297,7 @@ static void on_reply(const struct omis_reply *reply, void *data)
 
 	if (omis_reply_kind(reply) == OMIS_REPLY_ANSWER) {
 		web->history->outage.text[0] = '\0';
+		web->history->answered_at = clock_wall();
 		take_look(web->history, reply);
 		publish(web);
 	} else if (omis_reply_kind(reply) == OMIS_REPLY_END) {

@@ -144,14 +144,21 @@ static struct child *launch(struct job *job, const char *kind, const json_t *jvm
 	                         "-o",
 	                         arena_printf(&arena, "%s/" GRAPH_FILE, job->directory)};
 	const char *recording[] = {"jfr", kind, "-o", job->directory};
+	size_t running = 0;
 	size_t count = seconds ? COUNT_OF(profile) : COUNT_OF(recording);
 	const char **words = loop_must(arena_array(&arena, count + json_array_size(jvms) + 1, sizeof(char *)));
 
 	memcpy(words, seconds ? profile : recording, count * sizeof(*words));
 	for (size_t i = 0; i < json_array_size(jvms); i++)
 		words[count + i] = json_string_value(json_array_get(jvms, i));
-	struct child *child = children_start(job->web, job->web->role, words, on_ended, job, problem);
+	for (const struct job *other = job->web->jobs; other; other = other->next)
+		running += other->child != NULL;
+	struct child *child = NULL;
 
+	if (running < LIMIT_WEB_RUNNING_JOBS)
+		child = children_start(job->web, job->web->role, words, on_ended, job, problem);
+	else
+		problem_write(problem, "%zu profiles and recordings are being taken; end one, or wait for it", running);
 	arena_free(&arena);
 	return child;
 }

@@ -203,7 +203,8 @@ static void on_beat(evutil_socket_t fd, short what, void *data)
 		end(run, "it was stopped, since no page had shown it for 30 seconds");
 	read_tallies(run);
 	flush(run);
-	if (run->stage != RUN_OVER)
+	/* To close it during a dial would hold up the loop until that ends. */
+	if (run->stage != RUN_OVER || session_is_dialling(run->session))
 		return;
 	disconnect(run);
 	if (!run->waiter)

@@ -8,15 +8,23 @@
 
 const char sample_actions[] = "\n  jvm_get_counters([], \"sun.gc.collector.?.invocations\")"
 			      "\n  jvm_get_counters([], \"sun.gc.generation.0.space.0.capacity\")"
+			      "\n  jvm_get_counters([], \"sun.gc.collector.0.name\")"
 			      "\n  jvm_get_counters([], \"sun.gc.metaspace.used\")"
 			      "\n  jvm_get_counters([], \"java.c[il]*\")";
 
-void sample_add_counter(struct counters *counters, const char *name, int64_t number)
+void sample_add_counter(struct counters *counters, const char *name, const struct omis_value *value)
 {
+	int64_t number = omis_value_int(value);
+	const char *text = omis_value_text(value);
 	const char *space = text_after(name, "sun.gc.generation.");
 	const char *collector = text_after(name, "sun.gc.collector.");
 
 	counters->exist = true;
+	if (text) {
+		counters->is_zgc = text_starts_with(text, "Z");
+		counters->is_shenandoah = text_starts_with(text, "Shenandoah");
+		return;
+	}
 	if (space && strcmp(space, "0.space.0.used") == 0)
 		counters->eden = number;
 	else if (space && strcmp(space, "0.space.0.capacity") == 0)
@@ -38,14 +46,20 @@ static float known(double figure)
 	return figure < 0 ? NAN : (float)figure;
 }
 
-/* Each young collection is taken to have emptied a full eden. With no eden, only the heap's rises are seen. */
+/*
+ * Each young collection is taken to have emptied a full eden. With no eden, only the heap's rises are seen, and
+ * ZGC's counters move only at its collections. Negative if it is unknown.
+ */
 static int64_t allocated(const struct counters *now, const struct counters *before)
 {
 	int64_t collections = now->pauses[0] - before->pauses[0];
-	int64_t bytes =
-		now->eden_size ? now->eden - before->eden + collections * before->eden_size : now->old - before->old;
+	int64_t bytes = now->eden - before->eden + collections * before->eden_size;
 
-	return bytes > 0 ? bytes : now->eden_size ? now->eden : 0;
+	if (now->is_zgc)
+		return -1;
+	if (!now->eden_size)
+		return now->old - before->old;
+	return bytes > 0 || (!bytes && !collections) ? bytes : now->eden;
 }
 
 void sample_work_out(const struct vital *vital, const struct counters *now, const struct counters *before,
@@ -67,13 +81,12 @@ void sample_work_out(const struct vital *vital, const struct counters *now, cons
 	figures[FIGURE_CLASSES] = (float)now->classes;
 	if (!before->exist || elapsed <= 0)
 		return;
-	bool stands_still = now->eden == before->eden && now->pauses[0] == before->pauses[0] && now->eden_size;
-
-	figures[FIGURE_ALLOCATION] =
-		stands_still ? 0 : known((double)allocated(now, before) * SECOND / (double)elapsed);
+	figures[FIGURE_ALLOCATION] = known((double)allocated(now, before) * SECOND / (double)elapsed);
 	figures[FIGURE_COMPILING] = known((double)(now->compile_time - before->compile_time) / (double)elapsed);
+	/* Shenandoah counts the short pauses of its concurrent cycles where the others count full collections. */
 	for (int i = 0; i < SAMPLE_COLLECTORS; i++)
 		if (now->pauses[i] > before->pauses[i] && now->pause_time[i] > before->pause_time[i])
-			figures[FIGURE_PAUSE + i] = known((double)(now->pause_time[i] - before->pause_time[i]) /
-			                                  (double)(now->pauses[i] - before->pauses[i]));
+			figures[FIGURE_PAUSE + (now->is_shenandoah ? SAMPLE_COLLECTORS - 1 : i)] =
+				known((double)(now->pause_time[i] - before->pause_time[i]) /
+			              (double)(now->pauses[i] - before->pauses[i]));
 }

@@ -29,7 +29,7 @@ enum {
 
 /* Counters beyond the vitals. They start zeroed. */
 struct counters {
-	bool exist;
+	bool exist, is_zgc, is_shenandoah;
 	int64_t eden, eden_size, survivors, old, metaspace, classes, compile_time;
 	int64_t pauses[SAMPLE_COLLECTORS], pause_time[SAMPLE_COLLECTORS];
 };
@@ -37,7 +37,7 @@ struct counters {
 /* The actions that give them, to follow a request of vitals. */
 extern const char sample_actions[];
 
-void sample_add_counter(struct counters *counters, const char *name, int64_t number);
+void sample_add_counter(struct counters *counters, const char *name, const struct omis_value *value);
 /* What is unknown is NaN. `before` has no counters at the first look. */
 void sample_work_out(const struct vital *vital, const struct counters *now, const struct counters *before,
                      int64_t elapsed, float figures[FIGURE_END]);

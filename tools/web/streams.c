@@ -98,10 +98,12 @@ static void destroy(struct web *web, struct stream *stream)
 
 void streams_sweep(struct web *web)
 {
+	static const char beat[] = "event: beat\ndata: 0\n\n";
+
 	for (struct stream *stream = web->streams, *next; stream; stream = next) {
 		next = stream->next;
 		if (is_alive(stream))
-			write_text(stream, ":\n\n", strlen(":\n\n"));
+			write_text(stream, beat, strlen(beat));
 		else
 			destroy(web, stream);
 	}

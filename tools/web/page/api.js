@@ -1,33 +1,50 @@
 // Talking to omis web. The paths are relative, and so carry the secret.
 
 const RETRY_MILLISECONDS = 2000;
+const SILENCE_MILLISECONDS = 6000;
 
 /**
  * @param {Record<string, (message: any) => void>} feeds
- * @param {(isRefused: boolean) => void} onLost
+ * @param {() => number} interval omis web says something at least this often
+ * @param {(isRefused: boolean, heardAt: number) => void} onLost
  * @returns {() => void} what ends it
  */
-export function listen(feeds, onLost) {
+export function listen(feeds, interval, onLost) {
 	const query = new URLSearchParams(Object.keys(feeds).map((name) => ['feed', name]));
 	/** @type {EventSource} */
 	let source;
-	let retry = 0;
+	let timer = 0;
+	let heardAt = Date.now();
+	const lose = () => {
+		const isRefused = source.readyState === EventSource.CLOSED;
+		source.close();
+		clearTimeout(timer);
+		timer = setTimeout(open, RETRY_MILLISECONDS);
+		onLost(isRefused, heardAt);
+	};
+	// A stopped server or a stalled tunnel closes nothing.
+	const watch = () => {
+		clearTimeout(timer);
+		timer = setTimeout(lose, SILENCE_MILLISECONDS + 2 * interval());
+	};
+	const hear = () => {
+		heardAt = Date.now();
+		watch();
+	};
 	const open = () => {
 		source = new EventSource(`api/events?${query}`);
+		source.addEventListener('beat', hear);
 		source.onmessage = (event) => {
 			const [feed, message] = JSON.parse(event.data);
+			hear();
 			feeds[feed](message);
 		};
-		source.onerror = () => {
-			const isRefused = source.readyState === EventSource.CLOSED;
-			source.close();
-			retry = setTimeout(open, RETRY_MILLISECONDS);
-			onLost(isRefused);
-		};
+		source.onerror = lose;
+		watch();
 	};
 	open();
 	return () => {
-		clearTimeout(retry);
+		clearTimeout(timer);
 		source.close();
 	};
 }

@@ -25,7 +25,7 @@ export const FIGURE = {
 
 export const cluster = {
 	/** @type {Roster} */
-	roster: {role: 'observe', interval: 0, outage: '', gaps: [], absentNodes: [], jvms: []},
+	roster: {role: 'observe', interval: 0, outage: '', outageSince: 0, gaps: [], absentNodes: [], jvms: []},
 	/** @type {Map<string, Jvm>} */
 	jvms: new Map(),
 };

@@ -2,7 +2,7 @@
 import {post} from './api.js';
 import {button, fill, h, notice, refresh} from './dom.js';
 import {Editor} from './editor.js';
-import {href, remember} from './route.js';
+import {currentRoute, href, remember} from './route.js';
 import {gaps, rowsTable} from './rows.js';
 import {Tallies} from './tallies.js';
 import {okRows, plural, text} from './values.js';
@@ -130,7 +130,12 @@ export function showConsole(page, route) {
 		}
 	};
 	const editor = new Editor(route.query.get('q') || '', run);
-	editor.area.addEventListener('change', () => remember({q: editor.area.value}));
+	// A URL must not show one request above another's results.
+	editor.area.addEventListener('change', () => {
+		if (editor.area.value !== currentRoute().query.get('q')) {
+			remember({q: editor.area.value, run: ''});
+		}
+	});
 	fill(
 		page,
 		h('h1', '', 'Console'),

@@ -20,7 +20,9 @@ const VERBS = {monitor: 'waits for the monitor', lock: 'waits for the lock', cal
  */
 function shorten(words, most) {
 	const letters = [...words];
-	return letters.length > most ? `${letters.slice(0, most - 1).join('')}\u2026` : words;
+	// The threads of a pool differ at the end.
+	const tail = Math.floor(most / 3);
+	return letters.length > most ? [...letters.slice(0, most - tail - 1), '\u2026', ...letters.slice(-tail)].join('') : words;
 }
 
 /**

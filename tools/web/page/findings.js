@@ -41,16 +41,18 @@ export function followFindings(card) {
 			.replace(/; name (it|them), as in .*/, '')
 			.trim();
 		const hasFailed = message.error || message.hasFailed;
+		const missed = [...new Set((message.findings || []).map((each) => each.error || ''))].filter(Boolean);
 		fill(
 			card,
 			h(
 				'h2',
-				hasFailed ? 'warn' : findings.length ? 'alarm' : 'good',
+				hasFailed ? 'warn' : findings.length ? 'alarm' : missed.length ? 'warn' : 'good',
 				hasFailed
 					? 'The cluster could not be examined'
-					: findings.length
-						? plural(findings.length, 'finding')
-						: 'No findings',
+					: [
+							findings.length ? plural(findings.length, 'finding') : 'No findings',
+							missed.length > 0 && ' in what could be examined',
+						],
 			),
 			findings.length > 0 && h('ul', '', findings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map(item)),
 			!showsAll &&
@@ -63,6 +65,9 @@ export function followFindings(card) {
 						show(message);
 					}),
 				),
+			missed.slice(0, SHOWN_AT_FIRST).map((error) => h('p', 'warn', `Not examined: ${error}.`)),
+			missed.length > SHOWN_AT_FIRST &&
+				h('p', 'warn', `And ${missed.length - SHOWN_AT_FIRST} more; omis doctor lists them.`),
 			notes &&
 				notes
 					.split('\n')

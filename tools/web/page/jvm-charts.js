@@ -32,7 +32,7 @@ const PLANS = [
 		remark: 'each second, estimated from eden',
 		unit: 'size',
 		series: {allocated: FIGURE.allocation},
-		empty: NO_COUNTERS,
+		empty: 'No figures: it runs ZGC, shares no perf counters, or has only just been found.',
 	},
 	{title: 'Threads', unit: 'count', series: {live: FIGURE.threads}, empty: NO_COUNTERS},
 	{title: 'Classes', unit: 'count', series: {loaded: FIGURE.classes}, empty: NO_COUNTERS},

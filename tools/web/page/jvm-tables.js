@@ -107,6 +107,10 @@ export function showHistogram(area, token, query) {
 		const former = last ? okRows(last.answer, 'jvm_get_histogram') : [];
 		fill(result, loading());
 		const answer = await ask(`:jvm_get_histogram([${token}], ${CLASSES_ASKED})`);
+		if (former.length && !okRows(answer, 'jvm_get_histogram').length) {
+			fill(result, agentGaps(answer));
+			return;
+		}
 		histograms.set(token, {
 			time: Date.now(),
 			answer,

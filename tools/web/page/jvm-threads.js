@@ -3,7 +3,7 @@ import {arrange, button, fill, h, loading, refresh} from './dom.js';
 import {agentGaps} from './jvm-tables.js';
 import {remember} from './route.js';
 import {frameText, isOfJdk, stack} from './rows.js';
-import {compareText, get, itemsOf, okRows, plural, text} from './values.js';
+import {clock, compareText, get, itemsOf, okRows, plural, text} from './values.js';
 
 const SHOWN_MOST = 500;
 /** @type {Record<string, string>} */
@@ -17,6 +17,8 @@ class Threads {
 	constructor(area, query) {
 		/** @type {Answer | null} */
 		this.answer = null;
+		/** The last answer that had stacks, which outlasts a JVM that has stopped or ended. */
+		this.good = {answer: /** @type {Answer} */ ({}), time: 0};
 		/** @type {Map<string, HTMLDetailsElement>} */
 		this.items = new Map();
 		this.state = query.get('state') || '';
@@ -102,8 +104,8 @@ class Threads {
 		if (!this.answer) {
 			return;
 		}
-		const rows = okRows(this.answer, 'thread_get_backtrace');
-		const times = new Map(okRows(this.answer, 'thread_get_info').map((row) => [row.object, text(row, 'cpu_time')]));
+		const rows = okRows(this.good.answer, 'thread_get_backtrace');
+		const times = new Map(okRows(this.good.answer, 'thread_get_info').map((row) => [row.object, text(row, 'cpu_time')]));
 		const wanted = this.filter.value.toLowerCase();
 		const chosen = rows
 			.filter(
@@ -131,6 +133,12 @@ class Threads {
 					(row) => !/^t_/.test(row.object || '') || row.status !== 'unknown_object',
 				),
 			}),
+			rows.length > 0 &&
+				h(
+					'p',
+					this.answer === this.good.answer ? 'faint' : 'warn',
+					`These stacks were taken at about ${clock(this.good.time)}.`,
+				),
 			rows.length > 0 && !chosen.length && h('p', 'faint', 'No thread matches.'),
 			rows.length > 0 &&
 				this.sought &&
@@ -154,6 +162,9 @@ class Threads {
 	take(answer) {
 		if (!this.freeze.checked || !this.answer) {
 			this.answer = answer;
+			if (okRows(answer, 'thread_get_backtrace').length) {
+				this.good = {answer, time: Date.now()};
+			}
 			this.show();
 		}
 	}

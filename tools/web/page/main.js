@@ -32,9 +32,12 @@ let view = {title: ''};
 let stopListening = null;
 let lostAt = 0;
 
-/** @param {string} trouble empty if there is none */
-function showStatus(trouble) {
-	lostAt = trouble ? lostAt || Date.now() : 0;
+/**
+ * @param {string} trouble empty if there is none
+ * @param {number} since
+ */
+function showStatus(trouble, since) {
+	lostAt = trouble ? lostAt || since : 0;
 	document.body.classList.toggle('stale', trouble !== '');
 	part('outage').hidden = !trouble;
 	fill(part('outage'), `${trouble} Nothing here is newer than ${clock(lostAt)}.`);
@@ -45,7 +48,7 @@ function showStatus(trouble) {
 function onRoster(roster) {
 	const isFirst = !cluster.roster.interval;
 	takeRoster(roster);
-	showStatus(roster.outage && `omis web has lost its daemon, and is trying again: ${roster.outage}.`);
+	showStatus(roster.outage && `omis web has lost its daemon, and is trying again: ${roster.outage}.`, roster.outageSince);
 	if (isFirst) {
 		showRoute();
 	} else if (view.onRoster) {
@@ -60,12 +63,16 @@ function adjustStream() {
 		stopListening();
 		stopListening = null;
 	} else if (!stopListening && isWanted) {
-		stopListening = listen({roster: onRoster, ...view.feeds}, (isRefused) =>
-			showStatus(
-				isRefused
-					? 'omis web refuses this page. If it was started again, it has printed a new URL.'
-					: 'omis web does not answer, and this page is trying again.',
-			),
+		stopListening = listen(
+			{roster: onRoster, ...view.feeds},
+			() => cluster.roster.interval,
+			(isRefused, heardAt) =>
+				showStatus(
+					isRefused
+						? 'omis web refuses this page. If it was started again, it has printed a new URL.'
+						: 'omis web does not answer, and this page is trying again.',
+					heardAt,
+				),
 		);
 	}
 }

@@ -44,7 +44,7 @@ function outcome(job) {
 			notice(
 				'alarm',
 				files.length ? 'It is partial: ' : 'It failed: ',
-				(job.errors || '').replace(/^omis: /gm, '').trim() || 'it was ended before it had begun',
+				(job.errors || '').replace(/^omis: (wrote .*)?/gm, '').trim() || 'it was ended before it had begun',
 			),
 	];
 }
@@ -60,6 +60,7 @@ function picker(chosen) {
 			.sort((a, b) => compareText(a.name, b.name));
 	const show = () => {
 		const jvms = matching();
+		cluster.roster.jvms.filter((jvm) => jvm.isGone).forEach((jvm) => chosen.delete(jvm.token));
 		const unattached = cluster.roster.jvms.filter((jvm) => chosen.has(jvm.token) && !jvm.attached).length;
 		fill(
 			list,

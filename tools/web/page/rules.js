@@ -79,6 +79,9 @@ class Catch {
 			ask(`:rule_get_info(${quote(this.name)}) rule_get_aggregations(${quote(this.name)})`),
 			post('replay', {rule: this.name}),
 		]);
+		if (answer.error || caught.error) {
+			this.seen = '';
+		}
 		if (!this.isClosed) {
 			this.show(answer, caught);
 		}
@@ -129,7 +132,9 @@ class Catch {
 						'Its latest events',
 						h('span', 'faint', ' oldest first; ', h('code', '', `omis replay --rule ${this.name}`), ' has all'),
 					),
-					caught.text ? h('pre', {tabindex: 0}, caught.text) : h('p', 'faint', 'It has written none.'),
+					caught.text
+						? h('pre', {tabindex: 0}, caught.text)
+						: !caught.error && h('p', 'faint', 'It has written none.'),
 					trouble && notice('warn', trouble),
 				),
 		);

@@ -50,6 +50,8 @@ interface Roster {
 	interval: number;
 	/** Empty while the daemon answers. */
 	outage: string;
+	/** In an outage, when the daemon last answered. */
+	outageSince: number;
 	gaps: string[];
 	absentNodes: string[];
 	jvms: Jvm[];
@@ -76,7 +78,7 @@ interface Samples {
 
 interface Findings {
 	error?: string;
-	findings?: {object: string, finding: string, text: string, next: string}[];
+	findings?: {object: string, finding: string, text: string, next: string, error?: string}[];
 	notes?: string;
 	hasFailed?: boolean;
 }
