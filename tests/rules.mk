@@ -54,7 +54,7 @@ $(BUILD)/tests/system/%: $(BUILD)/obj/tests/system/%.o $(SYSTEM_LIBRARIES)
 	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
 
 $(BUILD)/tests/bench: $(filter-out %/stand_in.o,$(call objects_in,tests/bench)) $(SYSTEM_LIBRARIES)
-	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka)
+	$(call link,$(PROTOBUF) -ljansson -lz -lcmocka -lm)
 
 $(BUILD)/tests/stand-in: $(BUILD)/obj/tests/bench/stand_in.o $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF))

@@ -7,6 +7,18 @@
 /* It sorts the samples. */
 double quantile(double *samples, size_t count, double share);
 
+/* speed.c */
+bool measure_speed(void);
+bool measure_jfr(void);
+
+/* relay.c */
+bool measure_relay(void);
+
+/* burden.c */
+bool measure_pauses(void);
+bool measure_footprint(void);
+bool measure_polling(void);
+
 /* probes.c. The first needs JDK 25, whose method timing is its peer. */
 bool measure_timed_probe(void);
 bool measure_events(void);

@@ -16,7 +16,7 @@ import javax.management.remote.JMXServiceURL;
 
 /**
  * The benchmark's peer. It polls the heaps of JVMs over JMX, and stays connected until its input ends. For each line
- * with a number, it dumps the threads of that many JVMs at once, and answers with the nanoseconds taken.
+ * "heap N" or "dump N", it reads the heaps or dumps the threads of N JVMs at once, and answers with the nanoseconds.
  */
 public final class JmxPoller {
     private static final int POLLS = 100;
@@ -25,6 +25,7 @@ public final class JmxPoller {
 
     public static void main(String[] urls) throws Exception {
         List<Callable<Object>> dumps = new ArrayList<>();
+        List<Callable<Object>> heaps = new ArrayList<>();
         for (String url : urls) {
             MBeanServerConnection server =
                     JMXConnectorFactory.connect(new JMXServiceURL(url)).getMBeanServerConnection();
@@ -35,15 +36,19 @@ public final class JmxPoller {
             }
             ThreadMXBean threads = ManagementFactory.newPlatformMXBeanProxy(
                     server, ManagementFactory.THREAD_MXBEAN_NAME, ThreadMXBean.class);
+            heaps.add(memory::getHeapMemoryUsage);
             dumps.add(() -> threads.dumpAllThreads(false, false));
         }
         System.out.println("= ready");
         ExecutorService pool = Executors.newFixedThreadPool(urls.length);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = input.readLine()) != null;) {
+            String[] words = line.split(" ");
+            List<Callable<Object>> work =
+                    (words[0].equals("heap") ? heaps : dumps).subList(0, Integer.parseInt(words[1]));
             long start = System.nanoTime();
-            for (Future<Object> dump : pool.invokeAll(dumps.subList(0, Integer.parseInt(line)))) {
-                dump.get();
+            for (Future<Object> result : pool.invokeAll(work)) {
+                result.get();
             }
             System.out.println("= " + (System.nanoTime() - start));
         }

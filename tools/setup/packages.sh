@@ -82,6 +82,7 @@ find_missing() {
 			;;
 		bench)
 			need jattach has_program jattach
+			need wrk has_program wrk
 			;;
 		*)
 			echo "$0: unknown set $set; there are build, test, deb, lint, fuzz and bench" >&2
