@@ -22,7 +22,8 @@ bool cover_may_match(const char *class_name, const char *glob)
 	return text_matches(class_glob, class_name);
 }
 
-bool cover_class(const struct target *target, const struct class_facts *class, struct arena *arena)
+/* For a target of methods: whether it may take any of this class's. */
+static bool cover_class(const struct target *target, const struct class_facts *class, struct arena *arena)
 {
 	const struct token *token = &target->token;
 

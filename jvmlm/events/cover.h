@@ -10,8 +10,6 @@ struct class_facts {
 	int64_t loader;
 };
 
-/* For a target of methods: whether it may take any of this class's. */
-bool cover_class(const struct target *target, const struct class_facts *class, struct arena *arena);
 bool cover_any_class(const struct targets *targets, const struct class_facts *class);
 /* `token_name` is that of the method's token, unescaped. `java_name` is what methods() matches. */
 bool cover_method(const struct target *target, const struct class_facts *class, const char *token_name,

@@ -19,7 +19,8 @@ struct value trail_value(struct snapshot *snapshot, const struct trail *trail)
 	return trail->descriptor ? snapshot_take(snapshot, *trail->descriptor, trail->value) : trail->plain;
 }
 
-const char *trail_list_fields(const struct field_list *fields, struct arena *arena)
+/* "a, b, c" */
+static const char *trail_list_fields(const struct field_list *fields, struct arena *arena)
 {
 	struct buffer names = {0};
 

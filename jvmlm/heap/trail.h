@@ -17,7 +17,5 @@ bool trail_step(struct snapshot *snapshot, struct trail *trail, const char *step
 struct value trail_value(struct snapshot *snapshot, const struct trail *trail);
 /* NULL if it is at no object. */
 jobject trail_object(const struct trail *trail);
-/* "a, b, c" */
-const char *trail_list_fields(const struct field_list *fields, struct arena *arena);
 
 #endif

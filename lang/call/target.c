@@ -19,7 +19,7 @@ enum kind target_kind(const struct target *target)
 	return target->step_count ? target->steps[target->step_count - 1].kind : target->token.kind;
 }
 
-bool target_has_step(const struct target *target, enum kind kind)
+static bool target_has_step(const struct target *target, enum kind kind)
 {
 	for (uint32_t i = 0; i < target->step_count; i++)
 		if (target->steps[i].kind == kind)

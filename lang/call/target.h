@@ -34,7 +34,6 @@ bool targets_collect(const struct expr *expr, const struct scope *scope, const s
 
 /* The kind of the objects that it ends at, before conversion for the service. */
 enum kind target_kind(const struct target *target);
-bool target_has_step(const struct target *target, enum kind kind);
 /* Whether it picks its classes or methods with no wildcard. */
 bool target_is_exact(const struct target *target);
 /* By the JVM's own token or by jvms(), which is what may attach it. */

@@ -11,6 +11,9 @@ double quantile(double *samples, size_t count, double share);
 bool measure_speed(void);
 bool measure_jfr(void);
 
+/* growth.c */
+bool measure_growth(void);
+
 /* relay.c */
 bool measure_relay(void);
 

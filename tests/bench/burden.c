@@ -71,7 +71,7 @@ enum burden {
 };
 
 /* The median growth over fresh JVMs. The JVM's own attach listener, which both sides need, is started before. */
-static struct footprint measure_growth(struct omis *tool, enum burden burden)
+static struct footprint measure_burden(struct omis *tool, enum burden burden)
 {
 	double samples[3][IDLE_JVMS];
 
@@ -106,7 +106,7 @@ bool measure_footprint(void)
 	bool met = false;
 
 	for (enum burden burden = IDLE_AGENT; burden <= POLLED_JMX; burden++) {
-		struct footprint growth = measure_growth(tool, burden);
+		struct footprint growth = measure_burden(tool, burden);
 
 		printf("%-32s %5.1f MB, %.0f threads, %.0f classes", names[burden], growth.megabytes, growth.threads,
 		       growth.classes);

@@ -8,12 +8,19 @@ static const struct part {
 	const char *name;
 	bool (*measure)(void);
 	bool is_on_one_core;
-} parts[] = {{"speed", measure_speed},         {"relay", measure_relay, true},
-             {"pauses", measure_pauses},       {"polling", measure_polling},
-             {"footprint", measure_footprint}, {"events", measure_events},
-             {"timing", measure_timed_probe},  {"scale", measure_scale},
-             {"profile", measure_profile},     {"jfr", measure_jfr},
-             {"debugging", measure_debugging}, {"web", measure_web}};
+} parts[] = {{"speed", measure_speed},
+             {"relay", measure_relay, true},
+             {"pauses", measure_pauses},
+             {"polling", measure_polling},
+             {"footprint", measure_footprint},
+             {"events", measure_events},
+             {"timing", measure_timed_probe},
+             {"scale", measure_scale},
+             {"growth", measure_growth},
+             {"profile", measure_profile},
+             {"jfr", measure_jfr},
+             {"debugging", measure_debugging},
+             {"web", measure_web}};
 
 static bool run_part(const struct part *part)
 {

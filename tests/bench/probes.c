@@ -12,6 +12,7 @@ enum {
 	WARM_UP = 3,
 	ROUNDS = 15,
 	PROBED_CALLS = 3000000,
+	CALLERS = 8,
 	STOPPED_CALLS = 500,
 	PEER_EVENTS = 50000,
 	OWN_EVENTS = 1000000,
@@ -20,7 +21,7 @@ enum {
 /* A JVM that calls one small method in a loop. */
 struct side {
 	struct puppet *jvm;
-	int calls;
+	int calls, threads; /* the calls are of all threads */
 	struct puppet *debugger;
 	struct omis *tool; /* that gets its events */
 	int64_t events, dropped;
@@ -51,7 +52,7 @@ static double time_calls(struct side *side)
 
 	if (side->debugger)
 		say(side->debugger, format("%d\n", side->calls));
-	say(side->jvm, format("Probed count 1 %d\n", side->calls));
+	say(side->jvm, format("Probed count %d %d\n", side->threads, side->calls / side->threads));
 	for (side->events = 0; side->tool && side->events + side->dropped - dropped < side->calls;)
 		REQUIRE(omis_dispatch(side->tool, -1) == OMIS_OK);
 	if (side->debugger)
@@ -90,7 +91,7 @@ static struct side start_side(const char *name, int calls, const char *const *op
 
 	jvm->may_print = true;
 	puppet_tell(jvm, "Probed count 1 1");
-	return (struct side){jvm, calls};
+	return (struct side){jvm, calls, 1};
 }
 
 static struct side start_debugged(int calls, const char *is_conditional)
@@ -132,8 +133,10 @@ bool measure_timed_probe(void)
 	struct side omis = start_side("probed", PROBED_CALLS, NULL);
 	struct omis *tool = probe("method_has_exited(" STEP "): @time[$jvm] = hist($elapsed)");
 	bool met = compare("timed probe into hist", &peer, &omis, 1);
-	int64_t calls = (int64_t)(WARM_UP + ROUNDS) * PROBED_CALLS;
+	int64_t calls = (int64_t)2 * (WARM_UP + ROUNDS) * PROBED_CALLS;
 
+	peer.threads = omis.threads = CALLERS;
+	met &= compare("the same from 8 threads", &peer, &omis, 1);
 	REQUIRE(cell_number(ask_ok(tool, ":agg_get(@time)"), 0, "count") == calls);
 	stop_side(&peer);
 	stop_side(&omis);

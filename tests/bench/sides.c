@@ -38,7 +38,8 @@ void run_request(const struct side *side)
 	struct omis_reply *reply;
 
 	REQUIRE(omis_request(side->tool, side->request, &reply) == OMIS_OK);
-	REQUIRE(omis_reply_count(reply) >= side->rows);
+	if (omis_reply_count(reply) < side->rows)
+		FAIL("%s gave %zu rows of %zu", side->request, omis_reply_count(reply), side->rows);
 	for (size_t i = 0; i < omis_reply_count(reply); i++)
 		REQUIRE(omis_row_status(omis_reply_row(reply, i)) == OMIS_STATUS_OK);
 	omis_reply_free(reply);
@@ -90,7 +91,7 @@ double quantile(double *samples, size_t count, double share)
 	return samples[(size_t)(share * (double)(count - 1))];
 }
 
-bool compare(const char *work, const struct side *peer, const struct side *omis, double target)
+struct race race(const struct side *first, const struct side *second)
 {
 	double samples[2][ROUNDS];
 	double ratios[ROUNDS];
@@ -98,17 +99,22 @@ bool compare(const char *work, const struct side *peer, const struct side *omis,
 	for (int round = -WARM_UP; round < ROUNDS; round++) {
 		int at = round < 0 ? 0 : round;
 
-		samples[0][at] = time_once(peer);
-		samples[1][at] = time_once(omis);
+		samples[0][at] = time_once(first);
+		samples[1][at] = time_once(second);
 		ratios[at] = samples[0][at] / samples[1][at];
 	}
-	double theirs = quantile(samples[0], ROUNDS, 0.5);
-	double ours = quantile(samples[1], ROUNDS, 0.5);
+	return (struct race){quantile(samples[0], ROUNDS, 0.5), quantile(samples[1], ROUNDS, 0.5),
+	                     quantile(ratios, ROUNDS, 0.25), quantile(ratios, ROUNDS, 0.75)};
+}
+
+bool compare(const char *work, const struct side *peer, const struct side *omis, double target)
+{
+	struct race times = race(peer, omis);
+	double ratio = times.first / times.second;
 
 	printf("%-32s peer %8.3f ms  omis %7.3f ms  %5.2fx as fast (quartiles %.2f-%.2f), target %.2fx: %s\n", work,
-	       theirs, ours, theirs / ours, quantile(ratios, ROUNDS, 0.25), quantile(ratios, ROUNDS, 0.75), target,
-	       theirs / ours >= target ? "met" : "MISSED");
-	return theirs / ours >= target;
+	       times.first, times.second, ratio, times.low, times.high, target, ratio >= target ? "met" : "MISSED");
+	return ratio >= target;
 }
 
 const char *which(const char *program)

@@ -33,6 +33,12 @@ void run_request(const struct side *side);
 
 /* In milliseconds. */
 double time_once(const struct side *side);
+struct race {
+	double first, second; /* the medians */
+	double low, high;     /* the quartiles of each pair's first over its second */
+};
+
+struct race race(const struct side *first, const struct side *second);
 /* `target` is how many times as fast omis must be. */
 bool compare(const char *work, const struct side *peer, const struct side *omis, double target);
 
