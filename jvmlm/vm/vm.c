@@ -8,6 +8,7 @@
 enum {
 	FRAME_REFERENCES = 60000,
 	OLDEST_JDK = 8,
+	LAST_WITH_STATUS = 18, /* asking a later one for the field would load the class of the error */
 };
 
 struct vm vm;
@@ -160,6 +161,8 @@ static bool find_members(JNIEnv *jni, jclass thread, jclass runtime)
 		return false;
 	vm.native_thread = (*jni)->GetFieldID(jni, thread, "eetop", "J");
 	vm_failed(jni);
+	vm.thread_status = vm.release <= LAST_WITH_STATUS ? (*jni)->GetFieldID(jni, thread, "threadStatus", "I") : NULL;
+	vm_failed(jni);
 	vm.runtime = (*jni)->NewGlobalRef(jni, (*jni)->GetStaticObjectField(jni, runtime, current));
 	return vm.runtime != NULL;
 }
@@ -203,7 +206,6 @@ bool vm_prepare(JNIEnv *jni)
 
 	vm_failed(jni);
 	if (ready) {
-
 		vm.thread_class = (*jni)->NewGlobalRef(jni, thread);
 		vm.virtual_thread_class = (*jni)->NewGlobalRef(jni, vm_boot_class(jni, "java/lang/VirtualThread"));
 		find_system_group(jni);

@@ -17,8 +17,8 @@ struct vm {
 	jobject runtime;
 	jmethodID total_memory, free_memory, max_memory;
 	jfieldID thread_id, park_blocker;
-	jfieldID native_thread;   /* NULL if this JDK lacks it */
-	struct perfdata counters; /* the live ones; empty if the JVM shares none */
+	jfieldID native_thread, thread_status; /* NULL if this JDK lacks it */
+	struct perfdata counters;              /* the live ones; empty if the JVM shares none */
 };
 
 extern struct vm vm;

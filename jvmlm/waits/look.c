@@ -75,6 +75,14 @@ static jint state_of(jthread thread)
 	return state;
 }
 
+/* JVMTI looks for the thread among all, which is quadratic in a crowd. The field has its bits for one that waits. */
+static jint quick_state_of(JNIEnv *jni, jthread thread)
+{
+	jint state = vm.thread_status ? (*jni)->GetIntField(jni, thread, vm.thread_status) : 0;
+
+	return state & JVMTI_THREAD_STATE_WAITING ? state : state_of(thread);
+}
+
 /* A thread that waits uses no CPU time, so that is its measure of progress. */
 static void read_lock(struct look *look, struct wait *wait)
 {
@@ -114,7 +122,7 @@ static void read_system_call(struct look *look, struct wait *wait, int memory)
 /* `memory` is opened at the first need. */
 static struct wait read_wait(struct look *look, const struct thread_entry *thread, bool is_virtual, int *memory)
 {
-	jint state = state_of(thread->ref);
+	jint state = quick_state_of(look->jni, thread->ref);
 	struct wait wait = {thread->id,     thread->ref,  is_virtual, (state & JVMTI_THREAD_STATE_RUNNABLE) != 0,
 	                    .progress = -1, .io = IO_NONE};
 
