@@ -45,6 +45,8 @@ TEST(a_leak_in_tomcat_is_traced_to_its_static_field)
 	const char *grown = last_word_of_line(process_output(growth), 1);
 
 	assert_string_equal(grown, "byte[]");
+	assert_matches(process_output(growth),
+	               format("*MOST_IN*\n*+* %s  *byte[[]]\n*", token_of(tool_connect(NULL, NULL), shops[1])));
 	const char *holders = check_outcome(OMIS("heap", "--holders", grown, "--count", "10"), 0, "is held by", "");
 
 	assert_matches(holders,

@@ -25,6 +25,9 @@ struct entry {
 	struct amount now, growth;
 	size_t jvms;
 	size_t last_jvm; /* counted from 1 */
+	int64_t own;     /* the growth in the JVM that is being added */
+	int64_t most;    /* the largest such, and where that is */
+	const char *most_in;
 };
 
 struct histogram {
@@ -68,6 +71,7 @@ static void add_row(struct entry *entry, const struct omis_row *row, bool is_ear
 
 	entry->growth.instances += is_earlier ? -amount.instances : amount.instances;
 	entry->growth.bytes += is_earlier ? -amount.bytes : amount.bytes;
+	entry->own += is_earlier ? -amount.bytes : amount.bytes;
 	if (is_earlier)
 		return;
 	entry->now.instances += amount.instances;
@@ -76,24 +80,41 @@ static void add_row(struct entry *entry, const struct omis_row *row, bool is_ear
 	entry->last_jvm = jvm;
 }
 
-/* Only the JVMs that `other` has too, so that one which missed a look does not pass for growth. */
-static void add_reply(struct histogram *histogram, const struct omis_reply *reply, const struct omis_reply *other,
-                      bool is_earlier)
+static void add_look(struct histogram *histogram, const struct omis_reply *reply, const char *jvm, bool is_earlier)
 {
 	const struct omis_row *row;
-	const char *jvm = "";
-	bool counts = false;
 
 	for (size_t at = 0; (row = job_next(reply, "jvm_get_histogram", &at));) {
-		if (strcmp(jvm, omis_row_object(row)) != 0) {
-			jvm = omis_row_object(row);
-			counts = job_find(other, "jvm_get_histogram", jvm);
-			histogram->total.jvms += counts && !is_earlier;
-		}
-		struct entry *entry = counts ? entry_of(histogram, row) : NULL;
+		struct entry *entry = strcmp(jvm, omis_row_object(row)) == 0 ? entry_of(histogram, row) : NULL;
 
 		if (entry)
 			add_row(entry, row, is_earlier, histogram->total.jvms);
+	}
+}
+
+/* With two looks, only the JVMs that both have, so that one which missed a look does not pass for growth. */
+static void add_jvms(struct histogram *histogram, const struct omis_reply *reply, const struct omis_reply *earlier,
+                     bool with_growth)
+{
+	const struct omis_row *row;
+	const char *jvm = "";
+
+	for (size_t at = 0; (row = job_next(reply, "jvm_get_histogram", &at));) {
+		if (strcmp(jvm, omis_row_object(row)) == 0)
+			continue;
+		jvm = arena_string(&histogram->cli->arena, omis_row_object(row));
+		if (with_growth && !job_find(earlier, "jvm_get_histogram", jvm))
+			continue;
+		histogram->total.jvms++;
+		add_look(histogram, earlier, jvm, true);
+		add_look(histogram, reply, jvm, false);
+		for (struct entry *entry = histogram->entries; entry; entry = entry->hh.next) {
+			if (entry->own > entry->most) {
+				entry->most = entry->own;
+				entry->most_in = jvm;
+			}
+			entry->own = 0;
+		}
 	}
 }
 
@@ -116,8 +137,7 @@ static void measure(struct histogram *histogram, struct turns *turns, int64_t in
 		                             arena_printf(&cli->arena, ":jvm_get_histogram(%s)", turns->lists[i]))
 				: NULL;
 
-		add_reply(histogram, earlier[i], reply, true);
-		add_reply(histogram, reply, interval ? earlier[i] : reply, false);
+		add_jvms(histogram, reply, earlier[i], interval);
 		omis_reply_free(earlier[i]);
 		omis_reply_free(reply);
 	}
@@ -139,9 +159,10 @@ static void print_json(const struct entry *entry, bool with_growth)
 	                                      (json_int_t)entry->now.instances, "bytes", (json_int_t)entry->now.bytes,
 	                                      "jvms", (json_int_t)entry->jvms));
 	if (with_growth)
-		json_object_update_new(row,
-		                       json_pack("{sI sI}", "instances_growth", (json_int_t)entry->growth.instances,
-		                                 "bytes_growth", (json_int_t)entry->growth.bytes));
+		json_object_update_new(row, json_pack("{sI sI ss sI}", "instances_growth",
+		                                      (json_int_t)entry->growth.instances, "bytes_growth",
+		                                      (json_int_t)entry->growth.bytes, "most_in", entry->most_in,
+		                                      "most_growth", (json_int_t)entry->most));
 	json_print(row);
 }
 
@@ -160,13 +181,15 @@ static void add_line(struct table *table, const struct entry *entry, const struc
 		table_add_figure(table, share_text(arena, (double)entry->now.bytes / (double)total->now.bytes));
 	table_add_figure(table, arena_printf(arena, "%" PRId64, entry->now.instances));
 	table_add_figure(table, arena_printf(arena, "%zu", entry->jvms));
+	if (with_growth)
+		table_add_text(table, entry->most_in ? entry->most_in : "");
 	table_add_text(table, entry->name);
 }
 
 static void print(struct histogram *histogram, size_t most, bool with_growth)
 {
-	static const char *const headings[][7] = {{"bytes", "share", "instances", "jvms", "class"},
-	                                          {"growth", "new", "bytes", "instances", "jvms", "class"}};
+	static const char *const headings[][8] = {{"bytes", "share", "instances", "jvms", "class"},
+	                                          {"growth", "new", "bytes", "instances", "jvms", "most_in", "class"}};
 	struct cli *cli = histogram->cli;
 	struct entry *total = &histogram->total;
 	struct table table;
@@ -195,9 +218,12 @@ static void print(struct histogram *histogram, size_t most, bool with_growth)
 		cli_note("no live object has a class of that package");
 	else if (!shown)
 		cli_note("no class has grown; a longer --growth may show a slow leak");
+	else if (!cli->flags[FLAG_JSON] && with_growth)
+		cli_note("`omis heap %s --holders CLASS` shows what keeps a class's instances alive there",
+		         histogram->entries->most_in);
 	else if (!cli->flags[FLAG_JSON])
-		cli_note("%s`omis heap --holders CLASS` shows what keeps a class's instances alive",
-		         with_growth ? "" : "`omis heap --growth 30s` shows what grows, and\n      ");
+		cli_note("`omis heap --growth 30s` shows what grows, and\n      `omis heap --holders CLASS` shows what "
+		         "keeps a class's instances alive");
 }
 
 static void check_flags(const struct cli *cli)

@@ -190,6 +190,32 @@ static bool search_in(struct search *search, const char *targets, const char *gl
 	return has_class;
 }
 
+/* A field that has changed since the walk is "?", which fits any. */
+static bool fits(const char *vague, const char *text)
+{
+	while (*vague && (*vague == *text || *vague == '?')) {
+		text += *vague == '?' ? strcspn(text, "\n") : 1;
+		vague++;
+	}
+	return !*vague && !*text;
+}
+
+static void fold_vague_shapes(struct search *search)
+{
+	for (struct shape *vague = search->shapes, *next; vague; vague = next) {
+		struct shape *shape = strchr(vague->text, '?') ? search->shapes : NULL;
+
+		next = vague->hh.next;
+		while (shape && (strchr(shape->text, '?') || !fits(vague->text, shape->text)))
+			shape = shape->hh.next;
+		if (shape) {
+			shape->count += vague->count;
+			shape->share += vague->share;
+			HASH_DEL(search->shapes, vague);
+		}
+	}
+}
+
 static int by_share(const struct shape *a, const struct shape *b)
 {
 	return (a->share < b->share) - (a->share > b->share);
@@ -243,6 +269,7 @@ void heap_show_holders(struct turns *turns)
 	omis_on_progress(cli->omis, on_progress, &cli->arena);
 	for (size_t i = 0; turns_include(turns, i); i++)
 		has_class |= search_in(&search, turns->lists[i], glob, count ? count : SAMPLE_DEFAULT);
+	fold_vague_shapes(&search);
 	HASH_SORT(search.shapes, by_share);
 	if (!cli->flags[FLAG_JSON])
 		print_shapes(&search);
