@@ -60,6 +60,8 @@ TEST(recordings_are_started_listed_downloaded_and_stopped_on_two_nodes)
 	puppet_tell(second, "Orders place 2");
 
 	check_outcome(OMIS("jfr", "dump", "-o", scratch(""), "--directory", scratch("")), 0, "from j_2", "");
+	check_outcome(OMIS("jfr", "dump", "j_1", "-o", scratch("incident/")), 0, scratch("incident/a-"), "");
+	check_outcome(OMIS("jfr", "dump", "j_1", "-o", scratch("no/such")), 2, "", "give --output a directory");
 	const char *file = only_file("a-shop-j_1-*.jfr");
 
 	assert_string_equal(values_in(first, file, "shop.Order", "number"), "|1|2|3|");

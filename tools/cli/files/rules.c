@@ -52,8 +52,8 @@ static void add(struct cli *cli, const char *name)
 		printf("%s is set (matched %" PRId64 "); `omis rules show %s` shows what it catches\n", name,
 		       omis_value_int(omis_row_get(row, "matched")), name);
 	if (row && !omis_value_int(omis_row_get(row, "matched")))
-		cli_note("it matches nothing yet; [] is only the JVMs that are attached, and jvms(GLOB) attaches those "
-		         "that it names");
+		cli_note("it matches nothing yet; a pattern must match a whole name, package and all. [] is only the "
+		         "JVMs that are attached, and jvms(GLOB) attaches those that it names");
 	omis_reply_free(reply);
 	buffer_free(&text);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -58,7 +59,9 @@ static const char *choose_path(struct turns *turns, const char *jvm, const char 
 	for (char *at = name; *at; at++)
 		if (!isalnum((unsigned char)*at) && (at == name || !strchr("-.", *at)))
 			*at = '_';
-	const char *path = arena_printf(arena, "%s/%s", output_directory(turns->cli), name);
+	const char *directory = output_directory(turns->cli);
+	const char *path =
+		arena_printf(arena, directory[strlen(directory) - 1] == '/' ? "%s%s" : "%s/%s", directory, name);
 	int stem = (int)(strlen(path) - strlen(extension) - 1);
 
 	/* A recording can be dumped twice in one second. */
@@ -168,7 +171,9 @@ void download_take(struct turns *turns, const struct omis_row *row, const char *
 
 void download_prepare(struct cli *cli)
 {
-	if (access(arena_printf(&cli->arena, "%s/", output_directory(cli)), W_OK) != 0)
+	/* For its owner alone, since a dump has the application's secrets. */
+	if (!cli->flags[FLAG_EXPLAIN] && ((mkdir(output_directory(cli), 0700) != 0 && errno != EEXIST) ||
+	                                  access(arena_printf(&cli->arena, "%s/", output_directory(cli)), W_OK) != 0))
 		cli_exit(EXIT_USAGE, "cannot download to %s: %s; give --output a directory", output_directory(cli),
 		         strerror(errno));
 	signal(SIGXFSZ, SIG_IGN);

@@ -4,7 +4,7 @@
 
 #include "tools/cli/jobs/job.h"
 
-/* Before the files are written. Exits unless --output can take them. */
+/* Before the files are written. Makes --output if it is missing, and exits unless it can take them. */
 void download_prepare(struct cli *cli);
 /* The row has `file`, `node` and `size`. The file is removed from its node, unless --keep. */
 void download_take(struct turns *turns, const struct omis_row *row, const char *extension);
