@@ -93,6 +93,10 @@ TEST(replicas_become_one_profile_in_each_format)
 	assert_matches(out, "*java.lang.Thread.run;*Puppet$$Lambda.run;Puppet.lambda$main$?;Puppet.tick;*.park [1-9]*");
 	assert_matches(OMIS(WALL, "j_3", "--format", "folded", "--lines").out,
 	               "*;Puppet.descend:[1-9]*;Puppet.rest:[1-9]*");
+	out = check_outcome(OMIS(WALL, "--format", "folded", "--within", "Puppet.desc*"), 0, "Puppet.rest",
+	                    "--within has left out");
+	assert_lacks(out, "Puppet.tick");
+	check_outcome(OMIS(WALL, "--within", "uppet.descend"), 0, "0 samples", "");
 
 	check_outcome(OMIS(WALL, "-o", scratch("cart.pprof")), 0, "By self", "wrote");
 	assert_matches(PPROF("-top", "-lines", "-tagfocus", "jvm=canary", scratch("cart.pprof")),

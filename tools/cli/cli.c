@@ -75,6 +75,7 @@ static const struct option long_flags[FLAG_END + 1] = {
 	LONG_FLAG(FLAG_RECOMPILE, "recompile", no_argument),
 	LONG_FLAG(FLAG_NO_RECOMPILE, "no-recompile", no_argument),
 	LONG_FLAG(FLAG_LINES, "lines", no_argument),
+	LONG_FLAG(FLAG_WITHIN, "within", required_argument),
 	LONG_FLAG(FLAG_SETTINGS, "settings", required_argument),
 	LONG_FLAG(FLAG_SET, "set", required_argument),
 	LONG_FLAG(FLAG_MAX_AGE, "max-age", required_argument),

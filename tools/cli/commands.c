@@ -96,6 +96,7 @@ const struct command commands[] = {
          "  -o, --output FILE    a flame graph (.html), folded stacks (.folded, .txt), or pprof (.pprof, .pb.gz)\n"
          "  --format FORMAT      html, folded or pprof, whatever the name; with no -o it goes to the output\n"
          "  --against JVM        compare with these JVMs; may be repeated\n"
+         "  --within METHOD      only the stacks that pass through it, such as HttpServlet.service\n"
          "  --lines              tell the lines of a method apart\n"
          "  --count N            how many methods to list (20)\n"
          "\nHot code is compiled anew first, so that inlined methods are blamed rightly, where no running loop is "
@@ -103,8 +104,8 @@ const struct command commands[] = {
          "  --recompile          there too; such a loop is interpreted until it returns\n"
          "  --no-recompile       nowhere\n",
          FLAGS_JOB | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_FOR) | FLAG_BIT(FLAG_INTERVAL) | FLAG_BIT(FLAG_OUTPUT) |
-                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_AGAINST) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_COUNT) |
-                 FLAG_BIT(FLAG_RECOMPILE) | FLAG_BIT(FLAG_NO_RECOMPILE)},
+                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_AGAINST) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_WITHIN) |
+                 FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_RECOMPILE) | FLAG_BIT(FLAG_NO_RECOMPILE)},
 	{"jfr", "start|list|dump|stop|summary|print|report|flame ...", "run Flight Recorder, and read its files",
          "  omis jfr start [JVM]...   begin a recording, which goes on until it is stopped\n"
          "  omis jfr list [JVM]...    recordings, whoever began them\n"
@@ -120,7 +121,8 @@ const struct command commands[] = {
          "  omis jfr summary FILE...  the count of each type of event\n"
          "  omis jfr print FILE...    the events\n"
          "  omis jfr report FILE...   findings, and the figures behind them\n"
-         "  omis jfr flame FILE...    hot methods, or with -o a flame graph; takes --kind, --format and --lines\n\n"
+         "  omis jfr flame FILE...    hot methods, or with -o a flame graph; takes --kind, --format, --lines, "
+         "--within\n\n"
          "  --event GLOB         with print: only these types, with or without their package; join several with "
          "commas\n"
          "  --depth N            with print: frames of each stack (5)\n"
@@ -128,7 +130,7 @@ const struct command commands[] = {
          FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
                  FLAG_BIT(FLAG_MAX_SIZE) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP) | FLAG_BIT(FLAG_OUTPUT) |
                  FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_KIND) |
-                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES)},
+                 FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_WITHIN)},
 	{"run", "[REQUEST... | -f SCRIPT [ARG]...] -- java ...",
          "start a JVM here, with requests in place before its first class",
          "The name `target` is bound to the new JVM. Use it, as in methods(\"*.main\", [target]), since [] and\n"

@@ -25,7 +25,8 @@ static const struct subcommand {
 	{"print", FLAGS_TABLES | FLAG_BIT(FLAG_EVENT) | FLAG_BIT(FLAG_DEPTH), print_run},
 	{"report", FLAGS_TABLES, report_run},
 	{"flame",
-         FLAGS_TABLES | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES),
+         FLAGS_TABLES | FLAG_BIT(FLAG_KIND) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_LINES) |
+                 FLAG_BIT(FLAG_WITHIN),
          flame_run},
 };
 

@@ -34,6 +34,7 @@ struct method {
 	UT_hash_handle hh;
 	const char *name, *file;
 	enum origin origin;
+	bool is_sought; /* by --within */
 	uint32_t index;
 };
 
@@ -59,7 +60,7 @@ struct stacks_stack {
 	UT_hash_handle hh;
 	struct count *counts;
 	int64_t weights[GROUP_END];
-	bool is_failed;
+	bool is_failed, is_sought;
 	size_t depth;                    /* at least 1 */
 	const struct location *frames[]; /* outermost first */
 };
@@ -97,6 +98,7 @@ struct stacks {
 	const char *path;                   /* NULL for the standard output */
 	size_t listed;
 	bool by_line;
+	const char *within; /* NULL for all stacks */
 
 	struct method *methods;
 	struct location *locations;
@@ -109,6 +111,7 @@ struct stacks {
 	size_t source_count, baseline_count;
 	struct amount amounts[GROUP_END];
 	int64_t failed;
+	int64_t outside; /* samples that --within has left out */
 	struct note *notes;
 	size_t note_count;
 	const char **gaps;

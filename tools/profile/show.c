@@ -86,6 +86,7 @@ struct stacks *stacks_open(struct cli *cli, enum stacks_kind kind, const char *n
 	                          .path = path,
 	                          .listed = listed ? (size_t)listed : STACKS_LISTED_DEFAULT,
 	                          .by_line = cli->flags[FLAG_LINES]};
+	stacks->within = cli->flags[FLAG_WITHIN];
 	return stacks;
 }
 

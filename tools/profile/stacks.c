@@ -112,6 +112,16 @@ static void add_name(struct buffer *out, const struct stacks_frame *frame)
 	text_add_safe(out, method, strlen(method));
 }
 
+/* The glob may leave out the package, and outer classes. */
+static bool is_sought(const char *glob, const char *name)
+{
+	while (*name && !text_matches(glob, name)) {
+		name += strcspn(name, ".$");
+		name += *name != '\0';
+	}
+	return *name;
+}
+
 static const struct method *intern_method(struct stacks *stacks, const struct stacks_frame *frame)
 {
 	struct buffer name = {0};
@@ -125,6 +135,7 @@ static const struct method *intern_method(struct stacks *stacks, const struct st
 		method->name = arena_string(&stacks->arena, buffer_string(&name));
 		method->file = keep_safe(stacks, frame->file ? frame->file : "");
 		method->origin = origin_of(frame);
+		method->is_sought = !stacks->within || is_sought(stacks->within, method->name);
 		method->index = HASH_COUNT(stacks->methods);
 		HASH_ADD_KEYPTR(hh, stacks->methods, method->name, name.length, method);
 		stacks_must(HASH_ADDED(method));
@@ -208,6 +219,8 @@ struct stacks_stack *stacks_intern(struct stacks *stacks, const struct stacks_fr
 		stack->depth = depth;
 		stack->is_failed = is_failed;
 		memcpy(stack->frames, key->data, key->length);
+		for (size_t i = 0; i < depth; i++)
+			stack->is_sought |= stack->frames[i]->method->is_sought;
 		HASH_ADD(hh, stacks->table, frames, key->length, stack);
 		stacks_must(HASH_ADDED(stack));
 	}
@@ -229,7 +242,9 @@ void stacks_add(struct stacks *stacks, struct stacks_stack *stack, struct stacks
 	struct count_key key;
 	struct count *count;
 
-	if (!amount.samples && !amount.weight)
+	if (!stack->is_sought)
+		stacks->outside += MIN(amount.samples, AMOUNT_MOST - stacks->outside);
+	if (!stack->is_sought || (!amount.samples && !amount.weight))
 		return;
 	memset(&key, 0, sizeof(key));
 	key.stack = stack;

@@ -1,7 +1,7 @@
 /*
- * Sampled stacks from several sources, summed in memory, and then shown or written as -o, --format, --lines, --count
- * and --json say. Link $(STACKS) before $(CLI), with $(STACKS_LIBRARIES). Every text is copied and made safe, and every
- * function exits if memory is out.
+ * Sampled stacks from several sources, summed in memory, and then shown or written as -o, --format, --within, --lines,
+ * --count and --json say. Link $(STACKS) before $(CLI), with $(STACKS_LIBRARIES). Every text is copied and made safe,
+ * and every function exits if memory is out.
  */
 #ifndef TOOLS_PROFILE_STACKS_H
 #define TOOLS_PROFILE_STACKS_H

@@ -90,13 +90,15 @@ const char *stacks_summary(struct stacks *stacks)
 	int64_t samples = amounts[GROUP_SUBJECT].samples + amounts[GROUP_BASELINE].samples;
 	int64_t weight = amounts[GROUP_SUBJECT].weight + amounts[GROUP_BASELINE].weight;
 
-	return arena_printf(arena, "%" PRId64 " sample%s%s%s%s; %s", samples, plural((size_t)samples),
+	return arena_printf(arena, "%" PRId64 " sample%s%s%s%s; %s%s", samples, plural((size_t)samples),
 	                    clause(stacks, " in ", VALUE_DURATION, stacks->duration),
 	                    clause(stacks, ", one for each ", stacks_weight_type(stacks), stacks->interval),
 	                    clause(stacks, ", together ", stacks_weight_type(stacks), weight),
 	                    !stacks->failed ? "none failed"
 	                                    : arena_printf(arena, "%" PRId64 " failed (%s)", stacks->failed,
-	                                                   share_text(arena, stacks_share(stacks->failed, samples))));
+	                                                   share_text(arena, stacks_share(stacks->failed, samples))),
+	                    stacks->within ? arena_printf(arena, "; --within has left out %" PRId64, stacks->outside)
+	                                   : "");
 }
 
 const char *stacks_note_text(struct stacks *stacks, const struct note *note)
