@@ -15,6 +15,7 @@ enum {
 struct side {
 	void (*run)(const struct side *side); /* one of those below */
 	int repeats;                          /* how many more runs a sample is the mean of */
+	int fd;                               /* of a relay */
 	const char *const *commands[JVMS];
 	size_t count;
 	const char *const *filter; /* reads what the commands write */
@@ -24,7 +25,6 @@ struct side {
 	const char *request;
 	size_t rows;           /* the least that the request gives */
 	struct puppet *poller; /* in place of `run`: it is told the request, and times itself */
-	int fd;
 };
 
 void run_commands(const struct side *side);

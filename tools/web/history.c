@@ -63,8 +63,8 @@ static struct jvm *find(const struct history *history, const char *token)
 
 static void forget(struct history *history, struct jvm *jvm)
 {
-	HASH_DEL(history->jvms,
-	         jvm); // NOLINT(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference): it misreads uthash
+	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference): it misreads uthash
+	HASH_DEL(history->jvms, jvm);
 	json_decref(jvm->facts);
 	free(jvm);
 }
