@@ -23,6 +23,7 @@ struct link {
 	unsigned silent_beats; /* counted, not timed, so that our own stalls do not look like the peer's */
 	bool admitted;
 	bool closing;
+	bool has_yielded;
 	bool peer_said_bye;
 	struct problem reason;
 };
@@ -146,8 +147,12 @@ static void on_writable(void *data)
 	struct link *link = data;
 	struct problem problem;
 
+	link->has_yielded = !link->has_yielded;
 	if (link->closing) {
 		finish_closing(link);
+	} else if (link->has_yielded) {
+		/* What is due already goes first, so that rows and their end are one write, and wake the peer once. */
+		fdwait_soon(link->writable);
 	} else if (!stream_flush(&link->stream, &problem)) {
 		link_drain(link); /* the peer may have said why it left */
 		link_close(link, problem.text);
