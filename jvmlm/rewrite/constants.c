@@ -23,7 +23,9 @@ bool constants_read(struct constants *pool, struct cursor *in)
 		if (tag >= COUNT_OF(sizes) || !sizes[tag])
 			return false;
 		cursor_take(in, tag == TAG_TEXT ? cursor_number(in, 2) : sizes[tag]);
-		i += tag == TAG_LONG || tag == TAG_DOUBLE;
+		/* It takes two places, and the second must not be where a constant will be added. */
+		if ((tag == TAG_LONG || tag == TAG_DOUBLE) && ++i == pool->count)
+			return false;
 	}
 	return pool->entries && pool->count && !in->failed;
 }

@@ -1,4 +1,5 @@
 /* The class rewriter on unusual files. tests/fuzz/rewriter.c has the damaged ones. */
+#include "jvmlm/rewrite/constants.h"
 #include "jvmlm/rewrite/rewrite.h"
 #include "tests/harness/classfile.h"
 #include "tests/harness/test.h"
@@ -115,11 +116,25 @@ TEST(a_line_probe_passes_only_what_the_verifier_would_let_it_load)
 	buffer_free(&found);
 }
 
+TEST(a_pool_may_not_end_in_half_a_long)
+{
+	struct arena arena = ARENA(4096);
+
+	for (uint8_t count = 2; count <= 3; count++) {
+		const uint8_t bytes[11] = {0, count, TAG_LONG};
+
+		assert_int_equal(constants_read(&(struct constants){&arena}, &(struct cursor){bytes, sizeof(bytes)}),
+		                 count == 3);
+	}
+	arena_free(&arena);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_cannot_be_probed_safely_is_refused_with_its_reason),
 		cmocka_unit_test(a_line_probe_passes_only_what_the_verifier_would_let_it_load),
+		cmocka_unit_test(a_pool_may_not_end_in_half_a_long),
 	};
 
 	return RUN_TESTS(tests);
