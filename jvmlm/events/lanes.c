@@ -46,6 +46,12 @@ static void take(struct lane *lane)
 		give_way(round);
 }
 
+static void forget_stopwatches(struct lane *lane)
+{
+	for (unsigned i = 0; i < LANE_STOPWATCHES; i++)
+		lane->stopwatches[i].site = NULL;
+}
+
 static void change(struct hooked *hooked, bool adds)
 {
 	for (unsigned i = 0; i < LANES; i++)
@@ -58,6 +64,7 @@ static void change(struct hooked *hooked, bool adds)
 		lanes[i].number = i;
 		lanes[i].first = first;
 		lanes[i].scratch.limit = LIMIT_AGENT_EVENT_MEMORY;
+		forget_stopwatches(&lanes[i]);
 		lanes_leave(&lanes[i]);
 	}
 }
@@ -81,6 +88,7 @@ void lanes_collect(struct hooked *hooked)
 		struct lane_share taken = hooked->shares[i];
 
 		hooked->shares[i] = (struct lane_share){.hits = taken.hits, TALLY_TABLE(LIMIT_SITE_TALLY_MEMORY)};
+		forget_stopwatches(&lanes[i]);
 		lanes_leave(&lanes[i]);
 		hooked->trap->spent += taken.spent;
 		hooked->trap->tallies.fired += taken.fired;

@@ -11,6 +11,8 @@
 enum {
 	LANES = 16,
 	LANE_MEMOS = 16,
+	LANE_STOPWATCHES = 16,
+	STOPWATCH_CELLS = 5, /* so that it fills one cache line */
 	CACHE_LINE = 64,
 };
 
@@ -74,11 +76,23 @@ struct hooked {
 	atomic_uchar verdicts[LIMIT_PROBE_SITES];
 };
 
+/*
+ * Where the times of a site's returns go, if one trap alone wants them and it only aggregates. The way there through
+ * the trap is nine loads in a row. It is forgotten when the traps change or their counts are collected.
+ */
+struct stopwatch {
+	_Alignas(CACHE_LINE) const struct probe_site *site;
+	struct lane_share *share;
+	size_t count;
+	struct tally_cell *cells[STOPWATCH_CELLS];
+};
+
 struct lane {
 	_Alignas(CACHE_LINE) atomic_bool is_taken;
 	unsigned number;
 	struct hooked *first;
 	struct arena scratch; /* left empty */
+	struct stopwatch stopwatches[LANE_STOPWATCHES];
 };
 
 struct lane *lanes_enter(void);

@@ -186,6 +186,30 @@ static inline bool read_compared(const struct quick *quick, int64_t *number)
 	return true;
 }
 
+static inline void add_time(struct lane_share *share, struct tally_cell *const *cells, size_t count, int64_t elapsed)
+{
+	for (size_t i = 0; i < count; i++)
+		tally_add_to(&share->table, cells[i], (struct value){VALUE_DURATION, .number = elapsed});
+	share->fired++;
+}
+
+/* False if one of the trap's actions has not found its cell yet. */
+static inline bool recall_cells(const struct quick *quick, struct tally_cell **cells, size_t room)
+{
+	const struct site *trap = &quick->hooked->trap->site;
+	uint64_t key;
+
+	if (!quick->hooked->only_times || trap->action_count > room)
+		return false;
+	for (size_t i = 0; i < trap->action_count; i++) {
+		const struct lane_memo *memo = find_memo(quick, &trap->actions[i], &key);
+
+		if (memo->key != key || !(cells[i] = memo->cell))
+			return false;
+	}
+	return true;
+}
+
 /* False if it takes the evaluator. */
 static inline bool take_shortcut(const struct quick *quick)
 {
@@ -194,7 +218,6 @@ static inline bool take_shortcut(const struct quick *quick)
 	const struct hit *hit = quick->hit;
 	struct tally_cell *cells[LANE_MEMOS];
 	int64_t number;
-	uint64_t key;
 
 	if (trap->where) {
 		if (!hooked->has_range || !read_compared(quick, &number))
@@ -202,17 +225,9 @@ static inline bool take_shortcut(const struct quick *quick)
 		if ((number >= hooked->range.least && number <= hooked->range.most) == hooked->range.is_outside)
 			return true;
 	}
-	if (!hooked->only_times || trap->action_count > LANE_MEMOS)
+	if (!recall_cells(quick, cells, LANE_MEMOS))
 		return false;
-	for (size_t i = 0; i < trap->action_count; i++) {
-		const struct lane_memo *memo = find_memo(quick, &trap->actions[i], &key);
-
-		if (memo->key != key || !(cells[i] = memo->cell))
-			return false;
-	}
-	for (size_t i = 0; i < trap->action_count; i++)
-		tally_add_to(&quick->share->table, cells[i], (struct value){VALUE_DURATION, .number = hit->elapsed});
-	quick->share->fired++;
+	add_time(quick->share, cells, trap->action_count, hit->elapsed);
 	return true;
 }
 
@@ -291,10 +306,28 @@ __attribute__((noinline)) static void fire_slowly(const struct hit *hit, bool ne
 		stops_leave(hit->jni, thread.id);
 }
 
-void hit_fire(const struct hit *hit)
+static struct stopwatch *stopwatch_of(struct lane *lane, const struct probe_site *site)
 {
-	struct lane *lane = lanes_enter();
+	return &lane->stopwatches[site->id % LANE_STOPWATCHES];
+}
+
+/* For the only trap that wants this return. */
+static void set_stopwatch(const struct hit *hit, const struct hooked *hooked, struct lane_share *share,
+                          struct stopwatch *stopwatch)
+{
+	bool is_set = recall_cells(&(struct quick){hit, hooked, share}, stopwatch->cells, STOPWATCH_CELLS);
+
+	stopwatch->site = is_set ? hit->site : NULL;
+	stopwatch->share = share;
+	stopwatch->count = hooked->trap->site.action_count;
+}
+
+/* It leaves the lane. */
+__attribute__((noinline)) static void fire_traps(const struct hit *hit, struct lane *lane)
+{
+	struct hooked *last = NULL;
 	uint32_t slow_fields = 0;
+	unsigned count = 0;
 	bool is_slow = false;
 
 	for (struct hooked *hooked = lane->first; hooked; hooked = hooked->next) {
@@ -303,6 +336,8 @@ void hit_fire(const struct hit *hit)
 
 		if (verdict == VERDICT_NEVER)
 			continue;
+		last = hooked;
+		count++;
 		share->spent += HOOK_TIME;
 		if (take_shortcut(&(struct quick){hit, hooked, share}) ||
 		    (verdict != VERDICT_SLOW && fire_quickly(hit, hooked, verdict, lane)))
@@ -310,7 +345,23 @@ void hit_fire(const struct hit *hit)
 		is_slow = true;
 		slow_fields |= hooked->trap->site.used.fields;
 	}
+	if (hit->kind == HOOK_RETURN && count == 1 && last->only_times && !last->trap->site.where)
+		set_stopwatch(hit, last, &last->shares[lane->number], stopwatch_of(lane, hit->site));
 	lanes_leave(lane);
 	if (is_slow)
 		fire_slowly(hit, slow_fields & (FIELD_BIT(FIELD_THREAD) | FIELD_BIT(FIELD_STACK)));
+}
+
+void hit_fire(const struct hit *hit)
+{
+	struct lane *lane = lanes_enter();
+	const struct stopwatch *stopwatch = stopwatch_of(lane, hit->site);
+
+	if (hit->kind != HOOK_RETURN || stopwatch->site != hit->site) {
+		fire_traps(hit, lane);
+		return;
+	}
+	stopwatch->share->spent += HOOK_TIME;
+	add_time(stopwatch->share, stopwatch->cells, stopwatch->count, hit->elapsed);
+	lanes_leave(lane);
 }

@@ -11,7 +11,7 @@ enum {
 	TRIES = 5,
 };
 
-double ticks_length;
+uint64_t ticks_length;
 
 #ifdef __x86_64__
 struct reading {
@@ -50,7 +50,10 @@ void ticks_calibrate(void)
 		poll(NULL, 0, CALIBRATION_MS);
 		struct reading second = read_both();
 
-		ticks_length = (double)(second.time - first.time) / (double)(second.ticks - first.ticks);
+		if (second.ticks > first.ticks)
+			ticks_length =
+				(uint64_t)(((unsigned __int128)(second.time - first.time) << TICKS_FRACTION_BITS) /
+			                   (uint64_t)(second.ticks - first.ticks));
 	}
 	buffer_free(&source);
 #endif

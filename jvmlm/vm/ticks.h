@@ -4,8 +4,12 @@
 
 #include "protocol/base/clock.h"
 
-/* Nanoseconds in a tick; 0 where a tick is one. */
-extern double ticks_length;
+enum {
+	TICKS_FRACTION_BITS = 32
+};
+
+/* Nanoseconds in a tick, in fixed point, since converting to a double and back is slow; 0 where a tick is one. */
+extern uint64_t ticks_length;
 
 /* Once, before the first reading. It takes some milliseconds. */
 void ticks_calibrate(void);
@@ -13,7 +17,7 @@ void ticks_calibrate(void);
 static inline int64_t ticks_now(void)
 {
 #ifdef __x86_64__
-	if (ticks_length > 0)
+	if (ticks_length)
 		return (int64_t)__builtin_ia32_rdtsc();
 #endif
 	return clock_steady();
@@ -24,7 +28,13 @@ static inline int64_t ticks_since(int64_t start)
 {
 	int64_t ticks = ticks_now() - start;
 
-	return ticks < 0 ? 0 : ticks_length > 0 ? (int64_t)((double)ticks * ticks_length) : ticks;
+	if (ticks < 0)
+		return 0;
+#ifdef __x86_64__
+	if (ticks_length)
+		return (int64_t)((unsigned __int128)(uint64_t)ticks * ticks_length >> TICKS_FRACTION_BITS);
+#endif
+	return ticks;
 }
 
 #endif
