@@ -2,10 +2,8 @@
 #ifndef TESTS_BENCH_BENCH_H
 #define TESTS_BENCH_BENCH_H
 
+#include "tests/bench/race.h"
 #include "tests/harness/tool.h"
-
-/* It sorts the samples. */
-double quantile(double *samples, size_t count, double share);
 
 /* speed.c */
 bool measure_speed(void);

@@ -9,8 +9,9 @@ enum {
 	IDLE_JVMS = 5,
 	CROWD = 15000,
 	CROWD_POLLS = 10,
-	SHOP_WARM_UP = 15,
-	SHOP_PAIRS = 60,
+	SHOP_WARM_UP = 150,
+	SHOP_PAIRS = 600,
+	SPELLS_A_SECOND = 10,
 };
 
 /* By a thread of the application that sleeps a millisecond at a time. The cores are shared, so this includes waiting
@@ -147,11 +148,11 @@ static double paused_time(struct omis *tool)
 	return sum;
 }
 
-struct second {
+struct spell {
 	double served, paused; /* requests a second, and a share of the time */
 };
 
-static struct second watch_second(struct omis *tool, struct puppet *shop, bool is_polled)
+static struct spell watch_spell(struct omis *tool, struct puppet *shop, bool is_polled)
 {
 	double paused = paused_time(tool);
 	int64_t served = puppet_number(shop, "Webshop paid");
@@ -160,15 +161,18 @@ static struct second watch_second(struct omis *tool, struct puppet *shop, bool i
 	if (is_polled)
 		ask_ok(tool, ":jvm_get_memory([]) jvm_get_pools([]) jvm_get_managers([]) jvm_get_counts([]) "
 		             "thread_get_info([])");
-	poll(NULL, 0, clock_poll_timeout(start + SECOND));
+	poll(NULL, 0, clock_poll_timeout(start + SECOND / SPELLS_A_SECOND));
 	served = puppet_number(shop, "Webshop paid") - served;
 	double elapsed = (double)(clock_steady() - start);
 
 	REQUIRE(served > 0);
-	return (struct second){(double)served * SECOND / elapsed, (paused_time(tool) - paused) / elapsed};
+	return (struct spell){(double)served * SECOND / elapsed, (paused_time(tool) - paused) / elapsed};
 }
 
-/* An idle agent has no event enabled, so the same JVM's unpolled seconds are the baseline. */
+/*
+ * An idle agent has no event enabled, so the same JVM's unpolled spells are the baseline. Throughput drifts by 20% from
+ * one second to the next, so a poll's cost is taken from a short spell, and spread over a second.
+ */
 bool measure_polling(void)
 {
 	struct omis *tool = tool_connect(NULL, NULL);
@@ -184,26 +188,27 @@ bool measure_polling(void)
 
 	attach(tool, shop);
 	for (int i = 0; i < SHOP_WARM_UP; i++)
-		watch_second(tool, shop, true);
+		watch_spell(tool, shop, true);
 	cpu -= agent_cpu_time(shop->pid);
 	for (int pair = 0; pair < SHOP_PAIRS; pair++) {
-		struct second seconds[2];
+		struct spell spells[2];
 
 		for (int i = pair; i < pair + 2; i++)
-			seconds[i % 2] = watch_second(tool, shop, i % 2);
-		double lost = 1 - seconds[1].served / seconds[0].served;
+			spells[i % 2] = watch_spell(tool, shop, i % 2);
+		double lost = (spells[0].served - spells[1].served) / SPELLS_A_SECOND;
 
-		paused += (seconds[1].paused - seconds[0].paused) / SHOP_PAIRS;
-		served += seconds[0].served / SHOP_PAIRS;
+		paused += (spells[1].paused - spells[0].paused) / SPELLS_A_SECOND / SHOP_PAIRS;
+		served += spells[0].served / SHOP_PAIRS;
 		loss += lost / SHOP_PAIRS;
 		squares += lost * lost / SHOP_PAIRS;
 	}
 	cpu = (cpu + agent_cpu_time(shop->pid)) / SHOP_PAIRS / SECOND;
-	double error = 2 * sqrt((squares - loss * loss) / (SHOP_PAIRS - 1));
+	double error = 2 * sqrt((squares - loss * loss) / (SHOP_PAIRS - 1)) / served;
 
+	loss /= served;
 	printf("%-32s %.2f%% of a core in the agent, %+.3f%% paused, target 1%%: %s\n", "Tomcat, polled each second",
 	       100 * cpu, 100 * paused, cpu + paused < 0.01 ? "met" : "MISSED");
-	printf("%-32s %+.1f%% (two standard errors %.1f) of %.0f a second, target 1%%: %s\n", "its loss of throughput",
+	printf("%-32s %+.2f%% (two standard errors %.2f) of %.0f a second, target 1%%: %s\n", "its loss of throughput",
 	       100 * loss, 100 * error, served,
 	       loss + error < 0.01   ? "met"
 	       : loss - error < 0.01 ? "within the error"

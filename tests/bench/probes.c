@@ -25,7 +25,6 @@ struct side {
 	struct puppet *debugger;
 	struct omis *tool; /* that gets its events */
 	int64_t events, dropped;
-	double samples[ROUNDS];
 };
 
 static void say(const struct puppet *puppet, const char *line)
@@ -45,8 +44,9 @@ static void count_event(const struct omis_reply *reply, void *data)
 }
 
 /* Nanoseconds for each call: until the loop has ended, and any events have arrived. */
-static double time_calls(struct side *side)
+static double time_calls(void *runner)
 {
+	struct side *side = runner;
 	int64_t start = clock_steady();
 	int64_t dropped = side->dropped;
 
@@ -65,22 +65,11 @@ static double time_calls(struct side *side)
 
 static bool compare(const char *work, struct side *peer, struct side *omis, double target)
 {
-	double ratios[ROUNDS];
-
-	for (int round = -WARM_UP; round < ROUNDS; round++) {
-		int at = round < 0 ? 0 : round;
-
-		omis->dropped = round > 0 ? omis->dropped : 0;
-		peer->samples[at] = time_calls(peer);
-		omis->samples[at] = time_calls(omis);
-		ratios[at] = peer->samples[at] / omis->samples[at];
-	}
-	double theirs = quantile(peer->samples, ROUNDS, 0.5);
-	double ours = quantile(omis->samples, ROUNDS, 0.5);
-	bool met = theirs / ours >= target && !omis->dropped;
+	struct race times = race_run(&(struct course){time_calls, WARM_UP, ROUNDS}, peer, omis);
+	bool met = times.first / times.second >= target && !omis->dropped;
 
 	printf("%-32s peer %7.0f ns  omis %6.0f ns  %5.2fx as fast (quartiles %.2f-%.2f)%s, target %.2fx: %s\n", work,
-	       theirs, ours, theirs / ours, quantile(ratios, ROUNDS, 0.25), quantile(ratios, ROUNDS, 0.75),
+	       times.first, times.second, times.first / times.second, times.low, times.high,
 	       omis->tool ? format(", %ld dropped", (long)omis->dropped) : "", target, met ? "met" : "MISSED");
 	return met;
 }

@@ -25,6 +25,11 @@ struct cluster {
 	struct omis *tool;
 };
 
+struct question {
+	const struct cluster *cluster;
+	const char *request;
+};
+
 /* Its own pid is 1, in its namespace. */
 static pid_t listener_of(const char *socket, struct process *starter)
 {
@@ -90,8 +95,10 @@ static const char *name_each_jvm(const struct cluster *cluster)
 }
 
 /* In milliseconds. Each JVM must have answered once, and with its own figure. */
-static double time_request(const struct cluster *cluster, const char *request)
+static double time_request(void *question)
 {
+	const struct cluster *cluster = ((struct question *)question)->cluster;
+	const char *request = ((struct question *)question)->request;
 	int64_t start = clock_steady();
 	struct omis_reply *reply;
 	int64_t last = 0;
@@ -117,23 +124,15 @@ static double time_request(const struct cluster *cluster, const char *request)
 
 static bool compare(const char *work, const struct cluster *clusters, const char *const *requests)
 {
-	double times[2][ROUNDS];
-	double ratios[ROUNDS];
-
-	for (int round = -WARM_UP; round < ROUNDS; round++) {
-		int at = round < 0 ? 0 : round;
-
-		for (int i = 0; i < 2; i++)
-			times[i][at] = time_request(&clusters[i], requests[i]);
-		ratios[at] = times[1][at] / times[0][at];
-	}
-	double small = quantile(times[0], ROUNDS, 0.5);
-	double large = quantile(times[1], ROUNDS, 0.5);
+	struct race times =
+		race_run(&(struct course){time_request, WARM_UP, ROUNDS}, &(struct question){&clusters[1], requests[1]},
+	                 &(struct question){clusters, *requests});
+	double ratio = times.first / times.second;
 
 	printf("%-32s a tenth %6.2f ms  all %7.2f ms  %5.2fx the time (quartiles %.2f-%.2f), target %dx: %s\n", work,
-	       small, large, large / small, quantile(ratios, ROUNDS, 0.25), quantile(ratios, ROUNDS, 0.75), TIMES_MOST,
-	       large / small <= TIMES_MOST ? "met" : "MISSED");
-	return large / small <= TIMES_MOST;
+	       times.second, times.first, ratio, times.low, times.high, TIMES_MOST,
+	       ratio <= TIMES_MOST ? "met" : "MISSED");
+	return ratio <= TIMES_MOST;
 }
 
 static bool check_peak(const char *who, const pid_t *pids, size_t count, int most)

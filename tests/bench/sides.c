@@ -80,31 +80,14 @@ double time_once(const struct side *side)
 	return (double)(clock_steady() - start) / (double)MILLISECOND / (side->repeats + 1);
 }
 
-static int compare_doubles(const void *a, const void *b)
+static double time_side(void *side)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double quantile(double *samples, size_t count, double share)
-{
-	qsort(samples, count, sizeof(double), compare_doubles);
-	return samples[(size_t)(share * (double)(count - 1))];
+	return time_once(side);
 }
 
 struct race race(const struct side *first, const struct side *second)
 {
-	double samples[2][ROUNDS];
-	double ratios[ROUNDS];
-
-	for (int round = -WARM_UP; round < ROUNDS; round++) {
-		int at = round < 0 ? 0 : round;
-
-		samples[0][at] = time_once(first);
-		samples[1][at] = time_once(second);
-		ratios[at] = samples[0][at] / samples[1][at];
-	}
-	return (struct race){quantile(samples[0], ROUNDS, 0.5), quantile(samples[1], ROUNDS, 0.5),
-	                     quantile(ratios, ROUNDS, 0.25), quantile(ratios, ROUNDS, 0.75)};
+	return race_run(&(struct course){time_side, WARM_UP, ROUNDS}, (void *)first, (void *)second);
 }
 
 bool compare(const char *work, const struct side *peer, const struct side *omis, double target)

@@ -1,7 +1,4 @@
-/*
- * The two sides of a row. They run in turns, and their medians are compared, since absolute times on a shared
- * machine move by more than the targets do.
- */
+/* The two sides of a row, as commands or requests. */
 #ifndef TESTS_BENCH_SIDES_H
 #define TESTS_BENCH_SIDES_H
 
@@ -33,11 +30,6 @@ void run_request(const struct side *side);
 
 /* In milliseconds. */
 double time_once(const struct side *side);
-struct race {
-	double first, second; /* the medians */
-	double low, high;     /* the quartiles of each pair's first over its second */
-};
-
 struct race race(const struct side *first, const struct side *second);
 /* `target` is how many times as fast omis must be. */
 bool compare(const char *work, const struct side *peer, const struct side *omis, double target);
