@@ -130,6 +130,33 @@ TEST(tools_share_a_method_and_the_last_to_leave_restores_it)
 	EVENTUALLY(strcmp(hash_of(tool, "Probed"), plain) == 0);
 }
 
+/* A trap that is alone at a return, and only times it, takes a shorter way. */
+TEST(times_are_counted_exactly_while_traps_come_and_go)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Probed count 1 1");
+	watch_start(tool, "method_has_exited(methods(\"Probed.step\")): @first = hist($elapsed)");
+	puppet_tell(puppet, "Probed count 2 1000");
+	watch_start(
+		tool,
+		"method_has_exited(methods(\"Probed.step\")): @second[$jvm] = max($elapsed) @third = sum($elapsed)");
+	puppet_tell(puppet, "Probed count 2 100");
+	assert_row(ask(tool, ":agg_get(@first)"), 0, OK, "count=2200,");
+	puppet_tell(puppet, "Probed count 2 10");
+	ask_ok(tool, ":csr_disable([r_1])");
+	puppet_tell(puppet, "Probed count 2 10000");
+	assert_row(ask(tool, ":agg_get(@second)"), 0, OK, "count=20220,");
+	puppet_tell(puppet, "Probed count 2 1000");
+	ask_ok(tool, ":csr_enable([r_1])");
+	puppet_tell(puppet, "Probed count 2 100");
+	ask_ok(tool, ":csr_delete([r_2])");
+	puppet_tell(puppet, "Probed count 2 100000");
+	assert_row(ask(tool, ":agg_get(@first)"), 0, OK, "count=202420,");
+	assert_row(ask(tool, ":agg_get(@third)"), 0, OK, "count=22420,");
+}
+
 TEST(each_comparison_counts_the_same_with_and_without_its_shortcut)
 {
 	static const char *const signs[] = {"==", "!=", "<", "<=", ">", ">="};
@@ -341,6 +368,7 @@ int main(void)
 		WORLD_TEST(large_maps_long_strings_and_library_values_are_read_truly),
 		WORLD_TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads),
 		WORLD_TEST(tools_share_a_method_and_the_last_to_leave_restores_it),
+		WORLD_TEST(times_are_counted_exactly_while_traps_come_and_go),
 		WORLD_TEST(each_comparison_counts_the_same_with_and_without_its_shortcut),
 		WORLD_TEST(a_probe_holds_its_thread_and_gives_the_stack_at_the_event),
 		WORLD_TEST(lines_arrive_whole_and_in_order_up_to_the_rate),
