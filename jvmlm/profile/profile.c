@@ -57,13 +57,14 @@ static void strip_numbers(struct value *name, struct arena *arena)
 static void describe(struct profile *profile, struct known_frame *frame)
 {
 	struct arena scratch = ARENA(LIMIT_AGENT_EVENT_MEMORY);
-	struct value list = frames_describe(&profile->methods, &frame->key, 1, &scratch);
-	struct value *class = list.length ? (struct value *)value_field(list.items, "class") : NULL;
+	struct value fields[2 * FRAMES_FIELDS];
+	struct value record = frames_describe_one(&profile->methods, &frame->key, fields);
+	struct value *class = (struct value *)value_field(&record, "class");
 
 	if (class && class->text) {
 		frame->is_stale = frame->key.location >= 0 && scout_doubts(class->text);
 		strip_numbers(class, &scratch);
-		frame->number = stacks_frame(&profile->stacks, list.items);
+		frame->number = stacks_frame(&profile->stacks, &record);
 	} else if (class) {
 		/* A call that was running when its class was retransformed has no id. */
 		frame->number = stacks_label(&profile->stacks, frame->key.method ? "unloaded" : "replaced code");

@@ -222,6 +222,8 @@ void thread_get_backtrace(struct invocation *invocation, const struct subject *t
 			                          &answer->arena));
 		if (bean)
 			answer_set(answer, "locks", placed_monitors(bean, shown, truncated, &answer->arena));
+		/* The threads of a pool have most frames in common, and no other record here has as many fields. */
+		answer->encoder.shares_records_of = invocation->in_event ? 0 : FRAMES_FIELDS;
 		answer_row(answer, threads[i].token);
 	}
 	vm_free(stacks);

@@ -7,8 +7,10 @@
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
-enum {
-	FRAME_FIELDS = 5
+struct known_frame {
+	struct known_frame *next;
+	jlocation location;
+	struct value fields[2 * FRAMES_FIELDS];
 };
 
 struct known_method {
@@ -17,6 +19,7 @@ struct known_method {
 	struct value class_name, name, file;
 	jvmtiLineNumberEntry *lines; /* from JVMTI */
 	jint line_count;
+	struct known_frame *frames;
 };
 
 /* The class comes first: the reference keeps it loaded, and a method of an unloaded class gives none. */
@@ -42,7 +45,7 @@ static void learn(struct frame_cache *cache, struct known_method *method)
 	(*cache->jni)->DeleteLocalRef(cache->jni, class);
 }
 
-static const struct known_method *find_method(struct frame_cache *cache, jmethodID id)
+static struct known_method *find_method(struct frame_cache *cache, jmethodID id)
 {
 	struct known_method *method;
 
@@ -121,28 +124,55 @@ bool frames_are_loading(jthread thread)
 	return is_loading;
 }
 
+static struct value *write_fields(const struct known_method *method, jlocation location, struct value *fields)
+{
+	const struct value written[2 * FRAMES_FIELDS] = {
+		value_string("class"),  method->class_name,
+		value_string("method"), method->name,
+		value_string("file"),   method->file,
+		value_string("line"),   line_at(method, location),
+		value_string("native"), value_bool(location < 0),
+	};
+
+	return memcpy(fields, written, sizeof(written));
+}
+
+struct value frames_describe_one(struct frame_cache *cache, const jvmtiFrameInfo *frame,
+                                 struct value fields[static 2 * FRAMES_FIELDS])
+{
+	const struct known_method *method = find_method(cache, frame->method);
+
+	return method ? value_record(write_fields(method, frame->location, fields), FRAMES_FIELDS) : VALUE_OF_NULL;
+}
+
+static const struct value *find_fields(struct frame_cache *cache, const jvmtiFrameInfo *info)
+{
+	struct known_method *method = find_method(cache, info->method);
+	struct known_frame *frame;
+
+	if (!method)
+		return NULL;
+	LL_SEARCH_SCALAR(method->frames, frame, location, info->location);
+	if (frame)
+		return frame->fields;
+	if (!(frame = arena_take(cache->arena, sizeof(*frame))))
+		return NULL;
+	frame->location = info->location;
+	LL_PREPEND(method->frames, frame);
+	return write_fields(method, info->location, frame->fields);
+}
+
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count, struct arena *arena)
 {
-	const struct value names[FRAME_FIELDS] = {value_string("class"), value_string("method"), value_string("file"),
-	                                          value_string("line"), value_string("native")};
 	struct value *records = arena_array(arena, count, sizeof(*records));
 
 	for (size_t i = 0; records && i < count; i++) {
-		const struct known_method *method = find_method(cache, frames[i].method);
+		const struct value *fields = find_fields(cache, &frames[i]);
 
-		arena->failed |= !method || cache->arena->failed;
-		if (!method)
+		arena->failed |= !fields || cache->arena->failed;
+		if (!fields)
 			return VALUE_OF_NULL;
-		const struct value fields[2 * FRAME_FIELDS] = {
-			names[0], method->class_name,
-			names[1], method->name,
-			names[2], method->file,
-			names[3], line_at(method, frames[i].location),
-			names[4], value_bool(frames[i].location < 0),
-		};
-		struct value *copy = arena_take(arena, sizeof(fields));
-
-		records[i] = value_record(copy ? memcpy(copy, fields, sizeof(fields)) : NULL, FRAME_FIELDS);
+		records[i] = value_record(fields, FRAMES_FIELDS);
 	}
 	return value_list(records, count);
 }

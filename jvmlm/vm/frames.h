@@ -7,7 +7,8 @@
 #define FRAMES_HOOK_PREFIX "java.omis.Hook"
 
 enum {
-	FRAMES_OF_HOOK_MOST = 2
+	FRAMES_OF_HOOK_MOST = 2,
+	FRAMES_FIELDS = 5,
 };
 
 struct frame_cache {
@@ -16,9 +17,12 @@ struct frame_cache {
 	struct known_method *methods;
 };
 
-/* The list is in `arena`, and its strings in the cache's. */
+/* The list is in `arena`, and its frames in the cache's, where equal ones have one address. */
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count,
                              struct arena *arena);
+/* A record that the cache does not keep, with only its strings there. Null if the cache is full. */
+struct value frames_describe_one(struct frame_cache *cache, const jvmtiFrameInfo *frame,
+                                 struct value fields[static 2 * FRAMES_FIELDS]);
 /* Null without a line table. */
 struct value frames_line(struct frame_cache *cache, jmethodID method, jlocation location);
 /* Whether the thread may be loading or initialising a class. */

@@ -140,7 +140,6 @@ static void add_other(struct encoder *encoder, const struct value *value, int de
 		buffer_add_char(&encoder->types, (char)value->type);
 		buffer_add(&encoder->reals, &value->real, sizeof(value->real));
 	} else if (value_type_is_text(value->type)) {
-
 		add_number(encoder, (int)value->type, value->length);
 		buffer_add(&encoder->text, value->text, value->length);
 		buffer_add_char(&encoder->text, '\0');

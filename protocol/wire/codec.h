@@ -23,7 +23,7 @@ struct encoder {
 	} recent[CODEC_RECENT];
 	/*
 	 * Until it is finished, nested records of this many fields are sent once, and then by number. They are known by
-	 * address, so they must stay where they are, unchanged. A profile has each frame in many stacks.
+	 * address, so they must stay where they are, unchanged. A frame is in many stacks.
 	 */
 	uint32_t shares_records_of;
 	uint32_t record_count;
