@@ -31,9 +31,13 @@ static void add_modifiers(struct answer *answer, jint access)
 	             {ACCESS_INTERFACE, "interface"}};
 	struct buffer text = {0};
 
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (access & words[i].bit)
-			buffer_printf(&text, "%s%s", text.length ? " " : "", words[i].word);
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (!(access & words[i].bit))
+			continue;
+		if (text.length)
+			buffer_add_char(&text, ' ');
+		buffer_add_string(&text, words[i].word);
+	}
 	answer_text(answer, "modifiers", buffer_string(&text));
 	buffer_free(&text);
 }

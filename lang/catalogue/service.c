@@ -43,7 +43,7 @@ bool service_has_targets(const struct service *service)
 int service_column_index(const struct service *service, const char *name)
 {
 	for (int i = 0; service->columns && service->columns[i].name; i++)
-		if (strcmp(service->columns[i].name, name) == 0)
+		if (*service->columns[i].name == *name && strcmp(service->columns[i].name, name) == 0)
 			return i;
 	return -1;
 }

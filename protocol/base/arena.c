@@ -17,6 +17,7 @@ enum {
 	ALIGNMENT = alignof(max_align_t),
 #endif
 	GROW_FIRST = 4,
+	FORMATTED_ONCE = 256, /* a longer text is formatted again, once its size is known */
 };
 
 struct arena_chunk {
@@ -106,15 +107,18 @@ const char *arena_string(struct arena *arena, const char *text)
 
 const char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
+	char brief[FORMATTED_ONCE];
 	va_list again;
 
 	va_copy(again, args);
-	int length = vsnprintf(NULL, 0, format, again);
+	int length = vsnprintf(brief, sizeof(brief), format, again);
 	va_end(again);
 	char *text = length < 0 ? NULL : arena_take(arena, (size_t)length + 1);
 
 	if (!text)
 		return "";
+	if ((size_t)length < sizeof(brief))
+		return memcpy(text, brief, (size_t)length + 1);
 	vsnprintf(text, (size_t)length + 1, format, args);
 	return text;
 }

@@ -95,7 +95,7 @@ $(BUILD)/bin/omis-nlm: $(call objects_in,nlm) $(LANG_ARCHIVE) $(PROTOCOL)
 	$(call link,$(PROTOBUF) $(EVENT) -linih)
 
 $(BUILD)/bin/omis: $(BUILD)/obj/tools/cli/main.o $(CLI) $(PROTOCOL)
-	$(call link,$(PROTOBUF) -ljansson)
+	$(call link,$(PROTOBUF) -l:libjansson.a)
 
 $(BUILD)/bin/omis-shell: $(call objects_in,tools/shell) $(CLI) $(PROTOCOL)
 	$(call link,$(PROTOBUF) -ljansson -ledit)
