@@ -6,6 +6,12 @@
 #include "jvmlm/link/connection.h"
 #include "jvmlm/probes/duties.h"
 #include "jvmlm/vm/classes.h"
+#include "jvmlm/vm/thread.h"
+
+enum {
+	HOOK_FRAMES = 1,
+	CONSTRUCTORS_MOST = 32,
+};
 
 struct made {
 	jthrowable exception;
@@ -33,24 +39,45 @@ static bool admits(const struct happening *happening, struct trap *trap)
 	return takes;
 }
 
-static bool is_constructor_of(const struct value *frame, const char *class_name)
+static bool constructs(JNIEnv *jni, jmethodID method, jthrowable exception)
 {
-	const struct value *class = value_field(frame, "class");
-	const struct value *method = value_field(frame, "method");
+	jclass class = NULL;
+	char *name = NULL;
+	bool does = (*vm.jvmti)->GetMethodName(vm.jvmti, method, &name, NULL, NULL) == JVMTI_ERROR_NONE &&
+	            strcmp(name, "<init>") == 0 &&
+	            (*vm.jvmti)->GetMethodDeclaringClass(vm.jvmti, method, &class) == JVMTI_ERROR_NONE &&
+	            (*jni)->IsInstanceOf(jni, exception, class);
 
-	return class->text && method->text && strcmp(method->text, "<init>") == 0 &&
-	       (!class_name || strcmp(class->text, class_name) == 0);
+	vm_free(name);
+	vm_drop(jni, class);
+	return does;
 }
 
-/* So that it begins where the exception's own stack trace does. */
-static struct value without_constructors(struct value stack, const char *class_name)
+/* The frames under the hook that the exception's own stack trace leaves out. */
+static jint count_constructors(const struct happening *happening)
 {
-	size_t skipped = 0;
+	const struct made *made = happening->data;
+	jvmtiFrameInfo frames[CONSTRUCTORS_MOST];
+	jint taken = 0;
+	jint count = 0;
 
-	for (size_t i = 0; i < value_item_count(&stack) && is_constructor_of(&stack.items[i], NULL); i++)
-		if (is_constructor_of(&stack.items[i], class_name))
-			skipped = i + 1;
-	return skipped ? value_list(stack.items + skipped, stack.length - skipped) : stack;
+	(*vm.jvmti)->GetStackTrace(vm.jvmti, happening->thread->ref, HOOK_FRAMES, CONSTRUCTORS_MOST, frames, &taken);
+	while (count < taken && constructs(happening->thread->jni, frames[count].method, made->exception))
+		count++;
+	return count;
+}
+
+static struct value without_constructors(const struct happening *happening, struct value stack)
+{
+	size_t count = (size_t)count_constructors(happening);
+
+	return count && count <= value_item_count(&stack) ? value_list(stack.items + count, stack.length - count)
+	                                                  : stack;
+}
+
+static void hide_constructors(const struct happening *happening)
+{
+	thread_hidden_frames = HOOK_FRAMES + count_constructors(happening);
 }
 
 static void load(const struct happening *happening, const struct trap *trap, const struct reads *reads,
@@ -62,7 +89,7 @@ static void load(const struct happening *happening, const struct trap *trap, con
 	int message = FIELD_OWN + service_column_index(trap->call.service, "message");
 
 	if (reads->fields & FIELD_BIT(FIELD_STACK))
-		slots[FIELD_STACK] = without_constructors(slots[FIELD_STACK], made->class_name);
+		slots[FIELD_STACK] = without_constructors(happening, slots[FIELD_STACK]);
 	if (reads->fields & FIELD_BIT(message))
 		slots[message] = snapshot_object(
 			&snapshot, fields_inherited(jni, made->exception, "Ljava/lang/Throwable;", "detailMessage"), 0);
@@ -75,10 +102,12 @@ static void report(struct happening *happening, const struct thread_facts *facts
 	(void)facts;
 	happening->admits = admits;
 	happening->load = load;
+	happening->expose = hide_constructors;
 	happening->data = &made;
 	happening_add(happening, "class", value_string(made.class_name));
 	happening_fire(happening);
 	happening->data = NULL;
+	thread_hidden_frames = 0;
 }
 
 void exceptions_take(const struct hit *hit)

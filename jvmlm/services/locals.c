@@ -4,6 +4,7 @@
 #include "jvmlm/debug/option.h"
 #include "jvmlm/debug/stops.h"
 #include "jvmlm/vm/holds.h"
+#include "jvmlm/vm/thread.h"
 #include "jvmlm/work/handlers.h"
 #include "protocol/base/text.h"
 #include "protocol/data/typename.h"
@@ -37,7 +38,8 @@ static enum status open_view(struct invocation *invocation, const struct subject
 {
 	int64_t id = (int64_t)thread->token.number;
 	jint frame = (jint)call_argument(invocation->call, 1).number;
-	jint depth = frame + frames_of_hook_in(&invocation->frames, thread->ref);
+	jint depth = frame + (thread_hidden_frames ? thread_hidden_frames
+	                                           : frames_of_hook_in(&invocation->frames, thread->ref));
 	jlocation location;
 
 	if (!invocation->in_event && !holds_include(id))

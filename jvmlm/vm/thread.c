@@ -6,6 +6,7 @@
 #include "jvmlm/work/workers.h"
 
 atomic_bool thread_hides_cpu_time;
+_Thread_local jint thread_hidden_frames;
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -154,8 +155,11 @@ jvmtiError thread_take_stacks(const jthread *refs, size_t count, jint depth, jvm
 	jvmtiStackInfo *stack = *stacks;
 
 	*stack = (jvmtiStackInfo){.frame_buffer = (jvmtiFrameInfo *)(stack + 1)};
-	error = (*vm.jvmti)->GetStackTrace(vm.jvmti, refs[0], 0, depth, stack->frame_buffer, &stack->frame_count);
-	if (error == JVMTI_ERROR_THREAD_NOT_ALIVE || !error)
+	error = (*vm.jvmti)->GetStackTrace(vm.jvmti, refs[0], thread_hidden_frames, depth, stack->frame_buffer,
+	                                   &stack->frame_count);
+	/* A thread that has ended has no frames, and nor has one whose frames are all hidden. */
+	if (!error || error == JVMTI_ERROR_THREAD_NOT_ALIVE ||
+	    (thread_hidden_frames && error == JVMTI_ERROR_ILLEGAL_ARGUMENT))
 		error = (*vm.jvmti)->GetThreadState(vm.jvmti, refs[0], &stack->state);
 	return error;
 }

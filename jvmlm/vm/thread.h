@@ -38,7 +38,12 @@ extern atomic_bool thread_hides_cpu_time;
 /* -1 if it is unknown. */
 int64_t thread_cpu_time(jthread thread);
 const char *thread_state_name(jint state);
-/* Several are taken in one pause, and one alone by a handshake, which stops no other. Free them with vm_free. */
+/* How many of the calling thread's top frames its event keeps from the actions that run there. Otherwise 0. */
+extern _Thread_local jint thread_hidden_frames;
+/*
+ * Several are taken in one pause, and one alone by a handshake, which stops no other. An event's own thread comes
+ * without its hidden frames. Free them with vm_free.
+ */
 jvmtiError thread_take_stacks(const jthread *refs, size_t count, jint depth, jvmtiStackInfo **stacks);
 
 /* "java.lang.Object@1b6d3586", as ThreadInfo writes it. */

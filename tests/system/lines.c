@@ -292,6 +292,12 @@ TEST(with_the_option_threads_step_frames_are_read_and_fields_are_watched)
 	assert_contains(watch_await(writes, "[LOCK, null, null]"),
 	                format("[main, %" PRId64 ", %" PRId64 ", %d]", balance + 1, balance + 90, LEDGER("book")));
 	assert_int_equal(writes->event_count, 2);
+	/* At an exception, frames are counted from the one that makes it. */
+	struct watch *made = watch_start(
+		tool, "exception_has_been_thrown([], \"IllegalArgumentException\"): thread_get_locals([$thread], 0)");
+
+	puppet_tell(puppet, "Ledger start -7");
+	watch_await(made, "name=amount, type=int, value=-7");
 
 	/* A step that is under way ends with its tool. */
 	ask_ok(tool, ":thread_suspend(threads(\"main\")); thread_step(threads(\"main\"), \"out\")");

@@ -50,6 +50,25 @@ TEST(a_probe_reads_arguments_results_and_exceptions)
 	                                             "0.25, x, true, -1, 2, text], 136.75*");
 }
 
+TEST(a_backtrace_at_an_exception_begins_where_it_is_made)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	struct watch *watch = watch_start(
+		tool, "exception_has_been_thrown([], \"Refusal\"): thread_get_backtrace([$thread], 2)\n"
+		      "exception_has_been_thrown([], \"ArithmeticException\"): thread_get_backtrace([$thread], 1)\n"
+		      "method_has_exited(methods(\"Probed.sell\")): thread_get_backtrace([$thread], 1)");
+
+	puppet_tell(puppet, "Probed sell ann 1 -1");
+	assert_matches(watch_await(watch, "frames=[{class=Probed, method=sell,"),
+	               "*frames=[[]{class=Probed$Cart, method=total,*}, {class=Probed, method=sell,*");
+	/* The constructor of another class stays, also where the JVM itself makes the exception. */
+	puppet_tell(puppet, "Probed shapes");
+	watch_await(watch, "frames=[{class=Probed$Shapes, method=mix,");
+	assert_int_equal(count_in(buffer_string(&watch->events), "frames=[{class=Probed$Shapes, method=<init>,"), 2);
+	assert_lacks(buffer_string(&watch->events), "java.lang.");
+}
+
 TEST(large_maps_long_strings_and_library_values_are_read_truly)
 {
 	struct omis *tool;
@@ -365,6 +384,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_probe_reads_arguments_results_and_exceptions),
+		WORLD_TEST(a_backtrace_at_an_exception_begins_where_it_is_made),
 		WORLD_TEST(large_maps_long_strings_and_library_values_are_read_truly),
 		WORLD_TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads),
 		WORLD_TEST(tools_share_a_method_and_the_last_to_leave_restores_it),
