@@ -26,6 +26,7 @@ struct reader {
 	const char *sought;
 	jobject found;
 	int steps;
+	bool only_counts; /* its items, in `steps` */
 };
 
 struct container {
@@ -37,8 +38,9 @@ struct container {
 
 static bool has_room(struct reader *reader)
 {
-	reader->cut |= snapshot_is_full(reader->snapshot, reader->value.length);
-	return !reader->cut;
+	reader->cut |= reader->only_counts ? ++reader->steps > LIMIT_SNAPSHOT_VALUES
+	                                   : snapshot_is_full(reader->snapshot, reader->value.length);
+	return !reader->cut && !reader->only_counts;
 }
 
 static void add_item(struct reader *reader, jobject item)
@@ -356,11 +358,37 @@ bool containers_find(struct snapshot *snapshot, jobject object, const char *clas
 	return true;
 }
 
+static bool holds_one(const char *class_name)
+{
+	return is_named(class_name, "Optional") || is_named(class_name, "concurrent.atomic.AtomicReference");
+}
+
+int64_t containers_count(struct snapshot *snapshot, jobject object, const char *class_name)
+{
+	struct reader reader = {snapshot, snapshot->jni, .only_counts = true};
+	jobject held = holds_one(class_name) ? fields_object(reader.jni, object, "value") : NULL;
+
+	if (held)
+		class_name = classes_name_of_object(reader.jni, object = held, snapshot->arena);
+	if (*class_name == '[')
+		return length_of(&reader, object);
+	const struct container *container = find_container(&reader, &object, class_name);
+
+	if (!container)
+		return -1;
+	if (container->size)
+		return fields_number(reader.jni, object, container->size);
+	if (container->read == read_array)
+		return length_of(&reader, fields_object(reader.jni, object, container->field));
+	container->read(&reader, object, container);
+	return reader.cut ? -1 : reader.steps;
+}
+
 bool containers_read(struct snapshot *snapshot, jobject object, const char *class_name, int depth, struct value *value)
 {
 	struct reader reader = {snapshot, snapshot->jni, depth, .value = value_list(NULL, 0)};
 
-	if (is_named(class_name, "Optional") || is_named(class_name, "concurrent.atomic.AtomicReference")) {
+	if (holds_one(class_name)) {
 		*value = snapshot_object(snapshot, fields_object(reader.jni, object, "value"), depth + 1);
 		return true;
 	}

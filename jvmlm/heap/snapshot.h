@@ -31,6 +31,8 @@ bool snapshot_is_full(const struct snapshot *snapshot, size_t items);
 /* containers.c. False if it is no map that it knows. Null if it lacks the key; the arena fails if that cannot be told.
  */
 bool containers_find(struct snapshot *snapshot, jobject object, const char *class_name, const char *key, jobject *item);
+/* The items of an array or a container. -1 for anything else, and for a large one that keeps no count. */
+int64_t containers_count(struct snapshot *snapshot, jobject object, const char *class_name);
 /* False if the class, as Java names it, is no container that it knows. */
 bool containers_read(struct snapshot *snapshot, jobject object, const char *class_name, int depth, struct value *value);
 

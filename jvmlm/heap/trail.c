@@ -93,6 +93,7 @@ static bool step_into_object(struct snapshot *snapshot, struct trail *trail, con
 	jarray items =
 		strcmp(class_name, "java.util.ArrayList") == 0 ? fields_object(jni, object, "elementData") : NULL;
 	jobject item = NULL;
+	int64_t count;
 
 	if (field) {
 		*trail = (struct trail){step, field->type, field_read(jni, object, field)};
@@ -105,6 +106,8 @@ static bool step_into_object(struct snapshot *snapshot, struct trail *trail, con
 		*trail = (struct trail){step, .plain = value_int((*jni)->GetStringLength(jni, object))};
 	} else if (containers_find(snapshot, object, class_name, step, &item) && (item || !is_length(step))) {
 		*trail = (struct trail){step, ANY_OBJECT, {.l = item}};
+	} else if (is_length(step) && (count = containers_count(snapshot, object, class_name)) >= 0) {
+		*trail = (struct trail){step, .plain = value_int(count)};
 	} else if (is_length(step) && fields_find(&fields, "size")) {
 		*trail = (struct trail){step, .plain = value_int(fields_number(jni, object, "size"))};
 	} else if (!step_into_value(trail, snapshot_natural(snapshot, object), step)) {

@@ -103,20 +103,18 @@ static struct value read_member(struct snapshot *snapshot, const struct reads *r
 		return value_int((*jni)->GetStringLength(jni, object));
 	const char *class_name = classes_name_of_object(jni, object, snapshot->arena);
 
-	if (strcmp(name, "length") == 0 && *class_name == '[')
-		return value_int((*jni)->GetArrayLength(jni, object));
 	if (strcmp(name, "class") == 0)
 		return value_string(class_name);
 	if (containers_find(snapshot, object, class_name, name, &value.l))
 		return paths_read(snapshot, reads, path, 'L', value);
+	int64_t count = strcmp(name, "length") == 0 || strcmp(name, "size") == 0
+	                        ? containers_count(snapshot, object, class_name)
+	                        : -1;
+
+	if (count >= 0)
+		return value_int(count);
 	struct value natural = snapshot_natural(snapshot, object);
 
-	/* A collection that keeps no count is measured, unless its snapshot is cut. */
-	if ((strcmp(name, "length") == 0 || strcmp(name, "size") == 0) && natural.type == VALUE_LIST &&
-	    natural.length < LIMIT_SNAPSHOT_ITEMS)
-		return value_int(natural.length);
-	if (strcmp(name, "length") == 0 && natural.type == VALUE_LIST)
-		return read_member(snapshot, reads, path, object, "size");
 	if (!value_field(&natural, name))
 		snapshot->missing = arena_printf(snapshot->arena, "$%s is null where there is no such field, as in %s",
 		                                 path, class_name);

@@ -93,6 +93,20 @@ TEST(large_maps_long_strings_and_library_values_are_read_truly)
 	REQUIRE(cell_number(ask_ok(tool, ":agg_get(@left)"), 0, "value") > 100);
 }
 
+TEST(a_length_is_true_though_the_snapshot_would_be_cut)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	watch_start(tool, "method_has_been_entered(methods(\"Probed.weigh\")): @n[$arg1.length, $arg1.size] = count()");
+	puppet_tell(puppet, "Probed lengths");
+	const struct omis_reply *lengths = ask_ok(tool, ":agg_get(@n)");
+
+	row_with(lengths, "key=[50, 50], value=6,");
+	row_with(lengths, "key=[150, 150], value=6,");
+	assert_row(ask(tool, ":class_get_static([c_Probed_j_1], \"garbage.length\")"), 0, OK, "value=150,");
+}
+
 TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads)
 {
 	struct omis *tool;
@@ -386,6 +400,7 @@ int main(void)
 		WORLD_TEST(a_probe_reads_arguments_results_and_exceptions),
 		WORLD_TEST(a_backtrace_at_an_exception_begins_where_it_is_made),
 		WORLD_TEST(large_maps_long_strings_and_library_values_are_read_truly),
+		WORLD_TEST(a_length_is_true_though_the_snapshot_would_be_cut),
 		WORLD_TEST(each_call_has_its_own_time_under_recursion_and_on_virtual_threads),
 		WORLD_TEST(tools_share_a_method_and_the_last_to_leave_restores_it),
 		WORLD_TEST(times_are_counted_exactly_while_traps_come_and_go),

@@ -8,10 +8,12 @@ import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.time.Instant;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Hashtable;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -213,6 +215,8 @@ public final class Probed {
             return isForgotten();
         case "values":
             return values();
+        case "lengths":
+            return lengths();
         case "slowly":
             return loadSlowly();
         case "loaded":
@@ -340,6 +344,25 @@ public final class Probed {
             take(Collections.unmodifiableMap(map), String.join("", Collections.nCopies(5000, "x")) + "END",
                  Arrays.asList(new BigDecimal("19.99"), Instant.parse("2001-02-03T04:05:06Z"),
                                UUID.fromString("123e4567-e89b-12d3-a456-426614174000"), new File("/a/b")));
+        }
+        return "done";
+    }
+
+    private static void weigh(Object items) {}
+
+    /** The snapshots of these are cut before their 50 items, or at 100 of their 150. */
+    private static String lengths() {
+        for (int count : new int[] {50, 150}) {
+            List<int[]> items = new ArrayList<>();
+            while (items.size() < count) {
+                items.add(new int[90]);
+            }
+            for (Object each :
+                 Arrays.asList(items, items.toArray(), Arrays.asList(items.toArray()), new HashSet<>(items),
+                               new ArrayDeque<>(items), Collections.unmodifiableList(items))) {
+                weigh(each);
+                garbage = each;
+            }
         }
         return "done";
     }
