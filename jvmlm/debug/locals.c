@@ -70,11 +70,9 @@ static void add(struct locals *locals, struct local local, struct arena *arena)
 
 static void add_captured(JNIEnv *jni, struct locals *locals, struct arena *arena)
 {
-	const struct local *self = locals_find(locals, "this");
-	struct field_list fields = {0};
+	jobject self = locals_self(locals);
+	struct field_list fields = fields_of(jni, self ? (*jni)->GetObjectClass(jni, self) : NULL, arena);
 
-	if (self && self->value.l)
-		fields = fields_of(jni, (*jni)->GetObjectClass(jni, self->value.l), arena);
 	for (size_t i = 0; i < fields.count; i++)
 		if (text_starts_with(fields.items[i].name, CAPTURED))
 			add(locals,
@@ -132,15 +130,21 @@ const struct local *locals_find(const struct locals *locals, const char *name)
 	return NULL;
 }
 
+jobject locals_self(const struct locals *locals)
+{
+	const struct local *self = locals_find(locals, "this");
+
+	return self && *self->descriptor == 'L' ? self->value.l : NULL;
+}
+
 jvalue locals_value(JNIEnv *jni, const struct locals *locals, const struct local *local)
 {
-	const struct local *self = local->is_in_this ? locals_find(locals, "this") : NULL;
+	jobject self = local->is_in_this ? locals_self(locals) : NULL;
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
 	jvalue value = local->value;
 
-	if (self && self->value.l &&
-	    paths_field(jni, self->value.l, arena_printf(&arena, CAPTURED "%s", local->name), &value) !=
-	            *local->descriptor)
+	if (self &&
+	    paths_field(jni, self, arena_printf(&arena, CAPTURED "%s", local->name), &value) != *local->descriptor)
 		value = (jvalue){0};
 	arena_free(&arena);
 	return value;

@@ -37,6 +37,8 @@ jvmtiError locals_of_frame(JNIEnv *jni, jthread thread, jint depth, struct arena
 
 /* NULL if there is none. */
 const struct local *locals_find(const struct locals *locals, const char *name);
+/* NULL if it has no `this`. In other languages than Java, a number may have that name. */
+jobject locals_self(const struct locals *locals);
 /* As valid UTF-8. */
 const char *locals_name(const struct local *local, struct arena *arena);
 jvalue locals_value(JNIEnv *jni, const struct locals *locals, const struct local *local);

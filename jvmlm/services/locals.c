@@ -101,8 +101,7 @@ static bool find_field(JNIEnv *jni, const struct field_list *fields, jobject obj
 static bool find_outside(struct invocation *invocation, const struct view *view, const char *name, struct trail *trail)
 {
 	JNIEnv *jni = invocation->jni;
-	const struct local *self = locals_find(&view->locals, "this");
-	jobject object = self ? self->value.l : NULL;
+	jobject object = locals_self(&view->locals);
 	struct field_list fields;
 	jclass class = NULL;
 
