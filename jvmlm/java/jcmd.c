@@ -11,6 +11,7 @@
 #include "protocol/net/stream.h"
 
 #define INTERNAL "com/sun/management/internal/"
+#define TOO_LARGE "the command's output is too large; have it write a file"
 
 enum {
 	ARGUMENT_LONGEST = 1023, /* the listener hangs up on a longer one */
@@ -66,7 +67,7 @@ static enum status converse(struct jcmd *jcmd, int fd, const char *const words[W
 	enum status status = STATUS_OK;
 
 	if (open || stream.in.failed)
-		status = fail(jcmd, "the command's output is too large; have it write a file");
+		status = fail(jcmd, TOO_LARGE);
 	else if (!text_starts_with(reply, "0\n"))
 		status = fail(jcmd, *rest ? rest : "the JVM's attach listener gave no answer; try again");
 	else
@@ -134,8 +135,11 @@ enum status jcmd_run(struct jcmd *jcmd, const char *command)
 	                                     &arena);
 
 	buffer_add(&jcmd->output, output.text, output.length);
+	status = java_leave(&java, jcmd->problem);
+	if (status == STATUS_OK && (arena.failed || jcmd->output.failed))
+		status = fail(jcmd, TOO_LARGE);
 	arena_free(&arena);
-	return java_leave(&java, jcmd->problem);
+	return status;
 }
 
 enum status jcmd_set_flag(struct jcmd *jcmd, const char *name, const char *value)

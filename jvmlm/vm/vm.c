@@ -37,9 +37,13 @@ bool vm_failed(JNIEnv *jni)
 
 struct value vm_read_string(JNIEnv *jni, jstring string, struct arena *arena)
 {
-	const char *text = string && (*jni)->IsInstanceOf(jni, string, vm.string_class)
-	                           ? (*jni)->GetStringUTFChars(jni, string, NULL)
-	                           : NULL;
+	if (!string || !(*jni)->IsInstanceOf(jni, string, vm.string_class))
+		return VALUE_OF_NULL;
+	/* The JVM would first copy it whole, however large it is. */
+	bool fits = (size_t)(*jni)->GetStringLength(jni, string) < arena->limit;
+	const char *text = fits ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
+
+	arena->failed |= !fits;
 
 	if (vm_failed(jni) || !text)
 		return VALUE_OF_NULL;
