@@ -170,7 +170,8 @@ enum status profile_stop(struct invocation *invocation, const struct subject *jv
 		if (!name.text || profile_kind_named(name.text) == kind)
 			any |= (profiles[kind] = sampler_stop(invocation->call->tool, kind, invocation->cancelled)) !=
 			       NULL;
-	if (profiles[PROFILE_ALLOC])
+	/* A cancelled call gets none back, but has ended it too. */
+	if (profiles[PROFILE_ALLOC] || *invocation->cancelled)
 		workers_request_tidy();
 	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++) {
 		if (!profiles[kind])
