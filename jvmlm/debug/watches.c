@@ -27,14 +27,6 @@ static bool is_on;
 static _Atomic(struct watch *) watches;
 static atomic_uint watch_count;
 
-static struct class_facts describe(JNIEnv *jni, jclass class, struct arena *arena)
-{
-	const char *name = classes_name(arena, class);
-
-	name = name ? name : "";
-	return (struct class_facts){name, classes_java_name(arena, name), classes_loader_number(jni, class)};
-}
-
 static void keep(struct watch *watch)
 {
 	for (watch->next = watches; !atomic_compare_exchange_weak(&watches, &watch->next, watch);)
@@ -117,7 +109,7 @@ static enum status place(struct invocation *invocation, struct search *search)
 
 	for (size_t i = 0; !error && i < classes->count; i++) {
 		search->class = classes->items[i].ref;
-		search->facts = describe(search->jni, search->class, search->arena);
+		search->facts = classes_facts(search->jni, search->class, search->arena);
 		search_class(search, trap);
 	}
 	if (error)
@@ -181,7 +173,7 @@ static bool review(JNIEnv *jni, struct watch *watch)
 	struct write write = {.field.name = watch->name};
 
 	if (class) {
-		write.facts = describe(jni, class, &arena);
+		write.facts = classes_facts(jni, class, &arena);
 		traps_each(EVENT, ask, &write);
 	}
 	if (class && !write.is_wanted)
@@ -224,7 +216,7 @@ void JNICALL watches_on_class(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jcla
 
 	(void)jvmti, (void)thread;
 	if (vm_widen_frame(jni))
-		traps_each(EVENT, offer_class, &(struct search){jni, &arena, class, describe(jni, class, &arena)});
+		traps_each(EVENT, offer_class, &(struct search){jni, &arena, class, classes_facts(jni, class, &arena)});
 	arena_free(&arena);
 }
 
@@ -285,7 +277,7 @@ static void report(struct happening *happening, const struct thread_facts *facts
 		arena_free(arena);
 		return;
 	}
-	write->facts = describe(happening->thread->jni, write->field.class, arena);
+	write->facts = classes_facts(happening->thread->jni, write->field.class, arena);
 	happening_add_token(happening, "class", token_of_name(arena, KIND_CLASS, connection_jvm(), write->facts.name));
 	happening_add(happening, "name", value_string(write->field.name));
 	option_add_place(happening, write->method, write->location);

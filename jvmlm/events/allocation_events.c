@@ -62,13 +62,10 @@ static void load(const struct happening *happening, const struct trap *trap, con
 static void report(struct happening *happening, const struct thread_facts *facts, void *data)
 {
 	struct allocation *allocation = data;
-	const char *name = classes_name(&happening->arena, allocation->class);
 
 	(void)facts;
-	name = name ? name : "";
-	allocation->facts = (struct class_facts){
-		name, typename_for_people(&happening->arena, classes_java_name(&happening->arena, name)),
-		classes_loader_number(happening->thread->jni, allocation->class)};
+	allocation->facts = classes_facts(happening->thread->jni, allocation->class, &happening->arena);
+	allocation->facts.java_name = typename_for_people(&happening->arena, allocation->facts.java_name);
 	happening->admits = admits;
 	happening->load = load;
 	happening->data = allocation;

@@ -123,11 +123,9 @@ static void each_class(JNIEnv *jni, void (*visit)(JNIEnv *jni, const struct clas
 static void replay(JNIEnv *jni, const struct class_entry *class, void *thread)
 {
 	struct arena arena = ARENA(LIMIT_AGENT_EVENT_MEMORY);
+	struct class_facts facts = classes_facts(jni, class->ref, &arena);
 
-	exchange_announce(jni,
-	                  &(struct class_facts){class->name, classes_java_name(&arena, class->name),
-	                                        classes_loader_number(jni, class->ref)},
-	                  class->ref);
+	exchange_announce(jni, &facts, class->ref);
 	arena_free(&arena);
 	if (!watches_loads)
 		return;

@@ -2,13 +2,8 @@
 #ifndef JVMLM_EVENTS_COVER_H
 #define JVMLM_EVENTS_COVER_H
 
+#include "jvmlm/vm/classes.h"
 #include "lang/call/target.h"
-
-struct class_facts {
-	const char *name; /* as in a class file */
-	const char *java_name;
-	int64_t loader;
-};
 
 bool cover_any_class(const struct targets *targets, const struct class_facts *class);
 /* `token_name` is that of the method's token, unescaped. `java_name` is what methods() matches. */

@@ -129,17 +129,9 @@ static enum status exchange(JNIEnv *jni, jclass class, const struct class_facts 
 	return status;
 }
 
-static struct class_facts facts_of(struct invocation *invocation, const struct subject *class)
-{
-	const char *name = classes_name(&invocation->answer->arena, class->ref);
-
-	return (struct class_facts){name ? name : "", classes_java_name(&invocation->answer->arena, name ? name : ""),
-	                            classes_loader_number(invocation->jni, class->ref)};
-}
-
 enum status class_exchange(struct invocation *invocation, const struct subject *class)
 {
-	struct class_facts facts = facts_of(invocation, class);
+	struct class_facts facts = classes_facts(invocation->jni, class->ref, &invocation->answer->arena);
 
 	answer_set(invocation->answer, "at_load", value_bool(false));
 	return exchange(invocation->jni, class->ref, &facts, call_argument(invocation->call, 1), &invocation->problem);
@@ -147,7 +139,7 @@ enum status class_exchange(struct invocation *invocation, const struct subject *
 
 enum status class_restore(struct invocation *invocation, const struct subject *class)
 {
-	struct class_facts facts = facts_of(invocation, class);
+	struct class_facts facts = classes_facts(invocation->jni, class->ref, &invocation->answer->arena);
 	struct problem *problem = &invocation->problem;
 	struct buffer original = {0};
 	struct buffer old = {0};
@@ -176,7 +168,7 @@ enum status class_restore(struct invocation *invocation, const struct subject *c
 
 enum status class_get_bytes(struct invocation *invocation, const struct subject *class)
 {
-	struct class_facts facts = facts_of(invocation, class);
+	struct class_facts facts = classes_facts(invocation->jni, class->ref, &invocation->answer->arena);
 	struct buffer bytes = {0};
 
 	retransform_lock();

@@ -170,7 +170,7 @@ enum status jfr_get_info(struct invocation *invocation, const struct subject *jv
 	return leave(invocation, &java, STATUS_OK);
 }
 
-/* A recording, or with no visit the directory of all of them. */
+/* What is dumped: a recording, or the repository of all of them if `java` is NULL. */
 struct source {
 	struct java *java;
 	jobject recording;

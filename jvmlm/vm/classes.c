@@ -187,6 +187,14 @@ int64_t classes_loader_number(JNIEnv *jni, jclass class)
 	return number;
 }
 
+struct class_facts classes_facts(JNIEnv *jni, jclass class, struct arena *arena)
+{
+	const char *name = classes_name(arena, class);
+
+	name = name ? name : "";
+	return (struct class_facts){name, classes_java_name(arena, name), classes_loader_number(jni, class)};
+}
+
 struct value classes_token_value(const struct class_index *index, jclass class, struct arena *arena)
 {
 	struct class_index borrowed = *index;

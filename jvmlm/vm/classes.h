@@ -10,6 +10,12 @@ struct class_entry {
 	jclass ref;
 };
 
+struct class_facts {
+	const char *name; /* as in a class file */
+	const char *java_name;
+	int64_t loader;
+};
+
 struct class_index {
 	JNIEnv *jni;
 	struct arena *arena;
@@ -48,5 +54,7 @@ struct value classes_source(JNIEnv *jni, jclass class, struct arena *arena);
 
 /* The boot loader is 0; -1 is a failure. A number is never used for another loader. */
 int64_t classes_loader_number(JNIEnv *jni, jclass class);
+/* The names are in the arena, and empty for a primitive. */
+struct class_facts classes_facts(JNIEnv *jni, jclass class, struct arena *arena);
 
 #endif
