@@ -16,7 +16,7 @@
 
 #define NOT_GIVEN "its class loader does not give it the class " HOOK_PREFIX
 
-static jclass hook, class_class;
+static jclass hook, class_class, vm_error_class;
 static jstring hook_name;
 static jbyteArray awake;
 static jmethodID for_name;
@@ -154,6 +154,7 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 		prepare_lines(jni) && (hook_name = (*jni)->NewStringUTF(jni, java_name)) &&
 		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
 		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
+		(vm_error_class = (*jni)->NewGlobalRef(jni, (*jni)->FindClass(jni, "java/lang/VirtualMachineError"))) &&
 		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",
 	                                              "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;"));
 
@@ -186,9 +187,12 @@ const char *hook_judge_loader(JNIEnv *jni, jobject loader)
 		return "the heap is nearly full, so the agent runs no Java code";
 	is_asking = true;
 	jclass found = (*jni)->CallStaticObjectMethod(jni, class_class, for_name, hook_name, JNI_FALSE, loader);
+	jthrowable thrown = (*jni)->ExceptionOccurred(jni);
 	bool sees = !vm_failed(jni) && (*jni)->IsSameObject(jni, found, hook);
 
 	is_asking = false;
+	if (thrown && (*jni)->IsInstanceOf(jni, thrown, vm_error_class))
+		return "its class loader ran out of stack or memory when the agent asked it; try again";
 	objects_mark(loader, sees ? MARK_SEES_HOOK : MARK_LACKS_HOOK, true);
 	return sees ? NULL : NOT_GIVEN;
 }

@@ -309,6 +309,18 @@ TEST(strict_loaders_and_a_bare_image_see_no_error)
 	watch_await(watch, "[2001-02-03]");
 }
 
+TEST(a_loader_that_overflowed_is_asked_again)
+{
+	const char *request = "method_has_exited(methods(\"*Plugin.run\")): print([$name])";
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, WORDS("-Doverflows=true"));
+	struct watch *watch = watch_start(tool, request);
+
+	assert_string_equal(puppet_tell(puppet, "Probed plugin java."), "original 0");
+	watch_await(watch, "its class loader ran out of stack or memory");
+	assert_row(ask_ok(tool, "%s", request), 0, OK, "matched=1");
+}
+
 static int64_t metaspace_after(struct omis *tool, struct puppet *puppet, int cycles, const char *cycle)
 {
 	for (int i = 0; i < cycles; i++) {
@@ -358,6 +370,7 @@ int main(void)
 		WORLD_TEST(the_fields_of_a_later_agent_survive),
 		WORLD_TEST(the_commonest_methods_do_not_recurse_and_everything_is_refused),
 		WORLD_TEST(strict_loaders_and_a_bare_image_see_no_error),
+		WORLD_TEST(a_loader_that_overflowed_is_asked_again),
 		WORLD_TEST(many_cycles_cost_no_more_metaspace_than_retransforming_does),
 	};
 

@@ -165,6 +165,7 @@ public final class Probed {
     /** Gives its classes only what begins with one of the prefixes, and does not say which class it defines. */
     static final class Narrow extends ClassLoader {
         private final String[] prefixes;
+        private boolean overflowsOnce = Boolean.getBoolean("overflows");
 
         Narrow(String... prefixes) {
             super(null);
@@ -184,6 +185,10 @@ public final class Probed {
                 } catch (InterruptedException | IOException e) {
                     throw new ClassNotFoundException(name, e);
                 }
+            }
+            if (overflowsOnce && name.startsWith("java.omis.")) {
+                overflowsOnce = false;
+                throw new StackOverflowError();
             }
             for (String prefix : prefixes) {
                 if (name.startsWith(prefix)) {
