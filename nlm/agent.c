@@ -48,8 +48,7 @@ static void on_patience(void *data)
 	else
 		give_up(jvm, STATUS_FAILED,
 		        "the JVM reported the agent loaded, but it never connected; check that --agent names "
-		        "libjvmlm.so, "
-		        "and that the JVM can reach the NLM's home");
+		        "libjvmlm.so, and that the JVM can reach the NLM's home");
 }
 
 bool agent_prepare(struct jvm *jvm)

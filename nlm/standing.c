@@ -1,5 +1,6 @@
 #include "nlm/standing.h"
 
+#include "lang/catalogue/catalogue.h"
 #include "lang/session/deputy.h"
 #include "protocol/daemon/timer.h"
 
@@ -9,8 +10,10 @@ struct standing {
 	uint64_t request, tool;
 	bool is_claimed; /* by the NDU that is connected now */
 	bool is_spent;
-	bool is_stale; /* the ceiling has risen, so JVMs that it was denied may take it now */
+	bool is_stale;     /* the ceiling has risen, so JVMs that it was denied may take it now */
+	bool has_told_gap; /* to that NDU */
 	struct timer *expiry;
+	struct timer *census; /* one message tells of many changes to what it covers */
 	struct deputy *deputy;
 	struct buffer spool; /* frames */
 	uint64_t lost;       /* beyond what its trap has counted */
@@ -69,8 +72,7 @@ static void deliver(void *data, Wire__Event *event)
 {
 	struct standing *standing = data;
 
-	/* A JVM that is over its budget has removed its own trap. With nobody to turn a rule on again, the others go
-	 * on. */
+	/* A JVM over its budget has removed its own trap. Nobody would turn a rule on again, so the others go on. */
 	event->has_spent = event->spent = false;
 	if (!standing->is_claimed && standing->deputy && event->has_fields)
 		deputy_run(standing->deputy, event);
@@ -111,6 +113,7 @@ static void end(struct nlm *nlm, struct standing *standing)
 	nlm->uplink.standing_count--;
 	deputy_free(standing->deputy);
 	timer_free(standing->expiry);
+	timer_free(standing->census);
 	buffer_free(&standing->spool);
 	free(standing);
 }
@@ -120,6 +123,22 @@ static void on_expiry(void *data)
 	struct standing *standing = data;
 
 	end(standing->nlm, standing);
+}
+
+static void send_cover(void *data)
+{
+	const struct standing *standing = data;
+	Wire__Event notice = WIRE__EVENT__INIT;
+
+	notice.request = standing->request;
+	FRAME_SET(notice, covered, trap_count_covered(&standing->nlm->router, standing->request));
+	if (standing->is_claimed)
+		link_send(standing->nlm->uplink.link, FRAME(EVENT, event, &notice));
+}
+
+static void note_cover(void *standing)
+{
+	timer_soon(((struct standing *)standing)->census);
 }
 
 static void send_notice(void *data, Wire__Rows *batch)
@@ -133,13 +152,20 @@ static void send_notice(void *data, Wire__Rows *batch)
 	send_or_keep(standing, &notice);
 }
 
-/* An NDU that was away cannot know that the node has lost the rule meanwhile. For one that was not, this ends the gap.
+/*
+ * An NDU that was away cannot know that the node has lost the rule meanwhile. For one that was not, this ends the gap.
+ * The first request of a rule speaks for all.
  */
 static void report_gap(struct standing *standing, const char *event)
 {
 	struct value unknown[] = {value_string("count"), VALUE_OF_NULL};
 	struct answer answer;
 
+	for (const struct standing *other = standing->nlm->uplink.standings; other; other = other->next)
+		standing->has_told_gap |= other->tool == standing->tool && other->has_told_gap;
+	if (standing->has_told_gap)
+		return;
+	standing->has_told_gap = true;
 	answer_open_named(&answer, event, 0, send_notice, standing);
 	answer_add(&answer, token_of_node(standing->nlm->router.node), STATUS_DROPPED,
 	           arena_printf(&answer.arena,
@@ -163,17 +189,21 @@ static void add(struct nlm *nlm, const Wire__Call *call)
 	                              call->tool,
 	                              true,
 	                              .expiry = timer_new(nlm->daemon.loop, on_expiry, standing),
+	                              timer_new(nlm->daemon.loop, send_cover, standing),
 	                              deputy_new(&nlm->router, call, send_or_keep, standing)};
 	DL_APPEND(nlm->uplink.standings, standing);
 	nlm->uplink.standing_count++;
-	plain.has_standing = false;
+	/* The text is for the deputy alone. */
 	plain.standing.len = 0;
 	if (call->is_patient && !nlm->uplink.is_newcomer)
 		report_gap(standing, call->service);
-	if (standing->expiry)
-		relay_call(&nlm->uplink.relay, &plain, (struct trap_sink){is_congested, deliver, standing});
-	else
+	if (standing->expiry && standing->census) {
+		note_cover(standing);
+		relay_call(&nlm->uplink.relay, &plain,
+		           (struct trap_sink){is_congested, deliver, standing, .note_cover = note_cover});
+	} else {
 		link_close(nlm->uplink.link, "out of memory");
+	}
 	if (!trap_is_set(&nlm->router, call->request))
 		end(nlm, standing);
 }
@@ -182,12 +212,15 @@ static void add(struct nlm *nlm, const Wire__Call *call)
 static void claim(struct standing *standing, const Wire__Call *call)
 {
 	struct nlm *nlm = standing->nlm;
+	const struct service *event = catalogue_find(call->service);
 
 	timer_stop(standing->expiry);
 	trap_report_drops(&nlm->router, call->request);
 	standing->is_claimed = true;
 	send_spool(standing);
-	relay_confirm(&nlm->uplink.relay, call->id, trap_count_covered(&nlm->router, call->request));
+	send_cover(standing);
+	relay_confirm(&nlm->uplink.relay, call->id,
+	              event && event->object == KIND_NODE ? 1 : trap_count_covered(&nlm->router, call->request));
 }
 
 bool standings_take(struct nlm *nlm, const Wire__Message *message)
@@ -223,7 +256,7 @@ bool standings_keep_tallies(struct nlm *nlm, Wire__Tallies *tallies)
 void standings_lose_ndu(struct nlm *nlm)
 {
 	for (struct standing *standing = nlm->uplink.standings; standing; standing = standing->next) {
-		standing->is_claimed = false;
+		standing->is_claimed = standing->has_told_gap = false;
 		timer_stop(standing->expiry);
 	}
 }

@@ -5,6 +5,11 @@
 		"name", USE_NAME, VALUE_STRING, .summary = "the rule's"                                                \
 	}
 
+#define COVERED                                                                                                        \
+	{                                                                                                              \
+		"covered", VALUE_INT, "in how many JVMs its widest request is at work now; null if none is about JVMs" \
+	}
+
 const struct service catalogue_rules[] = {
 	{
 		.name = "rule_add",
@@ -19,8 +24,8 @@ const struct service catalogue_rules[] = {
                          .summary = "of its trace files together (256MiB); the oldest go first"}),
 		.columns = COLUMNS({"name", VALUE_STRING, "the rule"},
                                    {"requests", VALUE_LIST, "its conditional requests"},
-                                   {"matched", VALUE_INT, "how many JVMs, or nodes, the widest of them covers now"},
-                                   {"file", VALUE_STRING, "where the NDU writes its rows"}),
+                                   {"matched", VALUE_INT, "how many JVMs, or nodes, have taken the widest of them"},
+                                   {"file", VALUE_STRING, "where the NDU writes its rows"}, COVERED),
 		.summary = "Has the NDU keep conditional requests, with no tool connected and across restarts.",
 		.notes = "It needs the role that the text needs too. A rule cannot suspend. A JVM that cannot take it "
 			 "is a row, and the rule stands.",
@@ -50,11 +55,10 @@ const struct service catalogue_rules[] = {
 			{"parts", VALUE_LIST, "the number of each file, oldest first"},
 			{"requests", VALUE_LIST, "its conditional requests"},
 			{"problem", VALUE_STRING, "why it is broken, or its rows cannot be written"},
-			{"text", VALUE_STRING, "as it was added"}),
+			{"text", VALUE_STRING, "as it was added"}, COVERED),
 		.summary = "Describes standing rules.",
 		.notes = "After a crash of the NDU, the counts lack up to a second. With no name, a rule of a higher "
-			 "role "
-			 "shows only its name, state, owner and role.",
+			 "role shows only its name, state, owner and role.",
 		.example = ":rule_get_info()",
 	},
 	{
@@ -74,7 +78,7 @@ const struct service catalogue_rules[] = {
 			{"aggregates", VALUE_BOOL, "whether it has aggregations"},
 			{"first_part", VALUE_INT, "the number of its oldest file"},
 			{"last_part", VALUE_INT, "that of its newest"},
-			{"last_size", VALUE_SIZE, "of that one, which ends with a whole record"}),
+			{"last_size", VALUE_SIZE, "of that one, which ends with a whole record"}, COVERED),
 		.summary = "Tells how standing rules are doing, and nothing of their text or their catch.",
 		.notes = "It is for tools that ask often, since it adds no line to the audit log. A glob that matches "
 			 "nothing gives no row.",

@@ -284,6 +284,8 @@ static void on_timer(void *data)
 		if (!part->child)
 			continue;
 		withdraw(part);
+		if (fanout->call.request && part->sent)
+			trap_await_done(fanout->router, fanout->call.request, part->child, fanout->id);
 		fanout->router->tier->explain_silence(part->child, &problem);
 		fail_part(part, STATUS_TIMEOUT, problem.text);
 	}
@@ -467,10 +469,14 @@ void fanout_take_done(struct child *child, const Wire__Done *done)
 {
 	struct part *part = find_part(child, done->id);
 
-	if (!part)
+	if (!part) {
+		traps_take_late_done(child->router, child, done);
 		return;
+	}
 	struct tally *tally = &part->fanout->tally;
 
+	if (tally->request)
+		trap_take_done(child->router, tally->request, child, done);
 	tally->reached += done->reached;
 	tally->left_out += done->left_out;
 	for (size_t i = 0; i < done->n_selectors; i++)

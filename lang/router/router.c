@@ -15,6 +15,7 @@ enum place router_place(const struct router *router)
 
 void router_add_child(struct router *router, struct child *child)
 {
+	child->router = router;
 	DL_APPEND(router->children, child);
 	traps_meet_child(router, child);
 }
@@ -22,6 +23,7 @@ void router_add_child(struct router *router, struct child *child)
 void router_remove_child(struct router *router, struct child *child, enum status status, const char *error)
 {
 	router_child_fail(child, status, error);
+	traps_lose_child(router, child, true);
 	DL_DELETE(router->children, child);
 }
 
@@ -47,6 +49,8 @@ void router_child_up(struct router *router, struct child *child, struct link *li
 void router_child_down(struct child *child, enum status status, const char *error)
 {
 	child->link = NULL;
+	if (child->router)
+		traps_lose_child(child->router, child, false);
 	fanout_fail_parts(child, true, status, error);
 }
 

@@ -18,6 +18,7 @@ struct root_call;
 /* A daemon embeds this in its record of a node or a JVM. */
 struct child {
 	struct child *prev, *next;
+	struct router *router; /* NULL until it is first added */
 	struct token token;
 	struct link *link; /* borrowed; NULL while it cannot take calls */
 	char release[24];
@@ -98,7 +99,7 @@ void router_remove_child(struct router *router, struct child *child, enum status
 void router_learn_child(struct child *child, const Wire__Hello *hello);
 /* Gives it the conditional requests that cover it, then the calls that waited. */
 void router_child_up(struct router *router, struct child *child, struct link *link);
-/* Fails the calls that it had been sent. */
+/* Fails the calls that it had been sent, and rules no longer count it. */
 void router_child_down(struct child *child, enum status status, const char *error);
 /* Fails the calls that wait for its link. */
 void router_child_fail(struct child *child, enum status status, const char *error);

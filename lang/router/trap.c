@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lang/call/occurrence.h"
+#include "lang/router/cover.h"
 #include "lang/router/fanout.h"
 #include "lang/router/sentry.h"
 #include "lang/router/split.h"
@@ -34,6 +35,7 @@ struct trap {
 	struct fanout *late; /* setting it in children that came later */
 	uint64_t unreported; /* all of them, with those of no known JVM */
 	struct loss *losses;
+	struct cover cover; /* only a rule's is kept */
 	atomic_int_least64_t fired_at;
 	struct timer *report;
 	struct timer *beat; /* of timer_has_expired */
@@ -58,6 +60,27 @@ uint64_t trap_unreported(const struct router *router, uint64_t request)
 	const struct trap *trap = find(router, request);
 
 	return trap ? trap->unreported : 0;
+}
+
+uint64_t trap_count_covered(const struct router *router, uint64_t request)
+{
+	const struct trap *trap = find(router, request);
+
+	return trap ? trap->cover.total : 0;
+}
+
+static void set_cover(struct trap *trap, const struct child *child, uint64_t count)
+{
+	if (trap->call.is_standing && cover_set(&trap->cover, child, count) && trap->sink.note_cover)
+		trap->sink.note_cover(trap->sink.data);
+}
+
+/* The NLM's own events of a JVM need no agent, so they cover it for as long as it is listed. */
+static void cover_if_own(struct trap *trap, const struct child *child)
+{
+	if (trap->call.is_standing && trap->fires_here && child->token.kind == KIND_JVM &&
+	    trap->call.service->object == KIND_JVM)
+		set_cover(trap, child, split_covers(trap->router, &trap->call, child));
 }
 
 static void report_loss(struct trap *trap, uint64_t jvm, uint64_t count)
@@ -143,6 +166,7 @@ static void destroy(struct trap *trap)
 {
 	fanout_cancel_all(&trap->late);
 	sentry_free(trap->sentry);
+	cover_free(&trap->cover);
 	timer_free(trap->report);
 	timer_free(trap->beat);
 	arena_free(&trap->arena);
@@ -254,9 +278,13 @@ enum status trap_set(struct router *router, const Wire__Call *call, struct trap_
 	                      .report = timer_new(router->loop, on_report, trap)};
 	enum status status = prepare(trap, call, problem);
 
-	if (status != STATUS_OK)
+	if (status != STATUS_OK) {
 		destroy(trap);
-	return status;
+		return status;
+	}
+	for (const struct child *child = router->children; child; child = child->next)
+		cover_if_own(trap, child);
+	return STATUS_OK;
 }
 
 void trap_clear(struct router *router, uint64_t request)
@@ -379,28 +407,31 @@ static bool relies_on(struct trap *trap, const struct child *child)
 	       split_covers(trap->router, &trap->call, child);
 }
 
-uint64_t trap_count_covered(struct router *router, uint64_t request)
+/* `told` has the ids of the rules that have been. */
+static bool is_first_of_rule(const struct trap *trap, uint64_t told[LIMIT_RULES], size_t *count)
 {
-	struct trap *trap = find(router, request);
-	uint64_t count = 0;
-
-	for (const struct child *child = router->children; trap && child; child = child->next)
-		count += (trap->fires_here || child->link) && split_covers(router, &trap->call, child);
-	return count;
+	for (size_t i = 0; i < *count; i++)
+		if (told[i] == trap->call.tool)
+			return false;
+	if (*count < LIMIT_RULES)
+		told[(*count)++] = trap->call.tool;
+	return true;
 }
 
 void traps_report_gap(struct router *router, const struct child *child, const char *error)
 {
+	uint64_t told[LIMIT_RULES];
+	size_t count = 0;
 	struct answer answer;
 
 	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
-		if (!relies_on(trap, child))
+		if (!relies_on(trap, child) || (trap->call.is_standing && !is_first_of_rule(trap, told, &count)))
 			continue;
 		struct value unknown[] = {value_string("count"), VALUE_OF_NULL};
 
 		answer_open(&answer, &trap->call, deliver_rows, trap);
 		answer_add(&answer, child->token, STATUS_DROPPED,
-		           trap->call.is_standing
+		           trap->call.is_standing && child->token.kind == KIND_NODE
 		                   ? arena_printf(&answer.arena, "%s, but for those that its NLM can keep", error)
 		                   : error,
 		           value_record(unknown, 1));
@@ -435,6 +466,7 @@ void traps_meet_child(struct router *router, struct child *child)
 	for (struct trap *trap = router->traps; trap; trap = trap->hh.next) {
 		Wire__Event notice = WIRE__EVENT__INIT;
 
+		cover_if_own(trap, child);
 		if (fanout_has_request(router, child, trap->request) ||
 		    (trap->fires_here && trap->call.service->extension))
 			continue;
@@ -452,6 +484,37 @@ void traps_cover_child(struct router *router, struct child *child)
 		if (relies_on(trap, child) && !fanout_has_request(router, child, trap->request) &&
 		    !send_late(trap, child))
 			link_close(child->link, "out of memory");
+}
+
+void traps_lose_child(struct router *router, const struct child *child, bool is_gone)
+{
+	for (struct trap *trap = router->traps; trap; trap = trap->hh.next)
+		if (is_gone || !trap->fires_here)
+			set_cover(trap, child, 0);
+}
+
+/* A node says how many it covers in events of their own. A match in a class that has just loaded may come first. */
+void trap_take_done(struct router *router, uint64_t request, const struct child *child, const Wire__Done *done)
+{
+	struct trap *trap = find(router, request);
+
+	if (trap && child->token.kind == KIND_JVM && done->reached)
+		set_cover(trap, child, 1);
+}
+
+void trap_await_done(struct router *router, uint64_t request, const struct child *child, uint64_t id)
+{
+	struct trap *trap = find(router, request);
+
+	if (trap && trap->call.is_standing && child->token.kind == KIND_JVM)
+		cover_await(&trap->cover, child, id);
+}
+
+void traps_take_late_done(struct router *router, const struct child *child, const Wire__Done *done)
+{
+	for (const struct trap *trap = router->traps; trap; trap = trap->hh.next)
+		if (cover_awaits(&trap->cover, child, done->id))
+			trap_take_done(router, trap->request, child, done);
 }
 
 static bool has_only_own_tokens(const struct value *value, uint64_t node, uint64_t request, uint64_t jvm)
@@ -490,6 +553,12 @@ void traps_take_event(struct router *router, const struct child *child, Wire__Ev
 	if (child->token.kind == KIND_JVM) {
 		FRAME_SET(*event, jvm, child->token.jvm);
 		event->has_is_late = event->is_late = false;
+		event->has_covered = false;
+		if (event->spent || event->reached)
+			set_cover(trap, child, !event->spent);
+	} else if (event->has_covered) {
+		set_cover(trap, child, event->covered < LIMIT_NODE_JVMS ? event->covered : LIMIT_NODE_JVMS);
+		return;
 	}
 	if (event->suspicion && trap->sentry)
 		sentry_alert(trap->sentry);

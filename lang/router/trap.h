@@ -14,6 +14,8 @@ struct trap_sink {
 	void (*deliver)(void *data, Wire__Event *event);
 	void *data;
 	bool is_root; /* the sink is a tool's, and no parent's */
+	/* Optional: trap_count_covered has changed. It must not call back. */
+	void (*note_cover)(void *data);
 };
 
 /* Keeps a copy of the call. Sending it to the present children is the caller's job. */
@@ -23,7 +25,8 @@ bool trap_is_set(const struct router *router, uint64_t request);
 uint64_t trap_unreported(const struct router *router, uint64_t request);
 /* Tells the sink of those now, congested or not. */
 void trap_report_drops(const struct router *router, uint64_t request);
-uint64_t trap_count_covered(struct router *router, uint64_t request);
+/* Of a rule's: the JVMs in which it is at work now. */
+uint64_t trap_count_covered(const struct router *router, uint64_t request);
 /* Reports what it has dropped, and clears the trap in the children too. It need not be set. */
 void trap_clear(struct router *router, uint64_t request);
 void traps_clear_of(struct router *router, const void *sink_data);
@@ -37,12 +40,19 @@ bool traps_want(struct router *router, const struct service *event);
 void traps_report_failure(struct router *router, const struct service *event, const char *error);
 /* Fires a user event, which a tool of this role has raised. */
 void traps_raise(struct router *router, const char *name, enum role role, struct value fields);
-/* Tells each trap that relies on the child that its events are being missed. */
+/* Tells each trap that relies on the child that its events are being missed; of a rule's, only the first. */
 void traps_report_gap(struct router *router, const struct child *child, const char *error);
 
 /* For the router */
 void traps_meet_child(struct router *router, struct child *child);
 void traps_cover_child(struct router *router, struct child *child);
+/* Its link is down; or with `is_gone`, it is leaving the router. */
+void traps_lose_child(struct router *router, const struct child *child, bool is_gone);
+/* The child has answered the call that sets this trap. */
+void trap_take_done(struct router *router, uint64_t request, const struct child *child, const Wire__Done *done);
+/* It has not answered that call in time. An agent sets the trap all the same, when its JVM goes on. */
+void trap_await_done(struct router *router, uint64_t request, const struct child *child, uint64_t id);
+void traps_take_late_done(struct router *router, const struct child *child, const Wire__Done *done);
 void traps_take_event(struct router *router, const struct child *child, Wire__Event *event);
 
 #endif

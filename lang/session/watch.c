@@ -332,6 +332,19 @@ uint64_t watches_most_matched(const struct tool *tool)
 	return most;
 }
 
+int64_t watches_most_covered(const struct tool *tool)
+{
+	int64_t most = -1;
+
+	for (const struct watch *watch = tool->watches; watch; watch = watch->next) {
+		int64_t covered = (int64_t)trap_count_covered(tool->router, watch->number);
+
+		if (watch->request->event->service->object > KIND_NODE && covered > most)
+			most = covered;
+	}
+	return most;
+}
+
 static void for_each_target(const struct root_call *root,
                             bool (*apply)(const struct root_call *root, struct watch *watch))
 {

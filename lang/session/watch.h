@@ -21,6 +21,8 @@ void watches_end_of(struct submission *submission);
 struct value watches_list(const struct tool *tool, struct arena *arena);
 
 uint64_t watches_most_matched(const struct tool *tool);
+/* Of a rule: the JVMs that the widest is at work in now. -1 if none of them is about JVMs. */
+int64_t watches_most_covered(const struct tool *tool);
 
 void csr_get_info(const struct root_call *root);
 void csr_enable(const struct root_call *root);

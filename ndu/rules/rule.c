@@ -36,6 +36,7 @@ void rule_describe(const struct rule *rule, struct answer *answer)
 	answer_text(answer, "file", path);
 	answer_set(answer, "requests", watches_list(&rule->tool, &answer->arena));
 	answer_number(answer, "matched", (int64_t)watches_most_matched(&rule->tool));
+	answer_number(answer, "covered", watches_most_covered(&rule->tool));
 }
 
 void rule_flush(struct rule *rule)

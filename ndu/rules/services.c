@@ -211,6 +211,7 @@ static void rule_get_counts(struct ndu *ndu, const struct root_call *root)
 		if (rule->is_running) {
 			describe_counts(rule, answer);
 			answer_number(answer, "matched", (int64_t)watches_most_matched(&rule->tool));
+			answer_number(answer, "covered", watches_most_covered(&rule->tool));
 			answer_set(answer, "writable", value_bool(!*rule->journal.problem.text));
 			answer_set(answer, "readable", value_bool(root->tool->role >= rule->tool.role));
 			answer_set(answer, "aggregates", value_bool(rule->tool.ledger != NULL));

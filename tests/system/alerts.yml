@@ -13,6 +13,11 @@ tests:
       - {series: 'omis_node_up{node="forgotten"}', values: 1 0 0 0 stale}
       - {series: 'omis_node_up{node="back"}', values: 0x9 1x10}
       - {series: 'omis_rule_enabled{rule="off"}', values: 0x20}
+      - {series: 'omis_rule_covered_jvms{rule="off"}', values: 0x20}
+      - {series: 'omis_rule_enabled{rule="idle"}', values: 1x20}
+      - {series: 'omis_rule_covered_jvms{rule="idle"}', values: 2 0x19}
+      - {series: 'omis_rule_enabled{rule="redeployed"}', values: 1x20}
+      - {series: 'omis_rule_covered_jvms{rule="redeployed"}', values: 2x14 0x5}
       - {series: 'omis_rule_dropped_total{rule="lossy"}', values: 0+1x20}
       - {series: 'omis_rule_dropped_total{rule="mended"}', values: 5x20}
       - {series: 'jvm_memory_used_bytes{area="heap", jvm_id="j_1"}', values: 95x20}
@@ -38,6 +43,7 @@ tests:
           - {labels: '{alertname="OmisScrapeIncomplete", instance="partial"}', value: 1}
           - {labels: '{alertname="OmisNodeDown", node="forgotten"}', value: 1}
           - {labels: '{alertname="OmisRuleOff", rule="off"}', value: 1}
+          - {labels: '{alertname="OmisRuleCoversNothing", rule="idle"}', value: 1}
           - {labels: '{alertname="OmisRuleLosingEvents", rule="lossy"}', value: 1}
           - {labels: '{alertname="JvmHeapNearlyFull", jvm_id="j_1"}', value: 1}
           - {labels: '{alertname="JvmGcOverhead", jvm_id="j_1"}', value: 1}

@@ -200,6 +200,7 @@ TEST(rules_become_histograms_that_sum_across_jvms)
 	ask_ok(tool_connect(NULL, NULL), ":agg_flush([])");
 	page = check_outcome(OMIS("metrics"), 0, "omis_rule_fired_total{rule=\"beats\"} 11\n", "");
 	check_with_promtool(page);
+	assert_contains(page, "omis_rule_covered_jvms{rule=\"beats\"} 2\n");
 	assert_int_equal(count_in(page, "omis_agg_beat_time_seconds_bucket{"), 2 * 28);
 	assert_int_equal(count_in(page, "rule=\"beats\",le=\"0.001048575\"}"), 2);
 	assert_true(sample(page, "omis_agg_beat_time_seconds_bucket{*j_1*le=\"68.719476735\"}") == 8);

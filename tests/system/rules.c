@@ -1,4 +1,5 @@
 /* Standing rules: what they catch with no tool connected, and while daemons are away. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "tests/harness/tool.h"
@@ -76,6 +77,90 @@ TEST(a_rule_meets_a_new_jvm_and_comes_back_once_when_its_nlm_restarts)
 	check_outcome(OMIS("rules", "delete", "beats"), 0, "beats is deleted", "");
 	EVENTUALLY(count_traps("j_1") == 0);
 	assert_int_equal(access(file, F_OK), -1);
+}
+
+static void await_covered(const char *name, int64_t count)
+{
+	EVENTUALLY(cell_number(info(name), 0, "covered") == count);
+}
+
+TEST(a_rule_says_how_many_jvms_it_covers_now)
+{
+	struct process *ndu = ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	struct puppet *first = start_cart("cart-1");
+
+	add_rule("beats", WORDS(BEATS ": print([])", "timer_has_expired(1h): print([])"));
+	add_rule("ends", WORDS("jvm_has_terminated([]): print([])"));
+	add_rule("typo", WORDS("method_has_exited(methods(\"Pulse.bat\", jvms(\"cart*\"))): print([])"));
+	add_rule("clock", WORDS("timer_has_expired(1h): print([])"));
+	assert_row(info("beats"), 0, OK, "covered=1");
+	assert_row(info("ends"), 0, OK, "covered=1");
+	assert_row(info("typo"), 0, OK, "covered=0");
+	assert_row(info("clock"), 0, OK, "covered=null");
+
+	/* This one loads the class only after it has taken the rule. */
+	struct puppet *second = puppet_start("a", "cart-2", NULL);
+
+	EVENTUALLY(strstr(OMIS("ps").out, "j_2") && count_traps("j_2") == 2);
+	assert_row(info("beats"), 0, OK, "covered=1");
+	puppet_tell(second, "Pulse 0");
+	await_covered("beats", 2);
+	daemon_stop(ndu);
+	ndu_start(NULL);
+	await_covered("beats", 2);
+	await_covered("ends", 2);
+	assert_row(info("typo"), 0, OK, "matched=0");
+
+	process_must(omis_command(WORDS("detach", "j_2")));
+	await_covered("beats", 1);
+	assert_row(info("ends"), 0, OK, "covered=2");
+	puppet_stop(first);
+	await_covered("beats", 0);
+	await_covered("ends", 1);
+	assert_matches(check_outcome(OMIS("rules", "list"), 0, "beats", "beats covers no JVM now"),
+	               "*COVERED\nbeats * 0\n*");
+	daemon_kill(nlm);
+	await_covered("ends", 0);
+}
+
+TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
+{
+	cluster_start();
+	struct puppet *puppet = start_cart("cart");
+
+	process_must(omis_command(WORDS("attach", "cart")));
+	process_freeze(puppet->process);
+	check_outcome(OMIS("rules", "add", "beats", "--timeout", "300ms", BEATS ": print([])"), 1, "is set", "timeout");
+	assert_row(info("beats"), 0, OK, "covered=0");
+	process_signal(puppet->process, SIGCONT);
+	await_covered("beats", 1);
+}
+
+TEST(a_break_is_one_row_however_many_requests_a_rule_has)
+{
+	ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	const char *names[] = {"one", "other"};
+
+	start_cart("cart");
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		add_rule(names[i], WORDS(BEATS ": print([])", "thread_has_started(jvms(\"cart\")): print([])"));
+	daemon_kill(nlm);
+	await_covered("one", 0);
+	nlm_start("a", NULL);
+	await_covered("one", 1);
+	await_covered("other", 1);
+	process_must(omis_command(WORDS("detach", "cart")));
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		await_covered(names[i], 0);
+		const char *text = await_caught(names[i], "the JVM was detached");
+
+		assert_int_equal(count_in(text, "node a has left"), 1);
+		assert_int_equal(count_in(text, "has been without this rule"), 1);
+		assert_int_equal(count_in(text, "the JVM was detached"), 1);
+		assert_int_equal(count_in(text, "dropped"), 3);
+	}
 }
 
 TEST(a_local_rule_goes_on_while_the_ndu_is_away)
@@ -234,6 +319,7 @@ TEST(a_jvm_over_its_budget_stops_the_rule_there_alone)
 	puppet_tell(calm, "Pulse 1 3");
 	await_caught("beats", "xxx 2\n");
 	assert_row(info("beats"), 0, OK, "state=enabled");
+	assert_row(info("beats"), 0, OK, "covered=1");
 	assert_true(cell_number(info("beats"), 0, "gaps") >= 2);
 }
 
@@ -282,6 +368,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_rule_meets_a_new_jvm_and_comes_back_once_when_its_nlm_restarts),
+		WORLD_TEST(a_rule_says_how_many_jvms_it_covers_now),
+		WORLD_TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered),
+		WORLD_TEST(a_break_is_one_row_however_many_requests_a_rule_has),
 		WORLD_TEST(a_local_rule_goes_on_while_the_ndu_is_away),
 		WORLD_TEST(what_does_not_fit_while_the_ndu_is_away_is_counted),
 		WORLD_TEST(a_cooldown_is_for_each_jvm_and_the_files_keep_their_size),

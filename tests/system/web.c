@@ -200,6 +200,9 @@ static void tour_console(struct omis *tool)
 	press("main td a");
 	await_text("#caught", "order-");
 	await_text(".tallies", "@orders");
+	assert_lacks(browser_text("main"), "covers no JVM");
+	ask_ok(tool, ":rule_add(\"idle\", \"gc_has_ended(jvms(\\\"none\\\")): print([])\")");
+	await_text("main", "enabled, covers no JVM");
 }
 
 static void tour_profile(struct console console)

@@ -39,6 +39,13 @@ groups:
         annotations:
           summary: "The rule {{ $labels.rule }} is disabled or broken"
           description: "Run `omis rules show {{ $labels.rule }}`."
+      - alert: OmisRuleCoversNothing
+        expr: omis_rule_covered_jvms == 0 and omis_rule_enabled == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rule {{ $labels.rule }} covers no JVM"
+          description: "Its JVMs have ended, been detached or renamed, or lack what it names. Run `omis rules show {{ $labels.rule }}`."
       - alert: OmisRuleLosingEvents
         expr: increase(omis_rule_dropped_total[10m]) > 0 or omis_rule_writable == 0
         labels: {severity: warning}

@@ -30,6 +30,7 @@ void health_add_rule(struct scrape *scrape, const struct omis_row *row)
 	static const struct metric enabled = {"omis_rule_enabled", GAUGE, "Whether all requests of the rule are set."};
 	static const struct sourced_metric plain[] = {
 		{"matched", {"omis_rule_matched", GAUGE, "JVMs, or nodes, that have taken the rule."}},
+		{"covered", {"omis_rule_covered_jvms", GAUGE, "JVMs in which the rule is at work now."}},
 		{"fired", {"omis_rule_fired_total", COUNTER, "Events of the rule."}},
 		{"dropped", {"omis_rule_dropped_total", COUNTER, "Events that are missing from the rule's files."}},
 		{"gaps", {"omis_rule_gaps_total", COUNTER, "Breaks in which the rule watched nothing."}},

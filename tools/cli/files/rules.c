@@ -58,24 +58,31 @@ static void add(struct cli *cli, const char *name)
 	buffer_free(&text);
 }
 
+static bool is_zero(const struct omis_row *row, const char *column)
+{
+	return omis_value_type(omis_row_get(row, column)) == OMIS_INT && !omis_value_int(omis_row_get(row, column));
+}
+
 static void note_problem(struct cli *cli, const struct omis_row *row)
 {
+	const char *name = omis_value_text(omis_row_get(row, "name"));
+	bool is_on = strstr(omis_value_text(omis_row_get(row, "state")), "enabled");
 	const char *problem = omis_value_text(omis_row_get(row, "problem"));
 
-	if (omis_value_type(omis_row_get(row, "matched")) == OMIS_INT &&
-	    !omis_value_int(omis_row_get(row, "matched")) &&
-	    strcmp(omis_value_text(omis_row_get(row, "state")), "enabled") == 0)
-		cli_note("%s matches nothing yet", omis_value_text(omis_row_get(row, "name")));
+	if (is_on && is_zero(row, "matched"))
+		cli_note("%s matches nothing yet", name);
+	else if (is_on && is_zero(row, "covered"))
+		cli_note("%s covers no JVM now; `omis ps` shows which run and are attached", name);
 	if (problem) {
-		cli_note("%s: %s", omis_value_text(omis_row_get(row, "name")), problem);
+		cli_note("%s: %s", name, problem);
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 	}
 }
 
 static void list(struct cli *cli, const char *glob)
 {
-	static const char *const columns[] = {"name",    "state", "owner",      "role", "fired",
-	                                      "dropped", "gaps",  "last_fired", "used", NULL};
+	static const char *const columns[] = {"name", "state",      "owner", "role",    "fired", "dropped",
+	                                      "gaps", "last_fired", "used",  "covered", NULL};
 	struct omis_reply *reply = ask(cli, "rule_get_info", glob);
 	const struct omis_row *row;
 	struct table table;
@@ -96,9 +103,9 @@ static void list(struct cli *cli, const char *glob)
 
 static void show_one(struct cli *cli, const struct omis_row *row)
 {
-	static const char *const columns[] = {"name",     "state",   "owner", "role",    "added",
-	                                      "requests", "matched", "fired", "dropped", "gaps",
-	                                      "cooldown", "used",    "size",  "file",    NULL};
+	static const char *const columns[] = {"name",    "state",   "owner", "role",    "added", "requests",
+	                                      "matched", "covered", "fired", "dropped", "gaps",  "cooldown",
+	                                      "used",    "size",    "file",  NULL};
 	int64_t last = cli_number(cli, FLAG_LAST, INT64_MAX);
 	struct table table;
 

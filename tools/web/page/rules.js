@@ -10,6 +10,11 @@ import {amount, get, numberOf, okRows, text} from './values.js';
 // Each reading is a line in the audit log, so a rule is read only when it has fired, and not too often.
 const READING_MILLISECONDS = 5000;
 
+/** @param {Row} rule */
+function isIdle(rule) {
+	return text(rule, 'state').endsWith('enabled') && get(rule, 'covered') === 0;
+}
+
 /**
  * @param {Row[]} rules
  * @param {string} chosen
@@ -21,7 +26,7 @@ function rulesTable(rules, chosen) {
 	 */
 	const loss = (rule, name) => h('span', get(rule, name) ? 'warn' : '', amount(numberOf(get(rule, name)), 'count'));
 	return table(
-		['rule', '=state', '=added', '#matched', '#fired', '#dropped', '#gaps', '#files'],
+		['rule', '=state', '=added', '#matched', '#JVMs now', '#fired', '#dropped', '#gaps', '#files'],
 		rules.map((rule) => [
 			h(
 				'a',
@@ -30,12 +35,14 @@ function rulesTable(rules, chosen) {
 			),
 			h(
 				'span',
-				text(rule, 'state') === 'enabled' && get(rule, 'writable') ? 'good' : 'alarm',
+				text(rule, 'state') === 'enabled' && get(rule, 'writable') && !isIdle(rule) ? 'good' : 'alarm',
 				text(rule, 'state'),
+				isIdle(rule) && ', covers no JVM',
 				!get(rule, 'writable') && ', cannot write',
 			),
 			text(rule, 'added'),
 			text(rule, 'matched'),
+			text(rule, 'covered'),
 			amount(numberOf(get(rule, 'fired')), 'count'),
 			loss(rule, 'dropped'),
 			loss(rule, 'gaps'),
