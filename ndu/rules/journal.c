@@ -218,6 +218,7 @@ uint64_t journal_flush(struct journal *journal, bool is_between_events)
 	if (!was_open || !trace_flush(&journal->writer)) {
 		complain(journal);
 		buffer_clear(&journal->writer.out);
+		journal->gaps = journal->written_gaps;
 		journal->has_gap = true;
 		journal->lost += count;
 		if (was_open && journal->writer.fd < 0)
@@ -226,6 +227,7 @@ uint64_t journal_flush(struct journal *journal, bool is_between_events)
 	}
 	journal->has_gap = false;
 	journal->lost = 0;
+	journal->written_gaps = journal->gaps;
 	*journal->problem.text = '\0';
 	if ((uint64_t)journal->writer.size >= part_size(journal))
 		begin_next(journal);

@@ -16,6 +16,7 @@ struct journal {
 	uint64_t lost;    /* that could not be written, and that no record tells of yet */
 	bool has_gap;
 	uint64_t gaps;           /* notices that something was not watched */
+	uint64_t written_gaps;   /* those of them that are in a file */
 	struct open_event *open; /* whose further messages have yet to come */
 	size_t open_bytes;
 	struct problem problem; /* of the last write, or empty */

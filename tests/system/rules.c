@@ -253,14 +253,16 @@ TEST(a_full_disk_and_a_torn_file_lose_no_earlier_record)
 	add_rule("notes", WORDS("user_event_has_been_raised(): print($values)"));
 	ask_ok(tool, ":user_event_raise(\"a\", [\"%s\", \"before\"])", padding);
 	await_caught("notes", "before");
-	process_limit_files(ndu, 12000);
+	process_limit_files(ndu, 9000);
 	ask_ok(tool, ":user_event_raise(\"a\", [\"%s\", \"during\"])", padding);
 	EVENTUALLY(strstr(rows_text(info("notes")), "dropped=1"));
 	EVENTUALLY(strstr(process_errors(ndu), "a rule is losing rows: cannot write in"));
+	assert_contains(cell(info("notes"), 0, "problem"), "make room there");
 	process_limit_files(ndu, -1);
 	ask_ok(tool, ":user_event_raise(\"a\", [\"after\"])");
 	assert_matches(await_caught("notes", "after\n"), "*before\n*dropped 1: the NDU could not write*");
 	assert_row(info("notes"), 0, OK, "problem=null");
+	assert_row(info("notes"), 0, OK, "gaps=1,");
 	const char *file = cell(info("notes"), 0, "file");
 
 	daemon_kill(ndu);
