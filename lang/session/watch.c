@@ -249,14 +249,17 @@ uint64_t watch_define(const struct root_call *root, struct submission *submissio
 	submission_use(submission);
 	DL_APPEND(tool->watches, watch);
 	tool->watch_count++;
-	if (!keep_trap(watch, root->call))
+	if (!keep_trap(watch, root->call)) {
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED, "the request is too large; split it");
-	else if (!charge(tool, watch))
+	} else if (!charge(tool, watch)) {
 		answer_fail(root->answer, (struct token){0}, STATUS_FAILED,
 		            "the requests of one tool may take %zu MiB together; delete some, or bind less",
 		            LIMIT_TOOL_MEMORY / MIB);
-	else if ((former && former->state == WIRE__WATCH__STATE__DISABLED) || enable(root, watch))
+	} else if ((former && former->state == WIRE__WATCH__STATE__DISABLED) || enable(root, watch)) {
+		/* A later csr_enable follows no break. */
+		watch->trap.has_is_patient = watch->trap.is_patient = false;
 		return number;
+	}
 	destroy(tool, watch);
 	return 0;
 }

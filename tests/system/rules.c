@@ -347,6 +347,20 @@ TEST(a_node_that_lost_a_rule_while_the_ndu_was_away_says_so)
 	check_outcome(OMIS("rules", "delete", "beats"), 1, "is deleted", "may go on with the rule");
 }
 
+TEST(a_request_that_a_rule_enables_again_tells_of_no_break)
+{
+	struct process *ndu = ndu_start(NULL);
+
+	nlm_start("a", NULL);
+	add_rule("toggle", WORDS("gc_has_ended([]): print([])",
+	                         "user_event_has_been_raised(): csr_disable([]); csr_enable([]); print([\"again\"])"));
+	daemon_stop(ndu);
+	ndu_start(NULL);
+	EVENTUALLY(OMIS(":node_get_info([])").status == 0);
+	assert_int_equal(OMIS(":user_event_raise(\"a\")").status, 0);
+	assert_lacks(await_caught("toggle", "again\n"), "without this rule");
+}
+
 TEST(an_event_larger_than_the_rule_stays_whole_and_no_cooldown_thins_a_sum)
 {
 	ndu_start(NULL);
@@ -378,6 +392,7 @@ int main(void)
 		WORLD_TEST(a_cooldown_is_for_each_jvm_and_the_files_keep_their_size),
 		WORLD_TEST(a_jvm_over_its_budget_stops_the_rule_there_alone),
 		WORLD_TEST(a_node_that_lost_a_rule_while_the_ndu_was_away_says_so),
+		WORLD_TEST(a_request_that_a_rule_enables_again_tells_of_no_break),
 		WORLD_TEST(an_event_larger_than_the_rule_stays_whole_and_no_cooldown_thins_a_sum),
 		WORLD_TEST(a_full_disk_and_a_torn_file_lose_no_earlier_record),
 		WORLD_TEST(a_bad_rule_is_refused_and_a_damaged_one_is_kept),
