@@ -23,6 +23,8 @@ static bool sounds_secret(const char *name, size_t length)
 /* Where the secret begins, or NULL. Its end cannot be told, since it may hold any separator. */
 static const char *find_secret(const char *text)
 {
+	const char *stop = text; /* the next "@" or space, kept so that a long run of URLs is read once */
+
 	for (const char *at = text; *at; at++) {
 		size_t length = strspn(at, NAME_CHARACTERS);
 		const char *end = at + length;
@@ -32,7 +34,9 @@ static const char *find_secret(const char *text)
 		if (strncmp(end, "://", 3) == 0) {
 			const char *colon = end + 3 + strcspn(end + 3, ":/@ ");
 
-			if (*colon == ':' && colon[strcspn(colon, "@ ")] == '@')
+			if (stop < colon)
+				stop = colon + strcspn(colon, "@ ");
+			if (*colon == ':' && *stop == '@')
 				return colon + 1;
 		}
 		if (!*end)

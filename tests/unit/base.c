@@ -1,5 +1,6 @@
 /* Arenas, buffers and text. */
 #include "protocol/base/arena.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/text.h"
 #include "protocol/data/secret.h"
 #include "protocol/limits.h"
@@ -99,12 +100,27 @@ TEST(secrets_are_masked)
 		{"-Dproxy=http://user:p@ss@host/", "-Dproxy=http://user:***"},
 		{"Main --api-token abc --x", "Main --api-token ***"},
 		{"-Dsite=http://host:8080/path", "-Dsite=http://host:8080/path"},
+		{"a://h:1/ b://h:2,c://u:p@h", "a://h:1/ b://h:***"},
 		{"-Xmx64m", "-Xmx64m"},
 	};
 	struct arena arena = ARENA(MIB);
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 		assert_string_equal(secret_mask(value_string(cases[i][0]), &arena).text, cases[i][1]);
+	arena_free(&arena);
+}
+
+TEST(a_long_list_of_urls_is_searched_for_secrets_in_one_pass)
+{
+	struct arena arena = ARENA(MIB);
+	struct buffer urls = {0};
+	int64_t start = clock_steady();
+
+	while (urls.length < LIMIT_PROC_FILE_BYTES)
+		buffer_add_string(&urls, "tcp://h:1,");
+	assert_int_equal(secret_mask(value_string(buffer_string(&urls)), &arena).length, urls.length);
+	assert_in_range(clock_steady() - start, 0, 5 * SECOND);
+	buffer_free(&urls);
 	arena_free(&arena);
 }
 
@@ -131,6 +147,7 @@ int main(void)
 		cmocka_unit_test(text_is_repaired_and_made_harmless),
 		cmocka_unit_test(any_bytes_become_valid_and_safe),
 		cmocka_unit_test(secrets_are_masked),
+		cmocka_unit_test(a_long_list_of_urls_is_searched_for_secrets_in_one_pass),
 		cmocka_unit_test(addresses_are_read),
 	};
 
