@@ -21,11 +21,6 @@ static struct waiter *find(const struct waits *waits, const char *thread)
 	return waiter;
 }
 
-const struct waiter *waits_find(const struct waits *waits, const char *thread)
-{
-	return find(waits, thread);
-}
-
 bool waiter_is_in_call(const struct waiter *waiter)
 {
 	return waiter->via && waiter->lock && strcmp(waiter->via, "call") == 0;

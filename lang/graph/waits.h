@@ -32,7 +32,6 @@ void waits_add(struct waits *waits, const char *thread, struct value row);
 void waits_join(struct waits *waits);
 void waits_free(struct waits *waits);
 
-const struct waiter *waits_find(const struct waits *waits, const char *thread);
 bool waiter_is_in_call(const struct waiter *waiter);
 /* The first waiter of the longest chain, or NULL if nobody waits for a known thread. */
 const struct waiter *waits_longest_chain(const struct waits *waits);

@@ -52,16 +52,13 @@ static void destroy(struct survey *survey)
 static void fail(struct survey *survey, const char *object, enum status status, const char *error)
 {
 	struct answer answer;
-	struct token token;
 
 	for (size_t i = 0; survey->stage != STAGE_SWEEP && i < survey->failed.length; i++)
 		if (strcmp(survey->failed.items[i].text, object) == 0)
 			return;
 	value_append(&survey->arena, &survey->failed, value_string(arena_string(&survey->arena, object)));
-	if (!token_parse(object, strlen(object), &token))
-		token = (struct token){0};
 	answer_open_named(&answer, survey->service, survey->call.action, survey->sink.failures, survey->sink.data);
-	answer_fail(&answer, token, status, "%s", error);
+	answer_fail(&answer, token_of_text(object), status, "%s", error);
 	answer_close(&answer);
 }
 

@@ -22,10 +22,8 @@ void pairs_add(struct pairs *pairs, const Wire__Rows *batch, struct answer *answ
 		const struct value *call = readable ? value_field(&cells.items[i], "call") : NULL;
 		const struct value *callee = readable ? value_field(&cells.items[i], "callee") : NULL;
 		struct pair *items = arena_grow(pairs->arena, pairs->items, pairs->count, sizeof(*items));
-		struct token token;
+		struct token token = token_of_text(object);
 
-		if (!token_parse(object, strlen(object), &token))
-			token = (struct token){0};
 		pairs->items = items ? items : pairs->items;
 		if (row->status != STATUS_OK)
 			answer_fail(answer, token, status_from_wire(row->status), "%s", row->error ? row->error : "");

@@ -222,15 +222,13 @@ static void on_lookup_rows(void *data, uint64_t tag, Wire__Rows *batch)
 	struct task *task = data;
 	struct run *run = task->run;
 	struct answer answer;
-	struct token token;
 
 	(void)tag;
 	answer_open_named(&answer, task->action->name, task->action->index, run->sink.rows, run->sink.data);
 	for (size_t i = 0; i < batch->n_rows; i++) {
 		const Wire__Row *row = batch->rows[i];
+		struct token token = token_of_text(row->object);
 
-		if (!token_parse(row->object, strlen(row->object), &token))
-			token = (struct token){0};
 		if (row->status != STATUS_OK)
 			answer_fail(&answer, token, status_from_wire(row->status), "%s", row->error ? row->error : "");
 		else if (token.kind)

@@ -83,18 +83,16 @@ static void take_rows(struct rule *rule, const Wire__Rows *batch)
 {
 	struct answer adder;
 	struct answer own;
-	struct token token;
 	bool is_awaited = run_reopen(&rule->adding, &adder);
 
 	answer_open_named(&own, batch->service, 0, journal_add_notice, &rule->journal);
 	for (Wire__Row *const *row = batch->rows; row < batch->rows + batch->n_rows; row++) {
 		enum status status = status_from_wire((*row)->status);
 		const char *error = (*row)->error ? (*row)->error : "";
+		struct token token = token_of_text((*row)->object);
 
 		if (status == STATUS_OK || (status == STATUS_UNREACHABLE && !rule->is_new))
 			continue;
-		if (!token_parse((*row)->object, strlen((*row)->object), &token))
-			token = (struct token){0};
 		answer_fail(&own, token, status, "%s", error);
 		if (is_awaited)
 			answer_fail(&adder, token, status, "%s", error);

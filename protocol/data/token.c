@@ -103,6 +103,13 @@ bool token_parse(const char *text, size_t length, struct token *token)
 	return is_escaped_name(text, length);
 }
 
+struct token token_of_text(const char *text)
+{
+	struct token token;
+
+	return token_parse(text, strlen(text), &token) ? token : (struct token){0};
+}
+
 const char *token_format(struct arena *arena, const struct token *token)
 {
 	char letter = kinds[token->kind].letter;

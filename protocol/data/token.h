@@ -41,6 +41,8 @@ struct token {
 };
 
 bool token_parse(const char *text, size_t length, struct token *token);
+/* KIND_NONE for text that is no token. It borrows the text. */
+struct token token_of_text(const char *text);
 /* "" for KIND_NONE. */
 const char *token_format(struct arena *arena, const struct token *token);
 

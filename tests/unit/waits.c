@@ -19,6 +19,17 @@ static const char *name_of(struct arena *arena, int thread)
 	return arena_printf(arena, "t_%d_j_%d", thread + 1, thread % 3 + 1);
 }
 
+static const struct waiter *waiter_of(struct waits *waits, int thread)
+{
+	const char *name = name_of(&waits->arena, thread);
+	const struct waiter *waiter = waits->waiters;
+
+	while (waiter && strcmp(waiter->name, name) != 0)
+		waiter = waiter->hh.next;
+	REQUIRE(waiter);
+	return waiter;
+}
+
 /* `moved` is a thread whose progress differs. */
 static struct waits build(const struct model *model, int moved)
 {
@@ -83,10 +94,10 @@ TEST(cycles_chains_and_confirmation_agree_with_a_plain_search)
 		int moved = (int)random_below(&seed, THREADS);
 		struct waits waits = build(&model, NOBODY);
 		struct waits earlier = build(&model, moved);
-		const struct waiter *mover = waits_find(&waits, name_of(&waits.arena, moved));
+		const struct waiter *mover = waiter_of(&waits, moved);
 
 		for (int i = 0; i < THREADS; i++) {
-			const struct waiter *waiter = waits_find(&waits, name_of(&waits.arena, i));
+			const struct waiter *waiter = waiter_of(&waits, i);
 			bool is_deadlocked;
 			size_t length = follow(&model, i, &is_deadlocked);
 
