@@ -131,7 +131,8 @@ TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
 
 	process_must(omis_command(WORDS("attach", "cart")));
 	process_freeze(puppet->process);
-	check_outcome(OMIS("rules", "add", "beats", "--timeout", "300ms", BEATS ": print([])"), 1, "is set", "timeout");
+	check_outcome(OMIS("rules", "add", "beats", "--timeout", "300ms", format("%s: print([])", BEATS)), 1, "is set",
+	              "timeout");
 	assert_row(info("beats"), 0, OK, "covered=0");
 	process_signal(puppet->process, SIGCONT);
 	await_covered("beats", 1);
