@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 		extensions_open(&nlm);
 	ok = ok && store_load(&nlm, &problem) && uplink_open(&nlm, &problem) &&
 	     daemon_listen(&nlm.daemon, greet, &nlm, &problem) &&
-	     (roster_open(&nlm) || problem_set(&problem, "out of memory"));
+	     ((files_open(&nlm) && roster_open(&nlm)) || problem_set(&problem, "out of memory"));
 	if (ok) {
 		daemon_run(&nlm.daemon, is_busy, on_reload, &nlm);
 		tools_dismiss(&nlm.router, FAREWELL);

@@ -84,6 +84,8 @@ struct nlm {
 	struct uplink uplink;
 	struct creation *creations;
 	struct known_file *files;
+	struct timer *files_timer;
+	bool files_are_unsaved;
 	struct extension *extensions;
 	struct host *hosts;
 };

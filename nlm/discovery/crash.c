@@ -103,8 +103,7 @@ static bool remove_oldest_copy(const char *directory)
 /* A copy, since a descriptor would keep the container's volumes from being detached. A long file keeps its start. */
 static const char *keep_copy(const struct jvm *jvm, int fd, struct arena *arena)
 {
-	const char *state = jvm->nlm->daemon.state_file;
-	const char *directory = arena_printf(arena, "%.*s/" COPIES, (int)(strrchr(state, '/') - state), state);
+	const char *directory = arena_printf(arena, "%s/" COPIES, jvm->nlm->daemon.state_directory);
 	const char *path = arena_printf(arena, "%s/hs_err_j_%" PRIu64 ".log", directory, jvm->child.token.jvm);
 	struct buffer file = {0};
 
@@ -115,7 +114,7 @@ static const char *keep_copy(const struct jvm *jvm, int fd, struct arena *arena)
 		file_replace(path, file.data, file.length < LIMIT_CRASH_BYTES ? file.length : LIMIT_CRASH_BYTES, false);
 
 	if (kept)
-		files_add(jvm->nlm, &(struct process){.uid = geteuid(), .gid = getegid()}, false, path, ROLE_MODIFY);
+		files_add_own(jvm->nlm, path);
 	else
 		log_warning("cannot keep the crash file of process %d in %s: %s", jvm->process.pid, directory,
 		            strerror(errno));

@@ -188,7 +188,7 @@ static bool start(struct creation *creation, char **command, struct problem *pro
 		close(log);
 	if (creation->process.pid < 0)
 		return false;
-	files_add(nlm, &(struct process){.uid = geteuid(), .gid = getegid()}, false, creation->log, ROLE_MODIFY);
+	files_add_own(nlm, creation->log);
 	timer_start(creation->look, LOOK_INTERVAL);
 	return true;
 }

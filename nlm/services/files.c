@@ -9,18 +9,25 @@
 
 #include "lang/call/answer.h"
 #include "nlm/discovery/root.h"
+#include "nlm/services/ledger.h"
 #include "nlm/services/services.h"
+#include "protocol/daemon/timer.h"
 
-/* Neither it nor its root is kept open, so that removing it, or its container, frees the space. */
-struct known_file {
-	struct known_file *prev, *next;
-	struct process owner;
-	enum role role;
-	bool in_own_root;
-	dev_t device;
-	ino_t inode;
-	char path[];
-};
+/* One write serves all that a turn of the loop has brought, however much a JVM sends. */
+static void save_soon(struct nlm *nlm)
+{
+	nlm->files_are_unsaved = true;
+	timer_soon(nlm->files_timer);
+}
+
+static void save(void *data)
+{
+	struct nlm *nlm = data;
+
+	if (nlm->files_are_unsaved)
+		ledger_save(nlm);
+	nlm->files_are_unsaved = false;
+}
 
 static void forget(struct nlm *nlm, struct known_file *file)
 {
@@ -47,35 +54,43 @@ static int open_file(const struct known_file *file)
 
 void files_add(struct nlm *nlm, const struct process *owner, bool in_own_root, const char *path, enum role role)
 {
-	struct known_file *file = *path == '/' ? malloc(sizeof(*file) + strlen(path) + 1) : NULL;
-	struct stat info;
-	int count;
-
-	if (!file)
-		return;
-	*file = (struct known_file){.owner = *owner, .role = role ? role : ROLE_MODIFY, .in_own_root = in_own_root};
-	memcpy(file->path, path, strlen(path) + 1);
-	DL_APPEND(nlm->files, file);
 	/* A JVM that names a file and ends at once must not get the NLM's file of that name. */
 	int root = in_own_root ? root_open(owner) : root_open_own();
-	int fd = root_open_file(owner, root, path);
+	int fd = *path == '/' ? root_open_file(owner, root, path) : -1;
+	struct stat info;
+	bool is_owners = fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == owner->uid;
+	struct known_file *file = is_owners ? malloc(sizeof(*file) + strlen(path) + 1) : NULL;
+	int count;
 
+	root_close(fd);
 	root_close(root);
-	if (fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == owner->uid) {
-		file->device = info.st_dev;
-		file->inode = info.st_ino;
-	} else {
-		forget(nlm, file);
-	}
-	if (fd >= 0)
-		close(fd);
+	if (!file)
+		return;
+	*file = (struct known_file){.owner = *owner, role, in_own_root, info.st_dev, info.st_ino};
+	memcpy(file->path, path, strlen(path) + 1);
+	DL_APPEND(nlm->files, file);
 	DL_COUNT(nlm->files, file, count);
 	if (count > LIMIT_NODE_FILES)
 		forget(nlm, nlm->files);
+	save_soon(nlm);
+}
+
+void files_add_own(struct nlm *nlm, const char *path)
+{
+	files_add(nlm, &(struct process){.uid = geteuid(), .gid = getegid()}, false, path, ROLE_MODIFY);
+}
+
+bool files_open(struct nlm *nlm)
+{
+	ledger_load(nlm);
+	nlm->files_timer = timer_new(nlm->daemon.loop, save, nlm);
+	return nlm->files_timer != NULL;
 }
 
 void files_close(struct nlm *nlm)
 {
+	save(nlm);
+	timer_free(nlm->files_timer);
 	while (nlm->files)
 		forget(nlm, nlm->files);
 }
@@ -90,10 +105,11 @@ static int open_named(const struct node_call *node, struct known_file **found, s
 	for (struct known_file *each = node->nlm->files; each; each = each->next)
 		file = strcmp(each->path, path) == 0 ? each : file;
 	if (!file) {
-		answer_fail(node->answer, self, STATUS_UNKNOWN_OBJECT,
-		            "no service has written this file on node %s since its NLM started; give the path and node "
-		            "that the service gave",
-		            node->nlm->name);
+		answer_fail(
+			node->answer, self, STATUS_UNKNOWN_OBJECT,
+			"no service has written this file on node %s, or it is not among the last %d that its NLM "
+			"has heard of; give the path and node that the service gave, or handle the file by hand there",
+			node->nlm->name, LIMIT_NODE_FILES);
 		return -1;
 	}
 	if (node->call->role < file->role) {
@@ -107,8 +123,7 @@ static int open_named(const struct node_call *node, struct known_file **found, s
 	if (fd >= 0 && fstat(fd, info) == 0 && info->st_dev == file->device && info->st_ino == file->inode &&
 	    info->st_uid == file->owner.uid)
 		return fd;
-	if (fd >= 0)
-		close(fd);
+	root_close(fd);
 	answer_fail(node->answer, self, STATUS_UNKNOWN_OBJECT,
 	            "the file has been removed or replaced, or has gone with its container; have it written again");
 	return -1;
@@ -182,6 +197,7 @@ void file_delete(const struct node_call *node)
 
 	if (root_unlink(&file->owner, root, file->path)) {
 		forget(node->nlm, file);
+		save_soon(node->nlm);
 		answer_row(node->answer, self);
 	} else {
 		answer_fail(node->answer, self, STATUS_FAILED, "cannot remove the file: %s; remove it by hand",

@@ -4,8 +4,13 @@
 
 #include "nlm/nlm.h"
 
+/* Takes up those of earlier runs. False if memory is out. */
+bool files_open(struct nlm *nlm);
+void files_close(struct nlm *nlm);
+
 /* The path is untrusted: only a file that the owner owns and can read is taken. It may be in the owner's own root. */
 void files_add(struct nlm *nlm, const struct process *owner, bool in_own_root, const char *path, enum role role);
-void files_close(struct nlm *nlm);
+/* One that the NLM has written itself, for the modify role. */
+void files_add_own(struct nlm *nlm, const char *path);
 
 #endif

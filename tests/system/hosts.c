@@ -66,6 +66,11 @@ static const char *file_text(struct omis *tool, const char *path)
 	return omis_value_text(omis_row_get(row_at(ask_ok(tool, ":file_get([], \"%s\", 0, 4KiB)", path), 0), "bytes"));
 }
 
+static const char *dump_heap(struct omis *tool, const char *jvm, const char *directory)
+{
+	return cell(ask_ok(tool, ":jvm_dump_heap([%s], \"%s\")", jvm, directory), 0, "file");
+}
+
 /* In a container, gives the program that pid. Process 1 could not abort. */
 static const char *const *with_number(pid_t pid)
 {
@@ -95,7 +100,7 @@ TEST(a_container_is_attached_and_the_hosts_process_of_that_number_is_left_alone)
 	ask_ok(tool, ":jvm_detach([%s]); thread_get_info(threads(\"main\", [%s]))", jvm, jvm);
 	assert_int_equal(count_in(memory_map(guest), LOAD_LIBRARY_NAME), mappings);
 
-	const char *dump = cell(ask_ok(tool, ":jvm_dump_heap([%s], \"/var/tmp\")", jvm), 0, "file");
+	const char *dump = dump_heap(tool, jvm, "/var/tmp");
 
 	assert_int_equal(access(dump, F_OK), -1);
 	assert_contains(file_text(tool, dump), "JAVA PROFILE");
@@ -137,8 +142,7 @@ TEST(the_capabilities_of_the_systemd_unit_suffice)
 	struct omis *tool = tool_connect(NULL, NULL);
 
 	for (size_t i = 0; i < COUNT_OF(guests); i++) {
-		const char *dump =
-			cell(ask_ok(tool, ":jvm_dump_heap([%s], \"/tmp\")", attach(tool, guests[i])), 0, "file");
+		const char *dump = dump_heap(tool, attach(tool, guests[i]), "/tmp");
 
 		assert_contains(file_text(tool, dump), "JAVA PROFILE");
 		ask_ok(tool, ":file_delete([], \"%s\")", dump);
@@ -181,6 +185,47 @@ TEST(an_agent_in_a_container_returns_to_a_new_nlm)
 	/* [] attaches nothing, so only an agent that has dialled can answer. */
 	assert_row(ask(tool, ":jvm_get_memory([])"), 0, OK, jvm);
 	EVENTUALLY(!litter(guest));
+}
+
+TEST(a_new_nlm_knows_the_files_of_the_old_one)
+{
+	stage_need();
+	struct puppet *guest = guest_start(join_words(container(":"), as_user(STRANGER, ODD_GROUP)), "guest", NULL);
+	struct puppet *brief = puppet_start("a", "brief", NULL);
+
+	ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+	const char *inside = dump_heap(tool, attach(tool, guest), "/var/tmp");
+	const char *orphan = dump_heap(tool, attach(tool, brief), scratch(""));
+	const char *replaced = dump_heap(tool, token_of(tool, brief), scratch(""));
+
+	puppet_stop(brief);
+	file_text(tool, replaced);
+	daemon_kill(nlm);
+	REQUIRE(rename(write_file("other", "x", 1), replaced) == 0);
+	nlm = nlm_start("a", NULL);
+	struct omis *lesser = tool_new();
+
+	REQUIRE(!omis_set_role(lesser, "control") && !omis_connect(lesser, ndu_address()));
+	assert_row(ask(lesser, ":file_delete([], \"%s\")", inside), 0, DENIED, "modify role");
+	assert_row(ask(tool, ":file_delete([], \"%s\")", replaced), 0, UNKNOWN_OBJECT, "replaced");
+	assert_contains(file_text(tool, inside), "JAVA PROFILE");
+	ask_ok(tool, ":file_delete([], \"%s\") file_delete([], \"%s\")", inside, orphan);
+	assert_null(find(format("{%s,%s}", guest_path(guest, inside), orphan)));
+
+	/* A list that cannot be trusted costs only the files. */
+	const char *list = format("%s/files.state", nlm_home("a"));
+	const char *const faults[][2] = {{"chmod g+w $0", "another user can change it"},
+	                                 {"chmod g-w $0; truncate -s -1 $0", "it is damaged"}};
+
+	for (size_t i = 0; i < COUNT_OF(faults); i++) {
+		daemon_stop(nlm);
+		process_must(WORDS("sh", "-ec", faults[i][0], list));
+		nlm = nlm_start("a", NULL);
+		assert_contains(process_errors(nlm), faults[i][1]);
+		assert_row(ask(tool, ":file_delete([], \"%s\")", replaced), 0, UNKNOWN_OBJECT, "by hand");
+	}
 }
 
 static void *rest(void *unused)
@@ -527,6 +572,7 @@ int main(int argc, char **argv)
 		WORLD_TEST(the_capabilities_of_the_systemd_unit_suffice),
 		WORLD_TEST(a_crash_file_outlives_its_container),
 		WORLD_TEST(an_agent_in_a_container_returns_to_a_new_nlm),
+		WORLD_TEST(a_new_nlm_knows_the_files_of_the_old_one),
 		WORLD_TEST(a_door_admits_no_tool_and_goes_with_its_jvm),
 		WORLD_TEST(a_jvms_links_lead_only_where_the_jvm_could_go),
 		WORLD_TEST(a_process_that_becomes_root_gains_nothing_from_the_nlm),
