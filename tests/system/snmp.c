@@ -98,6 +98,13 @@ static int64_t get_number(const char *name)
 	return number_after(get(name), "");
 }
 
+/* The main thread's id is 1 only on some JDKs. */
+static const char *main_thread_name(struct omis *tool, const char *jvm, const char *index)
+{
+	return format("omisThreadName.%s.0.%" PRId64, index,
+	              cell_number(ask_ok(tool, ":thread_get_info(threads(\"main\", [%s]), 1)", jvm), 0, "id"));
+}
+
 /* A JVM's first answer may be late on a busy machine. */
 static const char *walk_whole(const char *subtree)
 {
@@ -198,7 +205,7 @@ TEST(a_walk_shows_the_tables_and_attaches_nothing)
 	REQUIRE(get_number("omisPoolMax." OLD_POOL) > UINT32_MAX);
 	assert_contains(lines, format("omisJvmPid.0.2 = %d\n", plain->pid));
 	assert_contains(lines, "omisUnattachedJvms.0 = 1\n");
-	assert_contains(lines, "omisThreadName.0.1.0.1 = main\n");
+	assert_contains(lines, format("%s = main\n", main_thread_name(tool, "j_1", "0.1")));
 	assert_int_equal(count_in(lines, " = blocked\n"), 2);
 	assert_lacks(lines, "\033");
 	assert_contains(lines, "\xc3\xa9\xf0\x9f\x98\x80");
@@ -348,19 +355,23 @@ TEST(what_goes_away_shows_as_missing_and_comes_back)
 	const char *names;
 
 	EVENTUALLY(strstr(names = walk("omisJvmName"), "= extra"));
-	uint64_t number = strtoull(token_of(tool_connect(NULL, NULL), extra) + 2, NULL, 10);
+	tool = tool_connect(NULL, NULL);
+	const char *jvm = token_of(tool, extra);
+	uint64_t number = strtoull(jvm + 2, NULL, 10);
 	const char *index = format("%" PRIu64 ".%" PRIu64, number / 1000000000, number % 1000000000);
 
 	REQUIRE(number > 1000000000);
 	assert_contains(names, format("omisJvmName.0.1 = cart\nomisJvmName.%s = extra\n", index));
 
+	const char *mains[] = {main_thread_name(tool, "j_1", "0.1"), main_thread_name(tool, jvm, index)};
+
 	/* snmpd would give up on a subagent that waited for it. */
 	process_freeze(extra->process);
-	EVENTUALLY(strstr(walk("omisThreadName"), "omisThreadName.0.1.0.1 = main"));
+	EVENTUALLY(strstr(walk("omisThreadName"), format("%s = main", mains[0])));
 	assert_string_equal(get(format("omisGapKind.threads.%s", index)), "late");
 	assert_string_equal(get(format("omisJvmStopped.%s", index)), "true");
 	process_signal(extra->process, SIGCONT);
-	EVENTUALLY(strcmp(get(format("omisThreadName.%s.0.1", index)), "main") == 0);
+	EVENTUALLY(strcmp(get(mains[1]), "main") == 0);
 
 	daemon_kill(nlm);
 	EVENTUALLY(strcmp(get("omisNodeUp.1"), "false") == 0);
