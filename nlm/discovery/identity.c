@@ -23,35 +23,45 @@ enum {
 	OPTION_FILES_MOST = 16 /* also stops a file that names itself */
 };
 
+enum launch {
+	LAUNCH_CLASS, /* or a source file */
+	LAUNCH_JAR,
+	LAUNCH_MODULE,
+};
+
 struct reader {
 	const struct process *process;
 	struct arena *arena;
 	struct identity *identity;
 	struct buffer environment;
 	const char *main; /* the jar, class or module, once it is reached */
-	bool main_is_next;
-	bool value_is_next;
+	bool main_is_class;
+	enum launch launch;
+	const struct option_with_value *begun; /* whose value is the next word */
 	int files;
 };
 
 typedef void word_taker(struct reader *reader, const char *word);
 
-/* The launcher's options that take the next word. The JVM sees most of them joined by "=". */
-static const char *const options_with_value[] = {
-	"--add-exports",
-	"--add-modules",
-	"--add-opens",
-	"--add-reads",
-	"--class-path",
-	"--enable-native-access",
-	"--limit-modules",
-	"--module-path",
-	"--patch-module",
-	"--source",
-	"--upgrade-module-path",
-	"-classpath",
-	"-cp",
-	"-p",
+/* The launcher's options that take the next word. */
+static const struct option_with_value {
+	const char *word;
+	const char *joined; /* what the JVM gets before that word, or NULL if the launcher uses it up */
+} options_with_value[] = {
+	{"--add-exports", "--add-exports="},
+	{"--add-modules", "--add-modules="},
+	{"--add-opens", "--add-opens="},
+	{"--add-reads", "--add-reads="},
+	{"--enable-native-access", "--enable-native-access="},
+	{"--limit-modules", "--limit-modules="},
+	{"--module-path", "--module-path="},
+	{"--patch-module", "--patch-module="},
+	{"--upgrade-module-path", "--upgrade-module-path="},
+	{"-p", "--module-path="},
+	{"--class-path"},
+	{"--source"},
+	{"-classpath"},
+	{"-cp"},
 };
 
 static const char *repaired(struct reader *reader, const char *text, size_t length)
@@ -109,12 +119,23 @@ static void take_option(struct reader *reader, const char *word)
 		read_option_file(reader, options ? options : flags, options ? take_option : take_flag);
 }
 
-static bool takes_value(const char *word)
+static const struct option_with_value *find_option_with_value(const char *word)
 {
 	for (size_t i = 0; i < COUNT_OF(options_with_value); i++)
-		if (strcmp(word, options_with_value[i]) == 0)
-			return true;
-	return false;
+		if (strcmp(word, options_with_value[i].word) == 0)
+			return &options_with_value[i];
+	return NULL;
+}
+
+/* A file goes by its name without its directory, and MODULE/CLASS by its class. */
+static void take_main(struct reader *reader, const char *word)
+{
+	const char *slash = strrchr(word, '/');
+	bool is_file = reader->launch == LAUNCH_JAR || (reader->launch == LAUNCH_CLASS && text_matches("*.java", word));
+	const char *name = slash && (is_file || reader->launch == LAUNCH_MODULE) ? slash + 1 : word;
+
+	reader->main = repaired(reader, name, strlen(name));
+	reader->main_is_class = !is_file && (reader->launch == LAUNCH_CLASS || slash);
 }
 
 static void take_launcher_word(struct reader *reader, const char *word)
@@ -125,18 +146,19 @@ static void take_launcher_word(struct reader *reader, const char *word)
 		return;
 	if (word[0] == '@') {
 		read_option_file(reader, word + 1, take_launcher_word);
-	} else if (reader->value_is_next) {
-		reader->value_is_next = false;
-	} else if (module || word[0] != '-') {
-		const char *slash = strrchr(word, '/');
-		const char *main = slash && (module || reader->main_is_next || strstr(slash, ".java")) ? slash + 1
-		                   : module                                                            ? module
-		                                                                                       : word;
-
-		reader->main = repaired(reader, main, strlen(main));
-	} else if (strcmp(word, "-jar") == 0 || strcmp(word, "-m") == 0 || strcmp(word, "--module") == 0) {
-		reader->main_is_next = true;
-	} else if (!(reader->value_is_next = takes_value(word))) {
+	} else if (reader->begun) {
+		if (reader->begun->joined)
+			take_option(reader, arena_printf(reader->arena, "%s%s", reader->begun->joined, word));
+		reader->begun = NULL;
+	} else if (word[0] != '-') {
+		take_main(reader, word);
+	} else if (strcmp(word, "-jar") == 0) {
+		reader->launch = LAUNCH_JAR;
+	} else if (module || strcmp(word, "-m") == 0 || strcmp(word, "--module") == 0) {
+		reader->launch = LAUNCH_MODULE;
+		if (module)
+			take_main(reader, module);
+	} else if (!(reader->begun = find_option_with_value(word))) {
 		take_option(reader, word);
 	}
 }
@@ -249,7 +271,7 @@ void identity_read(const struct process *process, const struct value *node_label
 
 		for (size_t i = 0; i < COUNT_OF(names) && (!identity->name || !*identity->name); i++)
 			identity->name = names[i];
-		identity->is_class = identity->name == reader.main && !reader.main_is_next;
+		identity->is_class = identity->name == reader.main && reader.main_is_class;
 		read_labels(arena, identity);
 	}
 	buffer_free(&reader.environment);

@@ -341,6 +341,30 @@ TEST(names_and_labels_come_in_their_order)
 	assert_row(reply, 0, OK, "zone=eu-1");
 }
 
+TEST(the_launchers_words_are_read_as_the_jvm_gets_them)
+{
+	static const char options[] = "--add-opens java.base/java.lang=ALL-UNNAMED -p none -classpath none";
+	static const char source[] = "class Lone { public static void main(String[] words) throws Exception {"
+				     " System.out.println(\"up\"); System.in.read(); } }";
+
+	if (jdk_version() < 11)
+		skip();
+	cluster_start();
+	struct omis *tool = tool_connect(NULL, NULL);
+	struct process *lone = process_start(join_words(
+		java_command("a", NULL, WORDS(format("@%s", write_file("options", options, strlen(options))))),
+		WORDS(write_file("Lone.java", source, strlen(source)))));
+
+	EVENTUALLY(strstr(process_output(lone), "up"));
+	const char *arguments = cell(ask_ok(tool, ":jvm_get_info(jvms(\"Lone.java\"))"), 0, "arguments");
+
+	assert_contains(arguments, "--add-opens=java.base/java.lang=ALL-UNNAMED, --module-path=none]");
+	/* Only a class goes by what follows its last dot. */
+	assert_row(ask(tool, ":jvm_get_info(jvms(\"java\"))"), 0, UNKNOWN_OBJECT, "matches nothing");
+	process_close_input(lone);
+	assert_int_equal(process_wait(lone), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -360,6 +384,7 @@ int main(void)
 		WORLD_TEST(a_live_selector_attaches_what_it_names_and_reports_a_detach),
 		WORLD_TEST(a_monitor_is_not_mistaken_for_the_jvm_that_it_watches),
 		WORLD_TEST(names_and_labels_come_in_their_order),
+		WORLD_TEST(the_launchers_words_are_read_as_the_jvm_gets_them),
 	};
 
 	return RUN_TESTS(tests);
