@@ -382,6 +382,29 @@ TEST(what_goes_away_shows_as_missing_and_comes_back)
 	daemon_stop(subagent);
 }
 
+TEST(an_nlm_nearby_does_not_stand_in_for_the_ndu)
+{
+	struct process *ndu = ndu_start(NULL);
+
+	nlm_start("a", NULL);
+	nlm_start("b", NULL);
+	start_snmpd(false);
+	REQUIRE(symlink(format("%s/nlm.sock", nlm_home("a")), scratch("ndu/nlm.sock")) == 0);
+	struct process *subagent = process_start(
+		WORDS(format("OMIS_HOME=%s", scratch("ndu")), built("bin/omis"), "snmp", "--agentx", AGENTX));
+
+	await_log(subagent, "serving OMIS-MIB");
+	daemon_kill(ndu);
+	await_log(subagent, "the tables are empty");
+	EVENTUALLY(strstr(get("omisGapReason.jvms.0.0"), "cannot connect") ||
+	           strstr(process_errors(subagent), "the daemon is back"));
+	assert_string_equal(get("omisConnected.0"), "false");
+	ndu_start(NULL);
+	await_log(subagent, "the daemon is back");
+	assert_int_equal(count_in(walk("omisNodeToken"), "\n"), 2);
+	daemon_stop(subagent);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -390,6 +413,7 @@ int main(void)
 		WORLD_TEST(writes_take_effect_and_notifications_arrive),
 		WORLD_TEST(a_ceiling_or_a_role_stops_a_write_and_the_rest_is_undone),
 		WORLD_TEST(what_goes_away_shows_as_missing_and_comes_back),
+		WORLD_TEST(an_nlm_nearby_does_not_stand_in_for_the_ndu),
 	};
 
 	return RUN_TESTS(tests);

@@ -9,6 +9,7 @@
 
 static struct {
 	struct cli *cli;
+	const char *address;
 	int64_t timeout, redial_at;
 	bool is_up, is_dialling, may_control;
 	pthread_t dialler; /* has the handle to itself while it runs */
@@ -33,6 +34,7 @@ void link_open(struct cli *cli)
 	/* The library would dial inside omis_dispatch, and block there. */
 	cli_must(cli, omis_set_reconnect(cli->omis, 0));
 	cli_connect(cli);
+	self.address = cli_address(cli);
 	cli_must(cli, ask_role());
 	self.is_up = true;
 }
@@ -84,7 +86,7 @@ static void *dial(void *unused)
 	struct omis *omis = self.cli->omis;
 
 	omis_set_timeout(omis, BOUND_REDIAL);
-	if (omis_connect(omis, self.cli->flags[FLAG_CONNECT]) == OMIS_OK)
+	if (omis_connect(omis, self.address) == OMIS_OK)
 		ask_role();
 	omis_set_timeout(omis, self.timeout);
 	return unused;
