@@ -290,6 +290,13 @@ TEST(an_observer_is_told_what_it_lacks_and_what_has_gone_away)
 	await_text("#status", "Live");
 	attach(tool_connect(ndu_address(), NULL), puppet);
 	go("#/jvm/j_1/threads", "These stacks were taken at");
+	puppet_tell(puppet, "compress");
+	await_text(".threads", "compressor");
+	assert_string_not_equal(browser_text(".threads .name"), "compressor");
+	browser_evaluate("busiest.click()");
+	await_text("main", "CPU time counts from the ones before");
+	await_text(".threads .name", "compressor");
+	assert_contains(browser_evaluate("location.hash"), "sort=cpu");
 	puppet_stop(puppet);
 	await_text("main", "This JVM has ended");
 	await_text("main p.warn:last-child", "These stacks were taken at");

@@ -21,7 +21,7 @@ function item(finding) {
 			'',
 			finding.text.replace(/\s*\n\s*/g, ' '),
 			' ',
-			h('a', {href: href(parts)}, 'Show'),
+			h('a', {href: href(parts, {sort: finding.finding === 'hot thread' ? 'cpu' : ''})}, 'Show'),
 			h('span', 'faint', ', or run ', h('code', '', finding.next)),
 		),
 	);

@@ -3,11 +3,19 @@ import {arrange, button, fill, h, loading, refresh} from './dom.js';
 import {agentGaps} from './jvm-tables.js';
 import {remember} from './route.js';
 import {frameText, isOfJdk, stack} from './rows.js';
-import {clock, compareText, get, itemsOf, okRows, plural, text} from './values.js';
+import {amount, clock, compareText, get, itemsOf, numberOf, okRows, plural, text} from './values.js';
 
 const SHOWN_MOST = 500;
 /** @type {Record<string, string>} */
 const TONES = {RUNNABLE: 'good', BLOCKED: 'alarm'};
+
+/**
+ * @param {Answer} answer
+ * @returns {Map<string | null, number | null>} by thread
+ */
+function cpuTimes(answer) {
+	return new Map(okRows(answer, 'thread_get_info').map((row) => [row.object, numberOf(get(row, 'cpu_time'))]));
+}
 
 class Threads {
 	/**
@@ -19,6 +27,8 @@ class Threads {
 		this.answer = null;
 		/** The last answer that had stacks, which outlasts a JVM that has stopped or ended. */
 		this.good = {answer: /** @type {Answer} */ ({}), time: 0};
+		/** The one before that. */
+		this.earlier = this.good;
 		/** @type {Map<string, HTMLDetailsElement>} */
 		this.items = new Map();
 		this.state = query.get('state') || '';
@@ -34,6 +44,15 @@ class Threads {
 				this.show();
 			},
 		});
+		this.busiest = h('input', {
+			id: 'busiest',
+			type: 'checkbox',
+			checked: query.get('sort') === 'cpu',
+			change: () => {
+				remember({sort: this.busiest.checked ? 'cpu' : ''});
+				this.show();
+			},
+		});
 		this.freeze = h('input', {type: 'checkbox'});
 		this.states = h('div', 'line');
 		this.notes = h('div', 'stack', loading());
@@ -43,7 +62,14 @@ class Threads {
 			h(
 				'section',
 				'card',
-				h('div', 'line', this.filter, this.states, h('label', 'end', this.freeze, ' Keep these stacks')),
+				h(
+					'div',
+					'line',
+					this.filter,
+					this.states,
+					h('label', 'end', this.busiest, ' Busiest first'),
+					h('label', '', this.freeze, ' Keep these stacks'),
+				),
 				this.notes,
 				this.list,
 			),
@@ -52,7 +78,7 @@ class Threads {
 
 	/**
 	 * @param {Row} row
-	 * @param {string} cpuTime
+	 * @param {number | null | undefined} cpuTime
 	 */
 	item(row, cpuTime) {
 		const token = row.object || '';
@@ -71,7 +97,7 @@ class Threads {
 					TONES[text(row, 'state')] || 'faint',
 					get(row, 'suspended') ? 'suspended' : text(row, 'state').toLowerCase().replace('_', ' '),
 				),
-				h('span', {class: 'faint', title: 'CPU time'}, cpuTime),
+				h('span', {class: 'faint', title: 'CPU time'}, amount(cpuTime, 'duration')),
 				h('span', 'code faint', top ? frameText(top) : ''),
 			),
 		);
@@ -105,7 +131,13 @@ class Threads {
 			return;
 		}
 		const rows = okRows(this.good.answer, 'thread_get_backtrace');
-		const times = new Map(okRows(this.good.answer, 'thread_get_info').map((row) => [row.object, text(row, 'cpu_time')]));
+		// A total would favour a thread that was busy long ago.
+		const before = cpuTimes(this.busiest.checked ? this.earlier.answer : {});
+		const times = new Map(
+			[...cpuTimes(this.good.answer)].map(([token, time]) => [token, time && time - (before.get(token) || 0)]),
+		);
+		/** @param {Row} row */
+		const weight = (row) => (this.busiest.checked && times.get(row.object)) || 0;
 		const wanted = this.filter.value.toLowerCase();
 		const chosen = rows
 			.filter(
@@ -116,11 +148,11 @@ class Threads {
 							each.toLowerCase().includes(wanted),
 						)),
 			)
-			.sort((a, b) => compareText(text(a, 'name'), text(b, 'name')));
+			.sort((a, b) => weight(b) - weight(a) || compareText(text(a, 'name'), text(b, 'name')));
 		const shown = chosen.filter(
 			(row, index) => index < SHOWN_MOST || row.object === this.sought || this.items.has(row.object || ''),
 		);
-		this.items = new Map(shown.map((row) => [row.object || '', this.item(row, times.get(row.object) || '')]));
+		this.items = new Map(shown.map((row) => [row.object || '', this.item(row, times.get(row.object))]));
 		arrange(this.list, [...this.items.values()]);
 		this.showStates(rows);
 		const sought = this.items.get(this.sought || '');
@@ -138,6 +170,7 @@ class Threads {
 					'p',
 					this.answer === this.good.answer ? 'faint' : 'warn',
 					`These stacks were taken at about ${clock(this.good.time)}.`,
+					before.size > 0 && ` CPU time counts from the ones before, of about ${clock(this.earlier.time)}.`,
 				),
 			rows.length > 0 && !chosen.length && h('p', 'faint', 'No thread matches.'),
 			rows.length > 0 &&
@@ -163,6 +196,7 @@ class Threads {
 		if (!this.freeze.checked || !this.answer) {
 			this.answer = answer;
 			if (okRows(answer, 'thread_get_backtrace').length) {
+				this.earlier = this.good;
 				this.good = {answer, time: Date.now()};
 			}
 			this.show();
