@@ -167,17 +167,30 @@ static void on_resolved(int error, struct evutil_addrinfo *found, void *data)
 	evutil_freeaddrinfo(found);
 }
 
-static void dial(void *data)
+/* A resolver reads resolv.conf and the hosts file only once. They may be written after the NLM starts, as at boot. */
+static void resolve(struct nlm *nlm)
 {
-	struct nlm *nlm = data;
 	struct uplink *uplink = &nlm->uplink;
 	struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM};
 
-	if (uplink->address.is_unix)
-		greet(nlm, address_connect_unix(uplink->address.place));
+	if (uplink->resolver)
+		evdns_base_free(uplink->resolver, 0);
+	if (!(uplink->resolver = evdns_base_new(nlm->daemon.loop, 0))) {
+		retry(nlm, "out of memory");
+		return;
+	}
+	evdns_base_resolv_conf_parse(uplink->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+	evdns_getaddrinfo(uplink->resolver, uplink->address.place, uplink->address.port, &hints, on_resolved, nlm);
+}
+
+static void dial(void *data)
+{
+	struct nlm *nlm = data;
+
+	if (nlm->uplink.address.is_unix)
+		greet(nlm, address_connect_unix(nlm->uplink.address.place));
 	else
-		evdns_getaddrinfo(uplink->resolver, uplink->address.place, uplink->address.port, &hints, on_resolved,
-		                  nlm);
+		resolve(nlm);
 }
 
 static bool is_backed_up(const struct uplink *uplink)
@@ -209,11 +222,9 @@ bool uplink_open(struct nlm *nlm, struct problem *problem)
 	if (!uplink->address.is_unix && !nlm->daemon.tls)
 		return problem_set(problem,
 		                   "TCP is always TLS: add --tls FILE, with credentials from `omis cert node`");
-	if (!uplink->address.is_unix && (uplink->resolver = evdns_base_new(nlm->daemon.loop, 0)))
-		evdns_base_resolv_conf_parse(uplink->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
 	uplink->redial = timer_new(nlm->daemon.loop, dial, nlm);
 	uplink->throttle = timer_new(nlm->daemon.loop, on_throttle, nlm);
-	if (!uplink->redial || !uplink->throttle || (!uplink->address.is_unix && !uplink->resolver))
+	if (!uplink->redial || !uplink->throttle)
 		return problem_set(problem, "out of memory");
 	uplink->relay.router = &nlm->router;
 	uplink->backoff = REDIAL_FIRST;

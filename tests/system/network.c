@@ -166,6 +166,24 @@ TEST(wrong_certificates_are_refused_with_the_reason)
 	assert_int_equal(omis_reply_count(ask(tool_connect(LOOPBACK_NDU, own), ":node_get_info([])")), 0);
 }
 
+TEST(a_node_finds_an_ndu_whose_name_has_moved)
+{
+	static const char hosts[] = "127.0.0.2 monitor.test\n";
+
+	need_network();
+	certify("pki", WORDS("ca"));
+	ndu_start(WORDS("--listen", LOOPBACK_NDU, "--tls", certify("pki", WORDS("ndu", "monitor.test"))));
+	const char *file = write_file("hosts", hosts, strlen(hosts));
+	struct process *nlm =
+		nlm_launch(WORDS("unshare", "--mount", "sh", "-c", "mount --bind $0 /etc/hosts && exec \"$@\"", file),
+	                   "a", WORDS("--ndu", "monitor.test:7100", "--tls", certify("pki", WORDS("node", "a"))));
+
+	EVENTUALLY(strstr(process_errors(nlm), "no link to the NDU"));
+	/* In place, since the mount is of this very file. */
+	process_must(WORDS("sh", "-c", "echo 127.0.0.1 monitor.test 1<>$0", file));
+	node_await("a");
+}
+
 TEST(tcp_is_never_plain)
 {
 	need_network();
@@ -201,6 +219,7 @@ int main(void)
 		WORLD_TEST(the_certificate_carries_the_role),
 		WORLD_TEST(secrets_and_the_applications_data_need_the_modify_role),
 		WORLD_TEST(wrong_certificates_are_refused_with_the_reason),
+		WORLD_TEST(a_node_finds_an_ndu_whose_name_has_moved),
 		WORLD_TEST(tcp_is_never_plain),
 		WORLD_TEST(cert_overwrites_nothing_and_keeps_keys_private),
 	};
