@@ -1,6 +1,8 @@
 #include "nlm/roster.h"
 
+#include <errno.h>
 #include <event2/event.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -325,6 +327,16 @@ void roster_close(struct nlm *nlm)
 	timer_free(nlm->scan_timer);
 	timer_free(nlm->number_timer);
 	arena_free(&nlm->memory);
+}
+
+bool roster_signal(struct jvm *jvm, int number)
+{
+	if (!process_refresh(&jvm->process)) {
+		errno = ESRCH;
+		return false;
+	}
+	return (jvm->pidfd >= 0 ? syscall(SYS_pidfd_send_signal, jvm->pidfd, number, NULL, 0)
+	                        : kill(jvm->process.pid, number)) == 0;
 }
 
 bool roster_read_perfdata(struct jvm *jvm, struct buffer *out)

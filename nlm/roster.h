@@ -19,6 +19,8 @@ void roster_grant(struct nlm *nlm, uint64_t first, size_t count);
 /* The node has moved to another cluster, where its tokens mean nothing. */
 void roster_forget_numbers(struct nlm *nlm);
 
+/* Never reaches another process that has its pid by now. False with errno set. */
+bool roster_signal(struct jvm *jvm, int number);
 /* False if the JVM shares no perf counters. */
 bool roster_read_perfdata(struct jvm *jvm, struct buffer *out);
 

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "nlm/attach/libc.h"
@@ -19,6 +18,7 @@
 #include "nlm/attach/readiness.h"
 #include "nlm/discovery/rights.h"
 #include "nlm/discovery/root.h"
+#include "nlm/roster.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/text.h"
 #include "protocol/hotspot/load.h"
@@ -181,13 +181,6 @@ static bool is_signal_safe(const struct attach *attach)
 	       attach->process->catches_quit && process_has_thread(attach->process->pid, "Signal Dispatch");
 }
 
-static bool send_quit(const struct attach *attach)
-{
-	if (attach->jvm->pidfd >= 0)
-		return syscall(SYS_pidfd_send_signal, attach->jvm->pidfd, SIGQUIT, NULL, 0) == 0;
-	return process_refresh(attach->process) && kill(attach->process->pid, SIGQUIT) == 0;
-}
-
 /* Returns the directory that it was made in, or -1. The JVM ignores a trigger that its user does not own. */
 static int make_trigger(const struct attach *attach, const char *name)
 {
@@ -218,7 +211,7 @@ static enum status start_listener(struct attach *attach, int *fd)
 	if (place < 0)
 		return refuse(attach, STATUS_FAILED,
 		              "cannot make the trigger file in the JVM's /tmp or working directory; check their space");
-	if (!send_quit(attach))
+	if (!roster_signal(attach->jvm, SIGQUIT))
 		status = refuse(attach, STATUS_FAILED, "cannot signal the JVM; run omis as its user, or as root");
 	while (status == STATUS_OK && (*fd = connect_listener(attach)) < 0)
 		status = pause_briefly(attach,

@@ -2,9 +2,8 @@
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "nlm/roster.h"
 #include "nlm/services/services.h"
 
 /* 0 if it is none. */
@@ -34,12 +33,11 @@ void jvm_kill(const struct node_call *node)
 		answer_fail(node->answer, jvm->child.token, STATUS_FAILED,
 		            "that is no signal; give a number, or TERM, KILL, INT, HUP, QUIT, ABRT, SEGV, USR1, USR2, "
 		            "STOP or CONT");
-	else if (!process_refresh(&jvm->process))
+	else if (roster_signal(jvm, number))
+		answer_row(node->answer, jvm->child.token);
+	else if (errno == ESRCH)
 		answer_fail(node->answer, jvm->child.token, STATUS_UNKNOWN_OBJECT, "the JVM has ended already");
-	else if ((jvm->pidfd >= 0 ? syscall(SYS_pidfd_send_signal, jvm->pidfd, number, NULL, 0)
-	                          : kill(jvm->process.pid, number)) != 0)
+	else
 		answer_fail(node->answer, jvm->child.token, errno == EPERM ? STATUS_DENIED : STATUS_FAILED,
 		            "cannot signal the JVM: %s; the NLM must run as its user or as root", strerror(errno));
-	else
-		answer_row(node->answer, jvm->child.token);
 }
