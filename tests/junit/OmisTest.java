@@ -22,6 +22,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import javax.management.Attribute;
+import javax.management.JMX;
 import javax.management.MBeanServer;
 import javax.management.Notification;
 import javax.management.ObjectName;
@@ -31,6 +32,7 @@ import omis.ClassCount;
 import omis.LowMemory;
 import omis.Omis;
 import omis.OmisException;
+import omis.OmisMXBean;
 import omis.Row;
 import omis.Session;
 import omis.ThreadState;
@@ -187,6 +189,8 @@ public void runsAnyLocalRequest() throws InterruptedException {
     Object[] given = {"\u00e9\"$", 7, -1.5, true, null, Duration.ofMillis(3)};
     assertEquals(Arrays.asList("\u00e9\"$", 7L, -1.5, true, null, Duration.ofMillis(3)),
                  Omis.request(":print([$1, $2, $3, $4, $5, $6])", given).get(0).get("values"));
+    Object[] reals = {Double.MAX_VALUE, -Double.MIN_VALUE, 1e7};
+    assertEquals(Arrays.asList(reals), Omis.request(":print([$1, $2, $3])", reals).get(0).get("values"));
     assertArrayEquals(
             new byte[] {0, 1},
             (byte[])((List<?>)Omis.request(":print([$1])", (Object) new byte[] {0, 1}).get(0).get("values")).get(0));
@@ -229,6 +233,9 @@ public void misuseIsRefusedAndHarmsNothing() {
         assertEquals(Arrays.asList(Arrays.asList(odd), 2L),
                      session.request(":print([$1, $2])", odd, 2).get(0).get("values"));
         assertThrows(OmisException.class, () -> session.request(":print([$1, $2])", 1));
+        assertThrows(OmisException.class, () -> session.request(":print([$1, $2])", "stale", new byte[17 << 20]));
+        assertThrows(OmisException.class, () -> session.request(":print([$1])"));
+        assertThrows(IllegalArgumentException.class, () -> session.request(":print([$1])", Long.MIN_VALUE));
     }
     try {
         assertThrows(OmisException.class, () -> {
@@ -286,6 +293,9 @@ public void consolesReachTheSameThroughJmx() throws Exception {
     assertTrue(
             Arrays.stream((CompositeData[])server.getAttribute(name, "ThreadStates"))
                     .anyMatch(thread -> thread.get("name").equals("main") && thread.get("state").equals("RUNNABLE")));
+    OmisMXBean proxy = JMX.newMXBeanProxy(server, name, OmisMXBean.class);
+    assertTrue(proxy.histogram(1).get(0).getBytes() > 0);
+    assertTrue(proxy.getThreadStates().toString().contains("\"main\" RUNNABLE"));
     assertEquals(IllegalStateException.class,
                  assertThrows(RuntimeMBeanException.class,
                               () -> server.invoke(name, "request", new Object[] {":nope()"}, named))

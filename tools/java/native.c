@@ -214,6 +214,13 @@ JNIEXPORT void JNICALL Java_omis_Native_setTimeout(JNIEnv *jni, jclass native, j
 		fail(jni, native, omis_error(omis));
 }
 
+static void unbind_arguments(struct omis *omis)
+{
+	for (char name[] = "1"; *name <= '9'; ++*name)
+		omis_unbind(omis, name);
+}
+
+/* After a failure no request follows, and the next one must not get the arguments before this. */
 JNIEXPORT void JNICALL Java_omis_Native_bind(JNIEnv *jni, jclass native, jlong handle, jint position, jint form,
                                              jbyteArray data)
 {
@@ -226,6 +233,8 @@ JNIEXPORT void JNICALL Java_omis_Native_bind(JNIEnv *jni, jclass native, jlong h
 	              : form == omis_Native_STRING ? omis_bind_string(omis, name, bytes)
 	                                           : omis_bind(omis, name, bytes)))
 		fail(jni, native, omis_error(omis));
+	if ((*jni)->ExceptionCheck(jni))
+		unbind_arguments(omis);
 	free(bytes);
 }
 
@@ -241,8 +250,7 @@ JNIEXPORT jbyteArray JNICALL Java_omis_Native_request(JNIEnv *jni, jclass native
 	enum omis_code code = text ? omis_request(omis, text, &reply) : OMIS_OK;
 
 	local_unshelter(caller);
-	for (char name[] = "1"; *name <= '9'; ++*name)
-		omis_unbind(omis, name);
+	unbind_arguments(omis);
 	if (code) {
 		fail(jni, native, omis_error(omis));
 	} else if (text) {

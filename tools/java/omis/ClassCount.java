@@ -1,5 +1,7 @@
 package omis;
 
+import javax.management.openmbean.CompositeData;
+
 /** One line of a heap histogram. */
 public final class ClassCount {
     private final String className;
@@ -10,6 +12,17 @@ public final class ClassCount {
         className = (String)row.get("class");
         instances = row.getLong("instances");
         bytes = row.getLong("bytes");
+    }
+
+    private ClassCount(CompositeData data) {
+        className = (String)data.get("className");
+        instances = (Long)data.get("instances");
+        bytes = (Long)data.get("bytes");
+    }
+
+    /** For JMX, which makes no proxy of {@link OmisMXBean} without it. */
+    public static ClassCount from(CompositeData data) {
+        return new ClassCount(data);
     }
 
     /** As Class.getName gives it. */

@@ -1,6 +1,5 @@
 package omis;
 
-import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
@@ -52,8 +51,7 @@ public final class Session implements AutoCloseable {
      *
      * @param script one request or several, in which {@code []} is this JVM
      * @param arguments {@code $1} to {@code $9}. Strings, booleans, numbers, durations, byte arrays and null are
-     *         values,
-     *     and an array of objects is a list. A thread, a class or any other object becomes its token
+     *     values, and an array of objects is a list. A thread, a class or any other object becomes its token
      * @throws OmisException if the script is rejected, and then none of it has run
      */
     public List<Row> request(String script, Object... arguments) {
@@ -138,16 +136,14 @@ public final class Session implements AutoCloseable {
         if (value instanceof Duration) {
             return ((Duration)value).toNanos() + "ns";
         }
-        if (value instanceof Double || value instanceof Float) {
-            if (!Double.isFinite(((Number)value).doubleValue())) {
-                throw new IllegalArgumentException("a request has no " + value + "; give null for what is unknown");
-            }
-            String plain = new BigDecimal(value.toString()).toPlainString();
-            return plain.contains(".") ? plain : plain + ".0";
+        boolean isReal = value instanceof Double || value instanceof Float;
+        // These have no literal, and would be bound as strings.
+        if (isReal ? !Double.isFinite(((Number)value).doubleValue()) : Long.valueOf(Long.MIN_VALUE).equals(value)) {
+            throw new IllegalArgumentException("a request has no " + value + "; give null for what is unknown");
         }
         boolean isWhole =
                 value instanceof Long || value instanceof Integer || value instanceof Short || value instanceof Byte;
-        return value == null || isWhole || value instanceof Boolean || value instanceof Token
+        return value == null || isWhole || isReal || value instanceof Boolean || value instanceof Token
                 ? String.valueOf(value)
                 : Native.token(value, false);
     }

@@ -1,6 +1,7 @@
 package omis;
 
 import java.time.Duration;
+import javax.management.openmbean.CompositeData;
 
 /** What one thread was doing. */
 public final class ThreadState {
@@ -20,6 +21,20 @@ public final class ThreadState {
         cpuTime = used == null ? -1 : used.toNanos();
         lock = (String)row.get("lock");
         lockOwnerId = owner == null ? -1 : Long.parseLong(owner.toString().split("_")[1]);
+    }
+
+    private ThreadState(CompositeData data) {
+        id = (Long)data.get("id");
+        name = (String)data.get("name");
+        state = Thread.State.valueOf((String)data.get("state"));
+        cpuTime = (Long)data.get("cpuTime");
+        lock = (String)data.get("lock");
+        lockOwnerId = (Long)data.get("lockOwnerId");
+    }
+
+    /** For JMX, which makes no proxy of {@link OmisMXBean} without it. */
+    public static ThreadState from(CompositeData data) {
+        return new ThreadState(data);
     }
 
     /** As Thread.getId gives it. */
