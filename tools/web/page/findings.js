@@ -68,11 +68,11 @@ export function followFindings(card) {
 			missed.slice(0, SHOWN_AT_FIRST).map((error) => h('p', 'warn', `Not examined: ${error}.`)),
 			missed.length > SHOWN_AT_FIRST &&
 				h('p', 'warn', `And ${missed.length - SHOWN_AT_FIRST} more; omis doctor lists them.`),
-			notes &&
-				notes
-					.split('\n')
-					.slice(-SHOWN_AT_FIRST)
-					.map((note) => h('p', 'faint', `${note[0].toUpperCase()}${note.slice(1)}.`)),
+			notes
+				.split('\n')
+				.filter(Boolean)
+				.slice(-SHOWN_AT_FIRST)
+				.map((note) => h('p', 'faint', `${note[0].toUpperCase()}${note.slice(1)}.`)),
 		);
 	};
 	fill(card, h('h2', '', 'Findings'), loading());
