@@ -217,6 +217,8 @@ static void tour_profile(struct console console)
 		call(console, "GET", browser_evaluate("document.querySelector('iframe').getAttribute('src')"), "", ""),
 		"Shop.serve");
 
+	/* As a cleaner of /tmp does after some days. */
+	process_must(WORDS("sh", "-c", "rm -r $0/omis-web.*", scratch("tmp")));
 	go("#/profile?jvms=j_1", "Wall clock profile of cart-1");
 	press("#start-recording");
 	await_text("main", "running");

@@ -26,6 +26,7 @@ struct job {
 	unsigned id;
 	struct child *child; /* NULL once it has ended */
 	char directory[PATH_MAX];
+	int fd;        /* of that, whose name may be another's once a cleaner has removed it */
 	json_t *facts; /* as the page gets them */
 };
 
@@ -49,7 +50,10 @@ bool jobs_greet(struct web *web, struct stream *stream, const char *feed)
 /* The name and size of each. */
 static json_t *list_files(const struct job *job, bool removes)
 {
-	DIR *directory = opendir(job->directory);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", job->fd);
+	DIR *directory = opendir(path);
 	json_t *files = json_object();
 	struct stat info;
 
@@ -68,7 +72,10 @@ static json_t *list_files(const struct job *job, bool removes)
 static void destroy(struct job *job)
 {
 	json_decref(list_files(job, true));
-	rmdir(job->directory);
+	if (job->fd >= 0) {
+		rmdir(job->directory);
+		close(job->fd);
+	}
 	DL_DELETE(job->web->jobs, job);
 	json_decref(job->facts);
 	free(job);
@@ -80,9 +87,6 @@ void jobs_close(struct web *web)
 		next = job->next;
 		destroy(job);
 	}
-	if (web->directory)
-		rmdir(web->directory);
-	free(web->directory);
 }
 
 static void on_ended(const struct ending *ending, void *data)
@@ -117,18 +121,14 @@ static bool are_jvms(const json_t *jvms)
 	return json_array_size(jvms) > 0;
 }
 
+/* Each job has its own, since a cleaner of /tmp would in time remove one that they shared. */
 static bool make_directory(struct job *job, struct problem *problem)
 {
-	struct web *web = job->web;
 	const char *chosen = getenv("TMPDIR");
 	const char *place = chosen && *chosen ? chosen : "/tmp";
-	char name[PATH_MAX];
 
-	if (!web->directory && file_join(name, place, "omis-web.XXXXXX") && mkdtemp(name))
-		web->directory = loop_must(strdup(name));
-	snprintf(name, sizeof(name), "%u", job->id);
-	return (web->directory && file_join(job->directory, web->directory, name) &&
-	        mkdir(job->directory, 0700) == 0) ||
+	return (file_join(job->directory, place, "omis-web.XXXXXX") && mkdtemp(job->directory) &&
+	        (job->fd = open(job->directory, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0) ||
 	       problem_set(problem, "cannot make a directory in %.300s: %s; set TMPDIR", place, strerror(errno));
 }
 
@@ -184,7 +184,7 @@ void jobs_start(struct web *web, struct evhttp_request *request, const json_t *b
 		return;
 	}
 	job = loop_must(malloc(sizeof(*job)));
-	*job = (struct job){.web = web, ++web->last_id};
+	*job = (struct job){.web = web, ++web->last_id, .fd = -1};
 	job->facts = json_pack("{si ss sO sI sI sb}", "id", job->id, "kind", kind, "jvms", jvms, "seconds", seconds,
 	                       "began", (json_int_t)(clock_wall() / MILLISECOND), "isRunning", true);
 	DL_APPEND(web->jobs, job);
@@ -214,7 +214,6 @@ void jobs_stop(struct web *web, struct evhttp_request *request, const json_t *bo
 void jobs_serve_file(struct web *web, struct evhttp_request *request, const char *path)
 {
 	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-	char file[PATH_MAX];
 	const struct job *job;
 	char *name;
 
@@ -222,7 +221,7 @@ void jobs_serve_file(struct web *web, struct evhttp_request *request, const char
 
 	DL_SEARCH_SCALAR(web->jobs, job, id, id);
 	const json_t *size = job && *name++ == '/' ? json_object_get(json_object_get(job->facts, "files"), name) : NULL;
-	int fd = size && file_join(file, job->directory, name) ? open(file, O_RDONLY | O_CLOEXEC) : -1;
+	int fd = size ? openat(job->fd, name, O_RDONLY | O_CLOEXEC) : -1;
 
 	if (fd < 0) {
 		server_say(request, HTTP_NOTFOUND, "there is no such file now; omis web keeps only the latest");

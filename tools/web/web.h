@@ -35,7 +35,6 @@ struct web {
 	struct job *jobs;
 	struct child *children;
 	struct event *reaper;
-	char *directory; /* of the jobs' files, once there is one */
 	unsigned last_id;
 };
 
