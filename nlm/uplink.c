@@ -211,6 +211,13 @@ static void on_throttle(void *data)
 			link_pause(child->link, false);
 }
 
+/* Each new resolver would print its failure again, outside the log. `retry` tells of it once. */
+static void ignore_resolver(int is_warning, const char *message)
+{
+	(void)is_warning;
+	(void)message;
+}
+
 bool uplink_open(struct nlm *nlm, struct problem *problem)
 {
 	struct uplink *uplink = &nlm->uplink;
@@ -222,6 +229,7 @@ bool uplink_open(struct nlm *nlm, struct problem *problem)
 	if (!uplink->address.is_unix && !nlm->daemon.tls)
 		return problem_set(problem,
 		                   "TCP is always TLS: add --tls FILE, with credentials from `omis cert node`");
+	evdns_set_log_fn(ignore_resolver);
 	uplink->redial = timer_new(nlm->daemon.loop, dial, nlm);
 	uplink->throttle = timer_new(nlm->daemon.loop, on_throttle, nlm);
 	if (!uplink->redial || !uplink->throttle)
