@@ -11,9 +11,9 @@ bool standings_keep_tallies(struct nlm *nlm, Wire__Tallies *tallies);
 void standings_lose_ndu(struct nlm *nlm);
 /* The NDU has the inventory, and so is about to name those that it still wants. */
 void standings_await_claims(struct nlm *nlm);
-/* Ends them all, with what they have kept. */
 /* Each is set anew when the NDU next sends it. */
 void standings_outdate(struct nlm *nlm);
+/* Ends them all, with what they have kept. */
 void standings_end(struct nlm *nlm);
 
 #endif

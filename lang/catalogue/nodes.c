@@ -55,7 +55,7 @@ const struct service catalogue_nodes[] = {
                                    {"size", VALUE_SIZE, "of the whole file"}),
 		.summary = "Reads a file that a service wrote, in rows of up to 1 MiB.",
 		.notes = "It needs the role of the service that wrote the file. One call gives 64 MiB at most, and "
-			 "then a row that says where to go on. An NLM forgets its files when it restarts.",
+			 "then a row that says where to go on.",
 		.example = ":file_get([], dump, 0, 1KiB)",
 	},
 	{

@@ -9,7 +9,7 @@
 
 #include "lang/call/answer.h"
 #include "nlm/discovery/root.h"
-#include "nlm/services/ledger.h"
+#include "nlm/services/file_list.h"
 #include "nlm/services/services.h"
 #include "protocol/daemon/timer.h"
 
@@ -25,7 +25,7 @@ static void save(void *data)
 	struct nlm *nlm = data;
 
 	if (nlm->files_are_unsaved)
-		ledger_save(nlm);
+		file_list_save(nlm);
 	nlm->files_are_unsaved = false;
 }
 
@@ -82,7 +82,7 @@ void files_add_own(struct nlm *nlm, const char *path)
 
 bool files_open(struct nlm *nlm)
 {
-	ledger_load(nlm);
+	file_list_load(nlm);
 	nlm->files_timer = timer_new(nlm->daemon.loop, save, nlm);
 	return nlm->files_timer != NULL;
 }

@@ -1,6 +1,6 @@
 /* The list of files that services have written, as it is kept across restarts in files.state. */
-#ifndef NLM_SERVICES_LEDGER_H
-#define NLM_SERVICES_LEDGER_H
+#ifndef NLM_SERVICES_FILE_LIST_H
+#define NLM_SERVICES_FILE_LIST_H
 
 #include "nlm/nlm.h"
 
@@ -16,7 +16,7 @@ struct known_file {
 };
 
 /* Fills nlm->files, and opens none of them. Both log a failure, which costs only the list. */
-void ledger_load(struct nlm *nlm);
-void ledger_save(const struct nlm *nlm);
+void file_list_load(struct nlm *nlm);
+void file_list_save(const struct nlm *nlm);
 
 #endif

@@ -1,5 +1,5 @@
 /* The file is the line "omis-files 1", and then wire.Values with a list for each file: FIELDS, then the groups. */
-#include "nlm/services/ledger.h"
+#include "nlm/services/file_list.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -124,7 +124,7 @@ static const char *read_list(struct nlm *nlm, int fd)
 	return fault;
 }
 
-void ledger_load(struct nlm *nlm)
+void file_list_load(struct nlm *nlm)
 {
 	char path[PATH_MAX];
 	int fd = file_join(path, nlm->daemon.state_directory, NAME)
@@ -137,7 +137,7 @@ void ledger_load(struct nlm *nlm)
 	root_close(fd);
 }
 
-void ledger_save(const struct nlm *nlm)
+void file_list_save(const struct nlm *nlm)
 {
 	struct arena arena = ARENA(LIMIT_FRAME_MEMORY);
 	struct value all = value_list(NULL, 0);
