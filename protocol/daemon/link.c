@@ -1,5 +1,6 @@
 #include "protocol/daemon/link.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,7 +155,10 @@ static void on_writable(void *data)
 		/* What is due already goes first, so that rows and their end are one write, and wake the peer once. */
 		fdwait_soon(link->writable);
 	} else if (!stream_flush(&link->stream, &problem)) {
-		link_drain(link); /* the peer may have said why it left */
+		/* The peer may have said why it left. One that refused the dial has not, and would seem to have closed.
+		 */
+		if (strcmp(problem.text, strerror(ECONNREFUSED)) != 0)
+			link_drain(link);
 		link_close(link, problem.text);
 	} else if (link->stream.blocked) {
 		fdwait_start(link->writable);

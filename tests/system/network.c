@@ -179,6 +179,7 @@ TEST(a_node_finds_an_ndu_whose_name_has_moved)
 	                   "a", WORDS("--ndu", "monitor.test:7100", "--tls", certify("pki", WORDS("node", "a"))));
 
 	EVENTUALLY(strstr(process_errors(nlm), "no link to the NDU"));
+	assert_contains(process_errors(nlm), "Connection refused");
 	/* In place, since the mount is of this very file. */
 	process_must(WORDS("sh", "-c", "echo 127.0.0.1 monitor.test 1<>$0", file));
 	node_await("a");
