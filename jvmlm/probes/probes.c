@@ -220,10 +220,14 @@ static void explain_if_own(struct trap *trap, void *data)
 		explain_miss(invocation->jni, trap, invocation->answer);
 }
 
+static bool names_sites(const struct service *event)
+{
+	return event->object == KIND_METHOD || service_is(event, SERVICE_LINES);
+}
+
 bool probes_place(struct invocation *invocation)
 {
-	const struct service *event = invocation->call->service;
-	bool needs_site = event->object == KIND_METHOD || service_is(event, SERVICE_LINES);
+	bool needs_site = names_sites(invocation->call->service);
 
 	retransform_lock();
 	bool is_placed = place_locked(invocation);
@@ -266,8 +270,14 @@ static void place_if_waiting(struct trap *trap, void *jni)
 	trap->is_waiting = false;
 	answer_open(&answer, &trap->call, trap_send_notice, trap);
 	if (invocation_open(&invocation, jni, connection_jvm(), &trap->call, &answer, &trap->removed) &&
-	    place_locked(&invocation))
+	    place_locked(&invocation)) {
+		/* The transformer has reported the match of one that names its sites. */
+		if (!names_sites(trap->call.service) && resolve_any_exists(&invocation)) {
+			trap->is_unmatched = true;
+			trap_report_match(trap);
+		}
 		trap_notify(trap, token_of_jvm(connection_jvm()), STATUS_OK, "the probe is set now", false);
+	}
 	answer_close(&answer);
 	invocation_close(&invocation);
 }

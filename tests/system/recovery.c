@@ -125,13 +125,17 @@ TEST(a_probe_that_comes_back_while_a_thread_is_suspended_waits_for_its_turn)
 	puppet_tell(puppet, "Pulse 0");
 	attach(tool, puppet);
 	struct watch *watch = watch_start(tool, BEATS ": print([$arg1])");
+	struct watch *thrown = watch_start(tool, "exception_has_been_thrown([], \"Never\"): print([])");
 
 	ask_ok(near, ":thread_suspend(threads(\"worker-1\"))");
 	daemon_kill(ndu);
 	ndu_start(NULL);
 	watch_await(watch, "a thread is suspended");
+	watch_await(thrown, "a thread is suspended");
 	tool_close(near);
 	watch_await(watch, "the probe is set now");
+	watch_await(thrown, "the probe is set now");
+	assert_int_equal(count_in(rows_text(ask_ok(tool, ":csr_get_info([])")), "matched=1"), 2);
 	beat_until_heard(puppet, watch);
 }
 
