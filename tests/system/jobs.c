@@ -69,7 +69,27 @@ TEST(a_deadlock_over_http_is_found_in_a_warm_tomcat)
 	puppet_tell(shop, "Webshop order");
 	EVENTUALLY((found = OMIS("deadlocks")).status == 4);
 	assert_matches(found.out,
-	               "*In short:*-exec-* in Webshop.fetch(Webshop.java:*) calls [12]\n*1 deadlock found in 1 JVM.\n");
+	               "1 deadlock found in 1 JVM.\n*-exec-* in Webshop.fetch(Webshop.java:*) calls [12]\n*in full:*");
+}
+
+TEST(every_deadlock_is_summed_up_before_the_stacks_which_depth_cuts)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "deadlock mm");
+	puppet_tell(puppet, "deadlock ll");
+	const char *out = check_outcome(OMIS("deadlocks", "--depth", "1"), 4, "in full", "");
+	const char *stacks = strstr(out, "in full");
+
+	/* The summary names the application's frame, however deep that is. */
+	assert_matches(format("%.*s", (int)(stacks - out), out),
+	               "2 deadlocks found in 1 JVM.\n\nDeadlock in j_1 *\"mm-?\" in Puppet*\nDeadlock in j_1 *\"ll-?\" "
+	               "in Puppet*");
+	assert_int_equal(count_in(stacks, "\n    at "), 4);
+	assert_int_equal(count_in(stacks, "deeper frames left out"), 4);
+	assert_lacks(check_outcome(OMIS("deadlocks"), 4, "at java.lang.Thread.run", ""), "deeper frames");
+	check_outcome(OMIS("deadlocks", "--depth", "1", "--json"), 2, "", "does not go with --json");
 }
 
 static const char *await_finding(const char *jvm, const char *kind, const char *sentence, const char *next)
@@ -260,6 +280,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_leak_in_tomcat_is_traced_to_its_static_field),
 		WORLD_TEST(a_deadlock_over_http_is_found_in_a_warm_tomcat),
+		WORLD_TEST(every_deadlock_is_summed_up_before_the_stacks_which_depth_cuts),
 		WORLD_TEST(the_doctor_finds_nothing_in_health_and_says_what_it_left_out),
 		WORLD_TEST(the_doctor_finds_trouble_with_threads),
 		WORLD_TEST(the_doctor_finds_trouble_with_memory_and_descriptors),

@@ -40,8 +40,9 @@ const struct command commands[] = {
                  FLAG_BIT(FLAG_VIRTUAL) | FLAG_BIT(FLAG_HOT) | FLAG_BIT(FLAG_COUNT) | FLAG_BIT(FLAG_INTERVAL),
          job_threads},
 	{"deadlocks", "[JVM]...", "find deadlocks within and between JVMs; exits 4 if there is one",
-         "With none, it shows the longest chain of waits. Name every JVM that may take part.\n", FLAGS_JOB,
-         job_deadlocks},
+         "With none, it shows the longest chain of waits. Name every JVM that may take part.\n\n"
+         "  --depth N        only the innermost N frames of each stack\n",
+         FLAGS_JOB | FLAG_BIT(FLAG_DEPTH), job_deadlocks},
 	{"heap", "[JVM]...", "show what fills the heap, what grows, and what holds it",
          "Each look runs a full collection, in one JVM after another.\n\n"
          "  --count N            how many classes (20), or with --holders instances in each JVM (20)\n"

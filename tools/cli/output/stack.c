@@ -42,33 +42,48 @@ void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool po
 	buffer_add_char(out, ')');
 }
 
-void stack_add_frames(struct buffer *out, const struct omis_value *frames, bool portable)
+static void add_innermost(struct buffer *out, const struct omis_value *frames, size_t depth, bool portable)
 {
-	for (size_t i = 0; i < omis_value_length(frames); i++) {
+	for (size_t i = 0; i < omis_value_length(frames) && i < depth; i++) {
 		buffer_add_string(out, "    at ");
 		stack_add_frame(out, omis_value_item(frames, i), portable);
 		buffer_add_char(out, '\n');
 	}
 }
 
-void stack_add(struct buffer *out, const struct omis_row *row, bool portable)
+void stack_add_frames(struct buffer *out, const struct omis_value *frames, bool portable)
+{
+	add_innermost(out, frames, SIZE_MAX, portable);
+}
+
+static void add_row(struct buffer *out, const struct omis_row *row, size_t depth, bool portable)
 {
 	const struct omis_value *frames = omis_row_get(row, "frames");
 
-	stack_add_frames(out, frames, portable);
+	add_innermost(out, frames, depth, portable);
 	if (!omis_value_length(frames))
 		buffer_add_string(out, "    (no Java frames)\n");
-	if (omis_value_bool(omis_row_get(row, "truncated")))
+	if (omis_value_length(frames) > depth || omis_value_bool(omis_row_get(row, "truncated")))
 		buffer_add_string(out, "    ... (deeper frames left out)\n");
+}
+
+void stack_add(struct buffer *out, const struct omis_row *row, bool portable)
+{
+	add_row(out, row, SIZE_MAX, portable);
+}
+
+void stack_print_innermost(const struct omis_row *row, size_t depth)
+{
+	struct buffer text = {0};
+
+	add_row(&text, row, depth, false);
+	fputs(buffer_string(&text), stdout);
+	buffer_free(&text);
 }
 
 void stack_print(const struct omis_row *row)
 {
-	struct buffer text = {0};
-
-	stack_add(&text, row, false);
-	fputs(buffer_string(&text), stdout);
-	buffer_free(&text);
+	stack_print_innermost(row, SIZE_MAX);
 }
 
 const char *stack_place(struct arena *arena, const struct omis_row *row)

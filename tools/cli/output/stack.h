@@ -11,6 +11,7 @@ void stack_add_frames(struct buffer *out, const struct omis_value *frames, bool 
 /* A line for each of the row's frames, and one that says so if there are more. */
 void stack_add(struct buffer *out, const struct omis_row *row, bool portable);
 void stack_print(const struct omis_row *row);
+void stack_print_innermost(const struct omis_row *row, size_t depth);
 /* The innermost frame that is not the JDK's, or else the innermost. */
 const char *stack_place(struct arena *arena, const struct omis_row *row);
 
