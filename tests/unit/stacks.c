@@ -1,9 +1,10 @@
-/* The tables, folded stacks and pprof files of profiles whose figures are known. */
+/* The tables, folded stacks and pprof files of profiles whose figures are known, and the shapes of root paths. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/harness/sketch.h"
+#include "tools/cli/jobs/shapes.h"
 
 #define PPROF(...) process_must(WORDS(format("HOME=%s", scratch("")), "go", "tool", "pprof", __VA_ARGS__))
 
@@ -147,6 +148,37 @@ TEST(a_result_outlives_its_directory)
 	assert_contains(read_file(format("%.*s", (int)strcspn(kept, "\n"), kept)), "App.run;App.price 2900000000\n");
 }
 
+/* A line for each shape: its example, count and share. Each path weighs 1, and its example is its index. */
+static const char *rank_paths(const char *const *paths)
+{
+	struct arena arena = ARENA(MIB);
+	struct shapes shapes = {&arena};
+	const char *ranked = "";
+
+	for (size_t i = 0; paths[i]; i++)
+		shapes_add(&shapes, paths[i], format("#%zu", i), 1);
+	shapes_rank(&shapes);
+	for (const struct shape *shape = shapes.first; shape; shape = shape->hh.next)
+		ranked = format("%s%s %zu %g\n", ranked, shape->example, shape->count, shape->share);
+	shapes_free(&shapes);
+	arena_free(&arena);
+	return ranked;
+}
+
+TEST(a_path_with_a_changed_field_joins_the_only_shape_that_it_fits)
+{
+	const char *head = "Shop.QUEUE\n  -> Queue.head\n  -> Order\n";
+	const char *tail = "Shop.QUEUE\n  -> Queue.tail\n  -> Order\n";
+	const char *vague = "Shop.QUEUE\n  -> Queue.?\n  -> Order\n";
+	const char *other = "Shop.QUEUE\n  -> Stack.top\n  -> Order\n";
+	const char *longer = "Shop.QUEUE\n  -> Queue.head\n  -> Node.item\n  -> Order\n";
+
+	assert_string_equal(rank_paths(WORDS(vague, other, other, vague, head)), "#4 3 3\n#1 2 2\n");
+	assert_string_equal(rank_paths(WORDS(head, "Shop.?\n  -> ?.?\n  -> Order\n")), "#0 2 2\n");
+	assert_string_equal(rank_paths(WORDS(vague, longer, other)), "#0 1 1\n#1 1 1\n#2 1 1\n");
+	assert_string_equal(rank_paths(WORDS(head, tail, vague)), "#0 1 1\n#1 1 1\n#2 1 1\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +190,7 @@ int main(void)
 		SKETCH_TEST(no_name_can_forge_a_folded_frame_weight_or_comment),
 		SKETCH_TEST(absurd_weights_do_not_overflow),
 		SKETCH_TEST(a_result_outlives_its_directory),
+		SKETCH_TEST(a_path_with_a_changed_field_joins_the_only_shape_that_it_fits),
 	};
 
 	return RUN_TESTS(tests);
