@@ -1,5 +1,6 @@
 /* Trace files: omis record and replay, and the library's calls for them. */
 #include <sys/stat.h>
+#include <time.h>
 
 #include "tests/harness/tool.h"
 
@@ -16,6 +17,15 @@ static size_t size_of(const char *path)
 static void write_reply(const struct omis_reply *reply, void *trace)
 {
 	assert_int_equal(omis_trace_write(trace, reply), OMIS_OK);
+}
+
+static const char *time_of_day(int64_t from_now)
+{
+	time_t seconds = (clock_wall() + from_now) / SECOND;
+	struct tm local;
+
+	REQUIRE(localtime_r(&seconds, &local));
+	return format("%02d:%02d", local.tm_hour, local.tm_min);
 }
 
 TEST(a_replay_has_the_rows_that_a_live_tool_had)
@@ -59,6 +69,16 @@ TEST(a_replay_has_the_rows_that_a_live_tool_had)
 	                                  format("%.*s999Z", (int)strlen(first) - 1, first)),
 	                           0, "[2J", ""),
 	             "odd-2");
+	const char *earlier = time_of_day(-HOUR);
+	const char *later = time_of_day(HOUR);
+
+	check_outcome(REPLAY(file, "--since", strchr(first, 'T') + 1), 0, "[2J", "");
+	check_outcome(REPLAY(file, "--since", earlier, "--until", later), 0, "odd-2", "");
+	/* What is still to come today means yesterday. */
+	check_outcome(REPLAY(file, "--since", later), 0, "odd-2", "");
+	assert_lacks(check_outcome(REPLAY(file, "--until", later), 0, "", ""), "odd-2");
+	assert_lacks(check_outcome(REPLAY(file, "--since", later, "--until", earlier), 0, "", ""), "odd-2");
+	check_outcome(REPLAY(file, "--since", "25:00"), 2, "", "--since takes a time");
 	check_outcome(REPLAY(file, "--since", "yesterday"), 2, "", "--since takes a time");
 	check_outcome(REPLAY(file, "-o", file), 2, "", "both read and written");
 }

@@ -154,7 +154,7 @@ const struct command commands[] = {
          "  --rule NAME          read a standing rule's files from the NDU\n"
          "  --jvm TOKEN          only what has a row of this one\n"
          "  --event GLOB         only these events, or those of a request such as r_4\n"
-         "  --since TIME, --until TIME  so long ago (2h), local (2026-03-01 02:30), or UTC (2026-03-01T02:30:00Z)\n"
+         "  --since TIME, --until TIME  so long ago (2h), local (02:30, 2026-03-01 02:30), or UTC (2026-03-01T02:30Z)\n"
          "  --count N, --last N  only the first, or the last, N events\n"
          "  -o, --output FILE    write a trace file, and print nothing\n",
          FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_RULE) | FLAG_BIT(FLAG_JVM) |

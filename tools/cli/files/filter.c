@@ -29,17 +29,45 @@ static bool finish_time(const char *rest, struct tm *fields, int64_t *time)
 	return true;
 }
 
-static int64_t time_of_flag(const char *text, const char *flag, int64_t otherwise)
+/* That time of day, so many days from the one that `near` is in. A local day need not have 24 hours. */
+static bool time_on_day(const char *text, int64_t near, int days, int64_t *time)
+{
+	time_t seconds = near / SECOND;
+	struct tm fields;
+
+	if (!(strchr(text, 'Z') ? gmtime_r : localtime_r)(&seconds, &fields))
+		return false;
+	fields.tm_mday += days;
+	fields.tm_sec = 0;
+	fields.tm_isdst = -1;
+	const char *rest = strptime(text, "%H:%M", &fields);
+
+	if (rest && *rest == ':')
+		rest = strptime(rest, ":%S", &fields);
+	return rest && finish_time(rest, &fields, time);
+}
+
+/* The first such time from `start` on, or with no start the latest that has passed. */
+static bool read_time_of_day(const char *text, int64_t start, int64_t *time)
+{
+	bool has_start = start != INT64_MIN;
+	int64_t near = has_start ? start : clock_wall();
+
+	return time_on_day(text, near, 0, time) &&
+	       ((has_start ? *time >= near : *time <= near) || time_on_day(text, near, has_start ? 1 : -1, time));
+}
+
+static int64_t read_time(const char *text, const char *flag, int64_t start)
 {
 	static const char *const forms[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M",
 	                                    "%Y-%m-%d %H:%M", "%Y-%m-%d"};
 	struct problem ignored;
 	int64_t time;
 
-	if (!text)
-		return otherwise;
 	if (unit_parse_duration(text, &time, &ignored))
 		return clock_wall() - time;
+	if (read_time_of_day(text, start, &time))
+		return time;
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
 		struct tm fields = {.tm_isdst = -1};
 		const char *rest = strptime(text, forms[i], &fields);
@@ -48,8 +76,8 @@ static int64_t time_of_flag(const char *text, const char *flag, int64_t otherwis
 			return time;
 	}
 	cli_exit(EXIT_USAGE,
-	         "%s takes a time such as 2h (ago), \"2026-03-01 02:30\" or 2026-03-01T02:30:00Z, not \"%s\"", flag,
-	         text);
+	         "%s takes a time such as 2h (ago), 02:30, \"2026-03-01 02:30\" or 2026-03-01T02:30:00Z, not \"%s\"",
+	         flag, text);
 }
 
 static uint64_t jvm_of(const char *text)
@@ -61,10 +89,12 @@ static uint64_t jvm_of(const char *text)
 
 struct filter filter_from_flags(const struct cli *cli)
 {
-	struct filter filter = {jvm_of(cli->flags[FLAG_JVM]), cli->flags[FLAG_EVENT],
-	                        time_of_flag(cli->flags[FLAG_SINCE], "--since", INT64_MIN),
-	                        time_of_flag(cli->flags[FLAG_UNTIL], "--until", INT64_MAX)};
+	struct filter filter = {jvm_of(cli->flags[FLAG_JVM]), cli->flags[FLAG_EVENT], INT64_MIN, INT64_MAX};
 
+	if (cli->flags[FLAG_SINCE])
+		filter.since = read_time(cli->flags[FLAG_SINCE], "--since", INT64_MIN);
+	if (cli->flags[FLAG_UNTIL])
+		filter.until = read_time(cli->flags[FLAG_UNTIL], "--until", filter.since);
 	if (cli->flags[FLAG_JVM] && !filter.jvm)
 		cli_exit(EXIT_USAGE, "--jvm takes a token such as j_2, since a trace has no names; not \"%s\"",
 		         cli->flags[FLAG_JVM]);
