@@ -17,6 +17,15 @@ static const char *finish(struct process *command)
 	return process_output(command);
 }
 
+static int line_of(const char *code)
+{
+	const char *source = read_file("tests/workloads/Probed.java");
+	const char *found = strstr(source, code);
+
+	REQUIRE(found);
+	return 1 + (int)count_in(format("%.*s", (int)(found - source), source), "\n");
+}
+
 TEST(trace_shows_calls_times_callers_and_callees)
 {
 	struct omis *tool;
@@ -46,8 +55,13 @@ TEST(trace_shows_calls_times_callers_and_callees)
 	assert_matches(finish(commands[4]), "Probed$Cart.tax  1 call, *100%      1  *  Probed$Cart.total:[0-9]*");
 	assert_matches(finish(commands[5]),
 	               "*count 1\n    at Probed$Cart.tax(Probed.java:*)\n    at Probed$Cart.total(*");
-	assert_matches(finish(commands[6]),
+	const char *callees = finish(commands[6]);
+	int loop = line_of("while (System.nanoTime() < end) {\n            LockSupport.parkNanos(end");
+
+	assert_matches(callees,
 	               "Probed.descend  4 calls, *  3  *  Probed.descend\n*LockSupport.parkNanos\n*(its own code*");
+	assert_contains(callees, format(" %d  Probed.descend\n", loop + 3));
+	assert_contains(callees, format(" %d,%d,%d  java.lang.System.nanoTime\n", loop - 1, loop, loop + 1));
 
 	check_outcome(OMIS("trace", "-l", "Cart"), 0,
 	              "1  Probed$Cart.<init>(String, int): void\n     1  Probed$Cart.tax(int): int\n", "");

@@ -69,7 +69,7 @@ const struct command commands[] = {
          "  --hist             a histogram of their times, for each JVM\n"
          "  --callers          who calls them\n"
          "  --stacks           the same, with whole stacks\n"
-         "  --callees          their time by the methods that they call; takes no condition\n"
+         "  --callees          their time by the methods that they call, with the lines; takes no condition\n"
          "  --brief            each call, but with no argument or result\n"
          "  -l, --list         list the methods that can be probed, and set nothing\n"
          "  --rmi              RMI calls, as trees across JVMs; takes --slow and --failing\n"
