@@ -175,9 +175,16 @@ TEST(run_sets_its_requests_before_the_main_class)
 	assert_contains(process_output(command), "= ready");
 	assert_matches(process_output(command), "*  Puppet.main\n*1  count  @calls\n");
 
-	struct puppet puppet = {.process = run(NULL, NULL)};
+	struct puppet puppet = {.process =
+	                                run(WORDS("method_has_exited(methods(\"Puppet.mian\", [target])): print([])",
+	                                          "method_has_exited(methods(\"Puppet.main\", [target])): print([])"),
+	                                    NULL)};
 
 	puppet_await(&puppet);
+	EVENTUALLY(strstr(process_errors(puppet.process), "matches nothing yet") &&
+	           strstr(process_errors(puppet.process), "is active"));
+	assert_matches(process_errors(puppet.process), "*matches nothing yet*\n  method_has_exited(*Puppet.mian*");
+	assert_int_equal(count_in(process_errors(puppet.process), "matches nothing yet"), 1);
 	process_signal(puppet.process, SIGTERM);
 	assert_int_equal(process_wait(puppet.process), 128 + SIGTERM);
 	assert_int_equal(process_wait(command = run(WORDS("gc_has_endded([]): print([])"), NULL)), 2);

@@ -14,8 +14,12 @@
 #include "protocol/limits.h"
 #include "protocol/net/home.h"
 #include "tools/cli/jobs/job.h"
+#include "tools/cli/output/rows.h"
 #include "tools/cli/script.h"
 #include "tools/cli/wait.h"
+
+#define MATCH_INTERVAL (500 * MILLISECOND)
+#define MATCH_PATIENCE (2 * SECOND) /* for the JVM to load its first classes */
 
 enum {
 	ADDED_WORDS = 3,
@@ -28,6 +32,9 @@ struct child {
 	pid_t pid;
 	bool is_reaped, has_ended, is_adrift;
 	int status;
+	const char **unmatched; /* the tokens of conditional requests */
+	size_t unmatched_count;
+	int64_t look_at, warn_at; /* at those; the second is 0 once that is done */
 };
 
 static bool has_nlm(const char *home)
@@ -39,7 +46,7 @@ static bool has_nlm(const char *home)
 
 static const char *find_home(struct cli *cli)
 {
-	const char *address = cli->flags[FLAG_CONNECT] ? cli->flags[FLAG_CONNECT] : getenv("OMIS_CONNECT");
+	const char *address = cli_configured_address(cli);
 	const char *socket = address ? text_after(address, "unix:") : NULL;
 	const char *slash = socket ? strrchr(socket, '/') : NULL;
 	char sockets[PATH_MAX];
@@ -126,20 +133,74 @@ static void on_end(const struct omis_reply *reply, void *data)
 	child->has_ended |= omis_reply_kind(reply) == OMIS_REPLY_EVENT || omis_reply_kind(reply) == OMIS_REPLY_END;
 }
 
-static void let_go(struct cli *cli, void *child)
+/* A held JVM has loaded next to nothing, so it is no news yet that a request has no match. */
+static void show(struct cli *cli, const struct omis_reply *reply, void *data)
+{
+	const struct omis_row *row = job_next(reply, "csr_define", &(size_t){0});
+	struct child *child = data;
+
+	if (omis_reply_kind(reply) != OMIS_REPLY_ANSWER || omis_reply_count(reply) != 1 || !row ||
+	    omis_value_int(omis_row_get(row, "matched"))) {
+		rows_print(cli, reply);
+		return;
+	}
+	job_report(cli, reply, "csr_define");
+	fflush(stdout);
+	child->unmatched = cli_grow(&cli->arena, child->unmatched, child->unmatched_count, sizeof(char *));
+	child->unmatched[child->unmatched_count++] = arena_string(&cli->arena, omis_row_object(row));
+}
+
+static void let_go(struct cli *cli, void *data)
 {
 	static const char script[] = "jvm_has_terminated([target]): print([])\n:jvm_continue([target])";
+	struct child *child = data;
 
 	cli_must(cli, omis_send(cli->omis, script, strlen(script), on_end, child, NULL));
+	child->look_at = clock_steady() + MATCH_INTERVAL;
+	child->warn_at = clock_steady() + MATCH_PATIENCE;
+}
+
+/* False once it has matched, or has been deleted. */
+static bool is_unmatched(const struct omis_row *row, bool warns)
+{
+	int64_t matched = omis_value_int(omis_row_get(row, "matched"));
+	const char *text = omis_value_text(omis_row_get(row, "text"));
+
+	if (!row || omis_value_int(omis_row_get(row, "fired")))
+		return false;
+	if (matched)
+		cli_note("%s is active (matched %" PRId64 ")", omis_row_object(row), matched);
+	else if (warns)
+		cli_note("%s matches nothing yet, though the JVM runs; a pattern must match a whole name, package and "
+		         "all:\n  %s",
+		         omis_row_object(row), text ? text : "");
+	return !matched;
+}
+
+static void look_at_matches(struct cli *cli, struct child *child)
+{
+	bool warns = child->warn_at && clock_steady() >= child->warn_at;
+	struct omis_reply *reply = NULL;
+	size_t kept = 0;
+
+	if (omis_request(cli->omis, ":csr_get_info([])", &reply) == OMIS_OK) {
+		for (size_t i = 0; i < child->unmatched_count; i++)
+			if (is_unmatched(job_find(reply, "csr_get_info", child->unmatched[i]), warns))
+				child->unmatched[kept++] = child->unmatched[i];
+		child->unmatched_count = kept;
+		child->warn_at = warns ? 0 : child->warn_at;
+	}
+	child->look_at = clock_steady() + MATCH_INTERVAL;
+	omis_reply_free(reply);
 }
 
 /* If the daemon has gone away, no news of the end may ever come. */
-static bool has_ended(struct cli *cli, void *data)
+static bool tick(struct cli *cli, void *data)
 {
 	struct child *child = data;
 
-	(void)cli;
-
+	if (child->unmatched_count && !child->is_adrift && clock_steady() >= child->look_at)
+		look_at_matches(cli, child);
 	return child->has_ended || (child->is_adrift && reap(child, WNOHANG));
 }
 
@@ -181,7 +242,7 @@ void job_run(struct cli *cli)
 		child.pid = launch(cli, cli->words + cli->word_count, all - cli->word_count, label);
 		bind_target(cli, &child, label);
 	}
-	script_follow(cli, &text, &(struct follower){.begin = let_go, has_ended, .data = &child});
+	script_follow(cli, &text, &(struct follower){show, let_go, tick, .data = &child});
 	buffer_free(&text);
 	if (child.pid)
 		await_exit(cli, &child);
