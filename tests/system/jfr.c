@@ -61,6 +61,12 @@ TEST(recordings_are_started_listed_downloaded_and_stopped_on_two_nodes)
 
 	check_outcome(OMIS("jfr", "dump", "-o", scratch(""), "--directory", scratch("")), 0, "from j_2", "");
 	check_outcome(OMIS("jfr", "dump", "j_1", "-o", scratch("incident/")), 0, scratch("incident/a-"), "");
+	/* This Ctrl-C is pending from the start, and so is met by the first download. */
+	struct outcome halted = process_run(join_words(
+		WORDS("env", "--block-signal=INT", "bash", "-c", "kill -INT $$; exec env \"$@\"", "-"),
+		omis_command(WORDS("jfr", "dump", "-o", scratch("halted"), "--directory", scratch("halted")))));
+
+	assert_string_equal(check_outcome(halted, 1, "", "the dump of j_2: interrupted"), "");
 	check_outcome(OMIS("jfr", "dump", "j_1", "-o", scratch("no/such")), 2, "", "give --output a directory");
 	const char *file = only_file("a-shop-j_1-*.jfr");
 

@@ -114,7 +114,7 @@ static bool fetch(struct download *download, const char *path, struct problem *p
 	sigprocmask(SIG_BLOCK, &interrupt, NULL);
 	while (ok && download->done < download->size) {
 		progress_show(download->label, (uint64_t)download->done, (uint64_t)download->size);
-		download->interrupted = sigtimedwait(&interrupt, NULL, &(struct timespec){0}) > 0;
+		download->interrupted |= sigtimedwait(&interrupt, NULL, &(struct timespec){0}) > 0;
 		ok = download->interrupted ? problem_set(problem, "interrupted") : fetch_range(download, problem);
 	}
 	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
@@ -141,7 +141,7 @@ void download_take(struct turns *turns, const struct omis_row *row, const char *
 	struct download download = {
 		cli, arena_printf(arena, "downloading %s", jvm),
 		arena_printf(arena, "[%s], %s", column_text(arena, row, "node"), job_quote(cli, file ? file : "")),
-		omis_value_int(omis_row_get(row, "size"))};
+		omis_value_int(omis_row_get(row, "size")), .interrupted = turns->halted};
 	struct problem problem;
 
 	if (!fetch(&download, path, &problem)) {

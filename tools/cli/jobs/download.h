@@ -6,7 +6,10 @@
 
 /* Before the files are written. Makes --output if it is missing, and exits unless it can take them. */
 void download_prepare(struct cli *cli);
-/* The row has `file`, `node` and `size`. The file is removed from its node, unless --keep. */
+/*
+ * The row has `file`, `node` and `size`. The file is removed from its node, unless --keep. Ctrl-C halts the turns, and
+ * from then on this only says where each file stays.
+ */
 void download_take(struct turns *turns, const struct omis_row *row, const char *extension);
 /* For --explain. */
 void download_explain(const struct cli *cli);
