@@ -242,6 +242,15 @@ TEST(the_doctor_finds_a_cgroup_near_its_limit)
 	EVENTUALLY(rmdir(group) == 0);
 }
 
+TEST(top_says_in_full_why_it_has_no_jvm)
+{
+	cluster_start();
+	check_outcome(OMIS("top", "--interval", "1ms"), 0, "", "no JVM is running");
+	terminal_open(format("OMIS_CONNECT=%s %s top crat", ndu_address(), built("bin/omis")), 60, 10);
+	assert_matches(terminal_await("whole name"), "*no such JVM*! jvms(*");
+	terminal_type("", "q", "ended with 0");
+}
+
 TEST(top_scrolls_sorts_and_opens_a_jvm_at_80_by_24)
 {
 	enum {
@@ -259,9 +268,8 @@ TEST(top_scrolls_sorts_and_opens_a_jvm_at_80_by_24)
 	puppet_tell(puppets[9], "Trouble keep 30");
 	puppet_tell(puppets[9], "gc");
 	puppet_tell(puppets[5], "Trouble spin");
-	terminal_open(
-		format("LC_ALL=C.UTF-8 OMIS_CONNECT=%s %s top --interval 200ms", ndu_address(), built("bin/omis")), 80,
-		24);
+	terminal_open(format("LC_ALL=C OMIS_CONNECT=%s %s top --interval 200ms", ndu_address(), built("bin/omis")), 80,
+	              24);
 	terminal_await("1-21 of 24 JVMs, by CPU");
 	EVENTUALLY(strcmp(last_word_of_line(TMUX("capture-pane", "-p"), 2), "app-05") == 0);
 	assert_contains(terminal_type("", "Enter", "at Trouble.spin(Trouble.java:"),
@@ -294,6 +302,7 @@ int main(void)
 		WORLD_TEST(the_doctor_finds_trouble_with_memory_and_descriptors),
 		WORLD_TEST(the_doctor_finds_a_stuck_safepoint),
 		WORLD_TEST(the_doctor_finds_a_cgroup_near_its_limit),
+		WORLD_TEST(top_says_in_full_why_it_has_no_jvm),
 		WORLD_TEST(top_scrolls_sorts_and_opens_a_jvm_at_80_by_24),
 	};
 

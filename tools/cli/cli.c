@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -328,6 +329,12 @@ int cli_close(struct cli *cli)
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 	}
 	return (int)cli->status;
+}
+
+void cli_use_utf8(void)
+{
+	if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
+		setlocale(LC_CTYPE, "C.UTF-8");
 }
 
 void *cli_grow(struct arena *arena, void *items, size_t count, size_t size)

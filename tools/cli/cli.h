@@ -138,6 +138,9 @@ enum exit_status cli_status_of(enum omis_code code);
 void cli_must(const struct cli *cli, enum omis_code code);
 /* Keeps the gravest. */
 void cli_raise_status(struct cli *cli, enum exit_status status);
+/* For libedit and curses, which in the C locale drop or garble all that is not ASCII. */
+void cli_use_utf8(void);
+
 /* Exits if the arena is full. */
 void *cli_grow(struct arena *arena, void *items, size_t count, size_t size);
 /* "" or "s". */

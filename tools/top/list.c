@@ -120,6 +120,8 @@ void top_print_once(struct top *top)
 	for (size_t i = 0; (row = omis_reply_row(reply, i)) && omis_row_action(row) == 1; i++)
 		if (omis_row_status(row) != OMIS_STATUS_OK)
 			job_report_row(cli, row);
+	if (reply && !omis_reply_count(reply))
+		cli_note("no JVM is running where omis can see it");
 	omis_reply_free(reply);
 	vitals_free(&first);
 }

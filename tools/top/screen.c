@@ -1,6 +1,5 @@
 #include <curses.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 
 enum {
 	FRAME_LINES = 3, /* a title, headings or a status, and the keys */
+	TROUBLE_LINES_MOST = 3,
 	ESCAPE = 27,
 	ESCAPE_MILLISECONDS = 50,
 };
@@ -22,9 +22,28 @@ static void put_line(int line, attr_t look, const char *text)
 	mvaddnstr(line, 0, text, (int)text_fit(text, (size_t)COLS));
 }
 
+/* Its remedy comes last, so it is wrapped. Gives how many lines it takes, and draws them if `first` is one. */
+static int put_trouble(const struct top *top, int first)
+{
+	char line[sizeof(top->trouble.text) + sizeof("! ")];
+	int count = 0;
+
+	for (const char *text = top->trouble.text; *text && count < TROUBLE_LINES_MOST; count++) {
+		size_t length = text_fit(text, COLS > 2 ? (size_t)COLS - 2 : 0);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+		length = space ? (size_t)(space - text) : length;
+		snprintf(line, sizeof(line), "%c %.*s", count ? ' ' : '!', (int)length, text);
+		if (first >= 0)
+			put_line(first + count, A_BOLD, line);
+		text += length + (space != NULL);
+	}
+	return count;
+}
+
 static size_t page_size(const struct top *top)
 {
-	int lines = LINES - FRAME_LINES - (*top->trouble.text != '\0');
+	int lines = LINES - FRAME_LINES - put_trouble(top, -1);
 
 	return lines > 1 ? (size_t)lines : 1;
 }
@@ -55,7 +74,8 @@ static void draw_list(struct top *top, struct arena *arena)
 	put_line(0, A_BOLD,
 	         !top->vitals.time ? "omis top: asking"
 	         : !count
-	                 ? "omis top: no JVM is running where omis can see it"
+	                 ? top->cli->word_count ? "omis top: no such JVM is running"
+	                                        : "omis top: no JVM is running where omis can see it"
 	                 : arena_printf(arena, "omis top: %s%zu JVM%s, by %s",
 	                                page < count ? arena_printf(arena, "%zu-%zu of ", first + 1, first + page) : "",
 	                                count, plural(count), orders[top->order]));
@@ -68,7 +88,7 @@ static void draw_list(struct top *top, struct arena *arena)
 		                                   : A_NORMAL,
 		         buffer_string(&line));
 	}
-	put_line(LINES - 1, A_REVERSE, "Enter attach and show threads   sort: c CPU  h heap  g GC  n name   q quit");
+	put_line(LINES - 1, A_REVERSE, "q quit   Enter attach and show threads   sort: c CPU  h heap  g GC  n name");
 	buffer_free(&line);
 }
 
@@ -101,7 +121,7 @@ static void draw_threads(struct top *top, struct arena *arena)
 		if (i >= top->first_line)
 			put_line(2 + (int)(i - top->first_line), *line == ' ' ? A_NORMAL : A_BOLD, line);
 	}
-	put_line(LINES - 1, A_REVERSE, "Esc back   Up, Down scroll   q quit");
+	put_line(LINES - 1, A_REVERSE, "q quit   Esc back   Up, Down scroll");
 }
 
 static void draw(struct top *top)
@@ -111,8 +131,7 @@ static void draw(struct top *top)
 	attrset(A_NORMAL);
 	erase();
 	(*top->opened ? draw_threads : draw_list)(top, &arena);
-	if (*top->trouble.text)
-		put_line(LINES - 2, A_BOLD, arena_printf(&arena, "! %s", top->trouble.text));
+	put_trouble(top, LINES - 1 - put_trouble(top, -1));
 	refresh();
 	arena_free(&arena);
 }
@@ -172,7 +191,7 @@ void top_run_screen(struct top *top)
 	struct cli *cli = top->cli;
 
 	cli_connect(cli);
-	setlocale(LC_CTYPE, "");
+	cli_use_utf8();
 	wait_catch_signals();
 	SCREEN *screen = newterm(NULL, stdout, stdin);
 
