@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "protocol/base/file.h"
-#include "protocol/data/unit.h"
 #include "protocol/limits.h"
 #include "tools/cli/jobs/download.h"
 #include "tools/cli/output/table.h"
@@ -35,20 +34,16 @@ static void add_setting(struct cli *cli, struct buffer *list, const char *key, s
 
 static const char *name_settings(struct cli *cli)
 {
-	const char *size = cli->flags[FLAG_MAX_SIZE];
 	struct buffer list = {0};
-	struct problem ignored;
-	struct value value;
 
 	buffer_add_string(&list, name_configuration(cli));
 	if (cli->flags[FLAG_NAME])
 		add_setting(cli, &list, "name", strlen("name"), cli->flags[FLAG_NAME], strlen(cli->flags[FLAG_NAME]));
 	if (cli->flags[FLAG_MAX_AGE])
 		buffer_printf(&list, ", [\"maxage\", %" PRId64 "ns]", cli_duration(cli, FLAG_MAX_AGE));
-	if (size && (!unit_parse(size, strlen(size), &value, &ignored) || value.type != VALUE_SIZE))
-		cli_exit(EXIT_USAGE, "--max-size takes a size such as 250MiB, not \"%s\"", size);
-	if (size)
-		buffer_printf(&list, ", [\"maxsize\", %s]", size);
+	cli_size(cli, FLAG_MAX_SIZE);
+	if (cli->flags[FLAG_MAX_SIZE])
+		buffer_printf(&list, ", [\"maxsize\", %s]", cli->flags[FLAG_MAX_SIZE]);
 	for (const char *at = cli->flags[FLAG_SET]; at && *(at += strspn(at, "\n")); at += strcspn(at, "\n")) {
 		size_t length = strcspn(at, "\n");
 		size_t key = strcspn(at, "=\n");

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "protocol/base/text.h"
+#include "protocol/data/typename.h"
 #include "protocol/limits.h"
 
 /* A thread's first allocation sample has the weight of all that it made before the recording, so it is cut to this. */
@@ -163,8 +164,7 @@ const char *samples_place(struct arena *arena, const struct sample *sample)
 	for (size_t i = 0; i < sample->frames.length; i++) {
 		const char *class = field_text(&sample->frames.items[i], "class");
 
-		if (class && !text_starts_with(class, "java.") && !text_starts_with(class, "jdk.") &&
-		    !text_starts_with(class, "sun.") && !text_starts_with(class, "com.sun."))
+		if (class && !typename_is_of_jdk(class))
 			return samples_frame_text(arena, &sample->frames.items[i], true);
 	}
 	return sample->frames.length ? samples_frame_text(arena, sample->frames.items, true) : NULL;

@@ -38,16 +38,23 @@ static const struct manner *manner_of(const char *state, const struct omis_value
 	return manner;
 }
 
+/* "<0x...> (a CLASS)" of "CLASS@HASH", whose "@" is given. */
+static void add_identity(struct buffer *out, const char *name, const char *sign)
+{
+	buffer_printf(out, "<0x%016lx> (a ", strtoul(sign + 1, NULL, 16));
+	text_add_safe(out, name, (size_t)(sign - name));
+	buffer_add_string(out, ")\n");
+}
+
 static void add_lock(struct buffer *out, const char *verb, const struct omis_value *lock)
 {
 	const char *name = omis_value_text(lock);
-	const char *hash = name ? strrchr(name, '@') : NULL;
+	const char *sign = name ? strrchr(name, '@') : NULL;
 
-	if (!verb || !hash)
+	if (!verb || !sign)
 		return;
-	buffer_printf(out, "\t- %s <0x%016lx> (a ", verb, strtoul(hash + 1, NULL, 16));
-	text_add_safe(out, name, (size_t)(hash - name));
-	buffer_add_string(out, ")\n");
+	buffer_printf(out, "\t- %s ", verb);
+	add_identity(out, name, sign);
 }
 
 /* Those of one frame, or with `frame` -1 all that are at none of the `count` shown. */
@@ -76,12 +83,9 @@ static void add_synchronizers(struct buffer *out, const struct owned *owned, siz
 		if (strcmp(owned[i].owner, thread) != 0)
 			continue;
 		const char *name = omis_value_text(owned[i].lock);
-		const char *hash = strrchr(name, '@');
 
-		buffer_printf(out, "%s\t- <0x%016lx> (a ", any ? "" : "\n   Locked ownable synchronizers:\n",
-		              strtoul(hash + 1, NULL, 16));
-		text_add_safe(out, name, (size_t)(hash - name));
-		buffer_add_string(out, ")\n");
+		buffer_printf(out, "%s\t- ", any ? "" : "\n   Locked ownable synchronizers:\n");
+		add_identity(out, name, strrchr(name, '@'));
 		any = true;
 	}
 }
@@ -189,7 +193,7 @@ static void print_deadlocks(struct arena *arena, const struct omis_reply *reply,
 		count++;
 	}
 	if (count)
-		printf("\nFound %zu deadlock%s.\n", count, count == 1 ? "" : "s");
+		printf("\nFound %zu deadlock%s.\n", count, plural(count));
 }
 
 void jstack_print(struct cli *cli, const struct omis_reply *reply)

@@ -69,7 +69,7 @@ struct omis_reply *turns_send(struct turns *turns, const char *request)
 
 		if (omis_row_status(row) == OMIS_STATUS_TIMEOUT && turns->count > 1 && !turns->halted) {
 			cli_note("%s may still be paused, so no further JVM is asked; raise --timeout",
-			         omis_row_object(row));
+			         omis_row_object(row) ? omis_row_object(row) : "a JVM");
 			turns->halted = true;
 		}
 	}
