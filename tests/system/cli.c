@@ -239,12 +239,34 @@ TEST(the_shell_completes_continues_and_shows_events_while_typing)
 	TMUX("paste-buffer");
 	terminal_await("\npasted\n43\n");
 	terminal_type("omis ps 'ca*'", "Enter", "yes       cart\nomis>");
+	terminal_type("deadlocks --dep", "Tab", "deadlocks --depth");
+	terminal_type(" 1 ca", "Tab", "--depth 1 cart");
+	terminal_type("", "Enter", "No deadlock found");
+	terminal_await("NAT\nomis>");
+	terminal_type("hea", "Tab", "omis> heap");
+	terminal_type("| grep cart", "Enter", "the system's shell\nomis>");
+	terminal_type("thraeds", "Enter", "nor a request; type help\nomis>");
+	terminal_type(":print([10 - 3", "C-Left", "10 - 3");
+	terminal_type("2", "C-Right", "10 - 23");
+	terminal_type("])", "Enter", "\n-13\n");
 	terminal_type(":nonsense()", "Enter", "hint: did you mean");
 	terminal_type("help gc_has_ended", "Enter", "pause");
 	terminal_type("", "Up", "omis> help gc_has_ended\n\n");
 	terminal_type("", "C-c", "omis>");
 	terminal_type("quit", "Enter", "ended with 0");
 	assert_contains(read_file(scratch("private/history")), "jvm_run_gc");
+}
+
+TEST(a_command_in_the_shell_has_its_flags_and_hands_none_to_java)
+{
+	cluster_start();
+	const char *java = SCRIPT("java", "#!/bin/sh\necho \"java has $# words\"\n");
+
+	process_must(WORDS("chmod", "+x", java));
+	open_shell(format("exec 2>&1; %s --connect %s --role control --timeout 9s", built("bin/omis"), ndu_address()));
+	terminal_type(format("run --home %s -- %s Main", nlm_home("a"), java), "Enter", "java has 4 words\nomis>");
+	terminal_type("jfr summary /dev/null", "Enter", "Flight Recorder file\nomis>");
+	terminal_type("omis --role modify --json ':tool_get_info()'", "Enter", "\"role\":\"control\"");
 }
 
 TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up)
@@ -282,6 +304,7 @@ int main(void)
 		WORLD_TEST(jobs_ask_before_attaching_several_and_explain_themselves),
 		WORLD_TEST(private_daemons_start_once_come_back_and_go_down),
 		WORLD_TEST(the_shell_completes_continues_and_shows_events_while_typing),
+		WORLD_TEST(a_command_in_the_shell_has_its_flags_and_hands_none_to_java),
 		WORLD_TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up),
 	};
 

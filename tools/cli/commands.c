@@ -5,8 +5,6 @@
 #include "tools/cli/jobs/job.h"
 #include "tools/cli/private.h"
 
-#define FLAGS_JOB (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES))
-
 const struct command commands[] = {
 	{"ps", "[JVM]...", "list JVMs, attached or not, without touching them", "", FLAGS_JOB, job_ps},
 	{"attach", "JVM... | --all", "load the agent", "  --all            every JVM that the cluster sees\n",

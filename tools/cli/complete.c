@@ -11,9 +11,12 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct line {
-	char **words; /* before the last */
+	const char *const *words; /* before the last */
 	int count;
 	const char *last;
+	struct omis *omis; /* NULL to connect as the words say */
+	void (*take)(const char *word, void *data);
+	void *data;
 };
 
 /* A JVM's name could steer the terminal that the shell lists it on. */
@@ -25,7 +28,7 @@ static void offer(const struct line *line, const char *first, size_t length, con
 	buffer_printf(&word, "%.*s%s", (int)length, first, rest);
 	text_add_safe(&safe, word.data, word.length);
 	if (text_starts_with(buffer_string(&word), line->last) && safe.length == word.length)
-		puts(buffer_string(&word));
+		line->take(buffer_string(&word), line->data);
 	buffer_free(&word);
 	buffer_free(&safe);
 }
@@ -41,14 +44,14 @@ static const char *value_of(const struct line *line, const char *flag)
 /* Each row's name, after the first `kept` bytes of the word. With no daemon there is none. */
 static void offer_names(const struct line *line, const char *request, size_t kept)
 {
-	struct omis *omis = omis_new();
+	struct omis *own = line->omis ? NULL : omis_new();
 	struct omis_reply *reply = NULL;
 	const struct omis_row *row;
 
-	if (omis && !omis_set_timeout(omis, PATIENCE) &&
-	    (!value_of(line, "--tls") || !omis_set_credentials(omis, value_of(line, "--tls"))) &&
-	    !omis_connect(omis, value_of(line, "--connect")))
-		omis_request(omis, request, &reply);
+	if (line->omis || (own && !omis_set_timeout(own, PATIENCE) &&
+	                   (!value_of(line, "--tls") || !omis_set_credentials(own, value_of(line, "--tls"))) &&
+	                   !omis_connect(own, value_of(line, "--connect"))))
+		omis_request(own ? own : line->omis, request, &reply);
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++) {
 		const char *name = omis_value_text(omis_row_get(row, "name"));
 
@@ -58,7 +61,7 @@ static void offer_names(const struct line *line, const char *request, size_t kep
 			offer(line, "", 0, omis_row_object(row));
 	}
 	omis_reply_free(reply);
-	omis_free(omis);
+	omis_free(own);
 }
 
 static void offer_commands(const struct line *line)
@@ -96,9 +99,10 @@ static bool takes_value(const char *word)
 	return strcmp(word, "-f") == 0 || strcmp(word, "-o") == 0;
 }
 
-int complete_run(int count, char **words)
+void complete_words(struct omis *omis, int count, const char *const *words, void (*take)(const char *word, void *data),
+                    void *data)
 {
-	const struct line line = {words, count ? count - 1 : 0, count ? words[count - 1] : ""};
+	const struct line line = {words, count ? count - 1 : 0, count ? words[count - 1] : "", omis, take, data};
 	const struct command *command = NULL;
 	const char *verb = NULL;
 
@@ -113,7 +117,7 @@ int complete_run(int count, char **words)
 	    (command && verb && strcmp(command->name, "rules") == 0 && *line.last != '-' && !takes_value(before))) {
 		offer_names(&line, ":rule_get_info()", 0);
 	} else if (takes_value(before)) {
-		return EXIT_ALL_OK;
+		return;
 	} else if (*line.last == '-') {
 		for (int flag = 0; flag < FLAG_END; flag++)
 			if (flag == FLAG_HELP ||
@@ -127,5 +131,16 @@ int complete_run(int count, char **words)
 	           (strstr(command->arguments, "JVM") || (command->flags & FLAG_BIT(FLAG_YES)))) {
 		offer_names(&line, ":jvm_get_info([], [\"name\"])", 0);
 	}
+}
+
+static void print_word(const char *word, void *data)
+{
+	(void)data;
+	puts(word);
+}
+
+int complete_run(int count, char **words)
+{
+	complete_words(NULL, count, (const char *const *)words, print_word, NULL);
 	return EXIT_ALL_OK;
 }

@@ -1,6 +1,5 @@
 #include "tools/cli/editor.h"
 
-#include <locale.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +8,14 @@
 #include <wchar.h>
 
 #include "protocol/base/file.h"
+#include "protocol/base/text.h"
 #include "protocol/net/home.h"
 #include "tools/cli/wait.h"
 
 enum {
 	HISTORY_ENTRIES = 1000,
 	COMPLETIONS_SHOWN = 20,
+	COMPLETIONS_COMPARED = 200, /* with a new one; a list of threads may be far longer */
 };
 
 static struct editor *editor_of(EditLine *line)
@@ -90,6 +91,26 @@ static int read_character(EditLine *line, wchar_t *character)
 	}
 }
 
+void completions_offer(struct completions *found, const char *item, const char *note)
+{
+	if (!text_starts_with(item, found->word))
+		return;
+	struct buffer safe = {0};
+
+	text_add_safe(&safe, item, strlen(item));
+	bool is_wanted = safe.length == strlen(item);
+
+	buffer_free(&safe);
+	for (size_t i = 0; is_wanted && i < found->count && i < COMPLETIONS_COMPARED; i++)
+		is_wanted = strcmp(found->items[i], item) != 0;
+	if (!is_wanted)
+		return;
+	found->items = cli_grow(&found->arena, found->items, found->count, sizeof(char *));
+	found->notes = cli_grow(&found->arena, found->notes, found->count, sizeof(char *));
+	found->items[found->count] = arena_string(&found->arena, item);
+	found->notes[found->count++] = note;
+}
+
 static size_t common_length(const struct completions *found)
 {
 	size_t length = strlen(found->items[0]);
@@ -139,9 +160,7 @@ void editor_open(struct editor *editor, struct cli *cli, struct editor_use use)
 	char state[PATH_MAX];
 	HistEvent event;
 
-	/* In the C locale libedit would drop every character that is not ASCII. */
-	if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
-		setlocale(LC_CTYPE, "C.UTF-8");
+	cli_use_utf8();
 	*editor = (struct editor){
 		.cli = cli, .use = use, .line = el_init("omis", stdin, stdout, stderr), .history = history_init()};
 	if (!editor->line || !editor->history)
@@ -162,6 +181,8 @@ void editor_open(struct editor *editor, struct cli *cli, struct editor_use use)
 	el_set(editor->line, EL_BIND, "^I", "omis-complete", NULL);
 	el_set(editor->line, EL_BIND, "^R", "em-inc-search-prev", NULL);
 	el_set(editor->line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
+	el_set(editor->line, EL_BIND, "\\e[1;5D", "ed-prev-word", NULL);
+	el_set(editor->line, EL_BIND, "\\e[1;5C", "em-next-word", NULL);
 	el_source(editor->line, NULL);
 }
 

@@ -14,6 +14,9 @@ struct completions {
 	size_t count;
 };
 
+/* Adds a copy of the item if it begins with the word, is new, and is safe for the terminal. The note is not copied. */
+void completions_offer(struct completions *found, const char *item, const char *note);
+
 /* What a program makes of the editor. */
 struct editor_use {
 	const char *history_name;

@@ -14,9 +14,9 @@ static const char usage[] = "omis asks many JVMs one question, and gives one ans
 			    "  omis 'REQUEST'...              e.g. omis ':jvm_get_memory(jvms(\"cart*\"))'\n"
 			    "  omis -f SCRIPT [ARG]...        requests from a file, or from - for standard input\n\n";
 
-static const char jvm_words[] =
-	"A JVM is a pid, a token such as j_2, a glob of its name, or LABEL=GLOB. With none, a command\n"
-	"takes all that are attached. Naming a JVM attaches it if the command needs the agent.\n";
+static const char jvm_words[] = "A JVM is a pid, a token such as j_2, a glob of its name, or LABEL=GLOB. With\n"
+				"none, a command takes all that are attached. Naming a JVM attaches it if the\n"
+				"command needs the agent.\n";
 
 static const char flags[] =
 	"  --json                         one JSON object a row\n"

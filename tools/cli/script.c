@@ -187,6 +187,9 @@ static void await_end(struct cli *cli, struct progress *progress, int64_t durati
 
 		wait_once(cli, -1, deadline == INT64_MAX ? 0 : deadline);
 	}
+	/* The terminal has echoed ^C, which would push a table's first line aside. */
+	if (wait_was_signalled() && isatty(STDERR_FILENO))
+		fputc('\n', stderr);
 }
 
 void script_follow(struct cli *cli, struct buffer *text, const struct follower *follower)

@@ -50,13 +50,13 @@ bool wait_was_signalled(void)
 	return is_signalled;
 }
 
-void wait_discard_interrupt(void)
+bool wait_discard_interrupt(void)
 {
 	sigset_t interrupt;
 
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, SIGINT);
-	sigtimedwait(&interrupt, NULL, &(struct timespec){0});
+	return sigtimedwait(&interrupt, NULL, &(struct timespec){0}) > 0;
 }
 
 bool wait_once(struct cli *cli, int input, int64_t deadline)

@@ -13,8 +13,8 @@ bool wait_take_termination(void);
 /* Whether either has ever come. */
 bool wait_was_signalled(void);
 
-/* For a Ctrl-C that was meant for a child process. */
-void wait_discard_interrupt(void);
+/* For a Ctrl-C that was meant for a child process. Says whether there was one. */
+bool wait_discard_interrupt(void);
 
 /* Runs the callbacks that are due. `input` may be -1, and `deadline` 0. Says whether the input is readable. */
 bool wait_once(struct cli *cli, int input, int64_t deadline);

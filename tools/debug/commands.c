@@ -152,20 +152,6 @@ const char *commands_obey(struct debugger *debugger, const char *line, const cha
 	return verb->repeats || (verb->run == stops_continue && !debugger->is_interactive) ? verb->name : NULL;
 }
 
-static void offer(struct completions *found, const char *item, const char *note)
-{
-	struct buffer safe = {0};
-
-	text_add_safe(&safe, item, strlen(item));
-	if (text_starts_with(item, found->word) && safe.length == strlen(item)) {
-		found->items = cli_grow(&found->arena, found->items, found->count, sizeof(char *));
-		found->notes = cli_grow(&found->arena, found->notes, found->count, sizeof(char *));
-		found->items[found->count] = arena_string(&found->arena, item);
-		found->notes[found->count++] = note;
-	}
-	buffer_free(&safe);
-}
-
 void commands_complete(struct cli *cli, const char *line, struct completions *found)
 {
 	const char *word = line + strlen(line);
@@ -175,9 +161,9 @@ void commands_complete(struct cli *cli, const char *line, struct completions *fo
 		word--;
 	*found = (struct completions){ARENA(LIMIT_SCRIPT_MEMORY), word};
 	for (const struct verb *verb = verbs; word == line && verb->summary; verb++)
-		offer(found, verb->name, verb->summary);
+		completions_offer(found, verb->name, verb->summary);
 	const struct omis_reply *reply = word == line ? NULL : values_list((struct debugger *)cli);
 
 	for (size_t at = 0; reply && (row = job_next(reply, "thread_get_locals", &at));)
-		offer(found, debugger_field(omis_row_columns(row), "name"), "");
+		completions_offer(found, debugger_field(omis_row_columns(row), "name"), "");
 }

@@ -4,10 +4,10 @@
 #include "tools/cli/commands.h"
 #include "tools/jfr/subcommands.h"
 
-#define FLAGS_JVMS (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES))
 #define FLAGS_DUMPS                                                                                                    \
-	(FLAGS_JVMS | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP))
-#define FLAGS_TABLES (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_COUNT))
+	(FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_DIRECTORY) | FLAG_BIT(FLAG_KEEP))
+/* Files need no connection, but the shell gives every command the flags of its own. */
+#define FLAGS_TABLES (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_COUNT))
 
 static const struct subcommand {
 	const char *name;
@@ -15,10 +15,10 @@ static const struct subcommand {
 	void (*run)(struct cli *cli);
 } subcommands[] = {
 	{"start",
-         FLAGS_JVMS | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
+         FLAGS_JOB | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_SETTINGS) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MAX_AGE) |
                  FLAG_BIT(FLAG_MAX_SIZE),
          start_run},
-	{"list", FLAGS_JVMS, list_run},
+	{"list", FLAGS_JOB, list_run},
 	{"dump", FLAGS_DUMPS, dump_run},
 	{"stop", FLAGS_DUMPS, stop_run},
 	{"summary", FLAGS_TABLES, summary_run},

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,10 +40,11 @@ static void add_word(struct words *words, const char *word)
 	words->items[words->count++] = word;
 }
 
-/* False if a quote is left open. */
+/* False after a complaint. */
 static bool split(struct words *words, const char *line)
 {
 	struct buffer word = {0};
+	char sign = 0;
 	char quote = 0;
 
 	while (*(line += strspn(line, " ")) && *line != '#') {
@@ -50,19 +52,48 @@ static bool split(struct words *words, const char *line)
 		for (; *line && (quote || *line != ' '); line++) {
 			if (quote ? *line == quote : *line == '\'' || *line == '"')
 				quote = (char)(quote ? 0 : *line);
+			else if (!quote && strchr(COMMAND_OPERATORS, *line))
+				sign = *line;
 			else
 				buffer_add_char(&word, *line);
 		}
 		add_word(words, arena_string(&words->arena, buffer_string(&word)));
 	}
 	buffer_free(&word);
-	return !quote;
+	if (quote)
+		cli_note("a quote is not closed");
+	else if (sign)
+		cli_note("this shell has no %c; put it in quotes, or run the command from the system's shell", sign);
+	return !quote && !sign;
 }
 
-static void inherit(struct words *words, const struct cli *cli, enum flag flag, const char *name)
+static void inherit(struct words *words, const struct cli *cli, enum flag flag)
 {
 	if (cli->flags[flag])
-		add_word(words, arena_printf(&words->arena, "--%s=%s", name, cli->flags[flag]));
+		add_word(words, arena_printf(&words->arena, "--%s=%s", cli_flag_name(flag), cli->flags[flag]));
+}
+
+/* The last of a flag counts, so the line can change all but the role. What follows "--" is not for omis. */
+static void add_arguments(struct words *words, const struct cli *cli, const struct words *typed)
+{
+	const struct command *command = typed->count ? commands_find(*typed->items) : NULL;
+	bool connects = !command || (command->flags & FLAG_BIT(FLAG_CONNECT));
+	size_t at = 0;
+
+	if (command)
+		add_word(words, typed->items[at++]);
+	if (connects) {
+		inherit(words, cli, FLAG_CONNECT);
+		inherit(words, cli, FLAG_TLS);
+		inherit(words, cli, FLAG_TIMEOUT);
+	}
+	while (at < typed->count && strcmp(typed->items[at], "--") != 0)
+		add_word(words, typed->items[at++]);
+	if (connects)
+		inherit(words, cli, FLAG_ROLE);
+	while (at < typed->count)
+		add_word(words, typed->items[at++]);
+	add_word(words, NULL);
 }
 
 static void spawn(const char **argv)
@@ -82,29 +113,22 @@ static void spawn(const char **argv)
 		cli_note("cannot run %s: %s", argv[0], strerror(error));
 	else
 		waitpid(pid, NULL, 0);
-	wait_discard_interrupt();
+	if (wait_discard_interrupt())
+		putchar('\n');
 }
 
 void command_run(struct cli *cli, const char *line)
 {
 	struct words words = {ARENA(LIMIT_SCRIPT_MEMORY)};
+	struct words typed = words;
 	char program[PATH_MAX] = "";
 
 	file_beside_program(program, "omis");
 	add_word(&words, program);
-	if (split(&words, text_starts_with(line, PROGRAM_WORD) ? line + strlen(PROGRAM_WORD) : line)) {
-		const struct command *command = words.count > 1 ? commands_find(words.items[1]) : NULL;
-
-		if (!command || (command->flags & FLAG_BIT(FLAG_CONNECT))) {
-			inherit(&words, cli, FLAG_CONNECT, "connect");
-			inherit(&words, cli, FLAG_TLS, "tls");
-			inherit(&words, cli, FLAG_ROLE, "role");
-			inherit(&words, cli, FLAG_TIMEOUT, "timeout");
-		}
-		add_word(&words, NULL);
+	if (split(&typed, text_starts_with(line, PROGRAM_WORD) ? line + strlen(PROGRAM_WORD) : line)) {
+		add_arguments(&words, cli, &typed);
 		spawn(words.items);
-	} else {
-		cli_note("a quote is not closed");
 	}
+	arena_free(&typed.arena);
 	arena_free(&words.arena);
 }

@@ -6,11 +6,13 @@
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/complete.h"
 #include "tools/cli/output/table.h"
+#include "tools/shell/command.h"
 
 static const char *const words[] = {"nodes(",   "jvms(",    "threads(", "virtual_threads(",
                                     "classes(", "methods(", "where "};
-static const char *const shell_commands[] = {"help ", "quit"};
 
 /* None of these attaches anything. */
 static const struct {
@@ -24,21 +26,6 @@ static const struct {
 	{"r_", ":csr_get_info([], [\"text\"])", "text"},
 };
 
-static void offer(struct completions *found, const char *item, const char *note)
-{
-	for (size_t i = 0; item[0] == '$' && i < found->count; i++)
-		if (strcmp(found->items[i], item) == 0)
-			return;
-	if (!text_starts_with(item, found->word))
-		return;
-	found->items = arena_grow(&found->arena, found->items, found->count, sizeof(char *));
-	found->notes = arena_grow(&found->arena, found->notes, found->count, sizeof(char *));
-	if (!found->items || !found->notes)
-		cli_exit(EXIT_SOME_FAILED, "out of memory");
-	found->items[found->count] = arena_string(&found->arena, item);
-	found->notes[found->count++] = note;
-}
-
 static void offer_tokens(struct omis *omis, const char *request, const char *note, struct completions *found)
 {
 	const struct omis_row *row;
@@ -47,14 +34,14 @@ static void offer_tokens(struct omis *omis, const char *request, const char *not
 	omis_request(omis, request, &reply);
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++)
 		if (omis_row_status(row) == OMIS_STATUS_OK && omis_row_object(row))
-			offer(found, omis_row_object(row), note ? column_text(&found->arena, row, note) : "");
+			completions_offer(found, omis_row_object(row),
+			                  note ? column_text(&found->arena, row, note) : "");
 	omis_reply_free(reply);
 }
 
 static void offer_services(struct omis *omis, const char *line, struct completions *found)
 {
 	struct arena *arena = &found->arena;
-	bool in_help = text_starts_with(line, "help ");
 	const struct omis_row *row;
 	struct omis_reply *reply;
 
@@ -65,15 +52,40 @@ static void offer_services(struct omis *omis, const char *line, struct completio
 		bool is_event = strcmp(column_text(arena, row, "kind"), "event") == 0;
 
 		/* Events come before the colon, and actions after it. */
-		if (in_help || is_event == !strchr(line, ':'))
-			offer(found, arena_printf(arena, in_help ? "%s" : "%s(", name), "");
+		if (is_event == !strchr(line, ':'))
+			completions_offer(found, arena_printf(arena, "%s(", name), "");
 		for (size_t k = 0; is_event && strstr(line, name) && k < omis_value_length(fields); k++)
-			offer(found,
-			      arena_printf(arena, "$%s",
-			                   value_safe_text(arena, omis_value_get(omis_value_item(fields, k), "name"))),
-			      "");
+			completions_offer(found,
+			                  arena_printf(arena, "$%s",
+			                               value_safe_text(arena, omis_value_get(omis_value_item(fields, k),
+			                                                                     "name"))),
+			                  "");
 	}
 	omis_reply_free(reply);
+}
+
+/* What the shell would split, or take for a quote, is left out. */
+static void take_word(const char *word, void *found)
+{
+	if (!strpbrk(word, " '\"#" COMMAND_OPERATORS))
+		completions_offer(found, word, "");
+}
+
+static void offer_in_command(struct omis *omis, const char *line, struct completions *found)
+{
+	char *rest = arena_copy(&found->arena, line, strlen(line));
+	const char **typed = NULL;
+	size_t count = 0;
+
+	found->word = strrchr(line, ' ') + 1;
+	found->word += strspn(found->word, "'\"");
+	for (const char *word; (word = strsep(&rest, " "));) {
+		if (rest && !*word)
+			continue;
+		typed = cli_grow(&found->arena, typed, count, sizeof(char *));
+		typed[count++] = rest ? word : found->word;
+	}
+	complete_words(omis, (int)count, typed, take_word, found);
 }
 
 void complete(struct cli *cli, const char *line, struct completions *found)
@@ -84,6 +96,10 @@ void complete(struct cli *cli, const char *line, struct completions *found)
 	while (word > line && (isalnum((unsigned char)word[-1]) || strchr("_$/", word[-1])))
 		word--;
 	*found = (struct completions){.arena = ARENA(LIMIT_REPLY_MEMORY), .word = word};
+	if (strchr(line, ' ') && command_is_line(line)) {
+		offer_in_command(omis, line, found);
+		return;
+	}
 	for (size_t i = 0; i < COUNT_OF(listings); i++) {
 		if (text_starts_with(word, listings[i].prefix)) {
 			offer_tokens(omis, listings[i].request, listings[i].note, found);
@@ -100,9 +116,11 @@ void complete(struct cli *cli, const char *line, struct completions *found)
 		             NULL, found);
 		return;
 	}
+	for (const struct command *command = commands; word == line && command->name; command++)
+		completions_offer(found, arena_printf(&found->arena, "%s ", command->name), "");
+	if (word == line)
+		completions_offer(found, "quit", "");
 	offer_services(omis, line, found);
 	for (size_t i = 0; strchr(line, '(') && i < COUNT_OF(words); i++)
-		offer(found, words[i], "");
-	for (size_t i = 0; word == line && i < COUNT_OF(shell_commands); i++)
-		offer(found, shell_commands[i], "");
+		completions_offer(found, words[i], "");
 }

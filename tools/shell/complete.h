@@ -1,4 +1,4 @@
-/* What Tab offers: services, selectors, $fields, and the tokens that are alive. */
+/* What Tab offers: commands and their words, services, selectors, $fields, and the tokens that are alive. */
 #ifndef TOOLS_SHELL_COMPLETE_H
 #define TOOLS_SHELL_COMPLETE_H
 

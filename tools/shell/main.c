@@ -10,13 +10,14 @@
 #include "tools/shell/command.h"
 #include "tools/shell/complete.h"
 
-static const char overview[] =
-	"Type a request, such as :jvm_get_info([], 1) or thread_has_started([]): print([$jvm, $name])\n\n"
-	"  help services   list the services        Tab     complete a service, $field or token\n"
-	"  help SERVICE    describe one             Ctrl-C  end the conditional requests\n"
-	"  help language   the syntax               Ctrl-D  leave, as quit does\n\n"
-	"Commands such as ps, threads and deadlocks work here too. After a line that ends in ';', an empty line "
-	"sends.\n";
+static const char overview[] = "Type a command, such as ps, top, doctor, threads or deadlocks, or a request:\n\n"
+			       "  :jvm_get_info([], 1)                           runs now\n"
+			       "  thread_has_started([]): print([$jvm, $name])   runs at each event\n\n"
+			       "  omis help      list the commands    Tab     complete a word, $field or token\n"
+			       "  help services  list the services    Ctrl-C  end the conditional requests\n"
+			       "  help NAME      describe one         Ctrl-D  leave, as quit does\n"
+			       "  help language  the syntax\n\n"
+			       "After a line that ends in ';', an empty line sends.\n";
 
 struct sent {
 	struct sent *next;
@@ -149,6 +150,9 @@ static void take_line(struct shell *shell, const char *typed, struct buffer *req
 	if (is_word(buffer_string(&line))) {
 		try_request(shell, request);
 		run_word(shell, buffer_string(&line));
+	} else if (length && !request->length && !shell->editor.pasting && !strpbrk(buffer_string(&line), ":(#_")) {
+		cli_note("\"%s\" is neither a command nor a request; type help", buffer_string(&line));
+		editor_remember(&shell->editor, buffer_string(&line));
 	} else {
 		buffer_printf(request, "%s%s", request->length ? "\n" : "", buffer_string(&line));
 		if (!shell->editor.pasting && !(length && line.data[length - 1] == ';'))
