@@ -184,7 +184,7 @@ TEST(run_sets_its_requests_before_the_main_class)
 	EVENTUALLY(strstr(process_errors(puppet.process), "matches nothing yet") &&
 	           strstr(process_errors(puppet.process), "is active"));
 	assert_matches(process_errors(puppet.process), "*matches nothing yet*\n  method_has_exited(*Puppet.mian*");
-	assert_int_equal(count_in(process_errors(puppet.process), "matches nothing yet"), 1);
+	assert_lacks(process_errors(puppet.process), "waits for JVMs to be attached");
 	process_signal(puppet.process, SIGTERM);
 	assert_int_equal(process_wait(puppet.process), 128 + SIGTERM);
 	assert_int_equal(process_wait(command = run(WORDS("gc_has_endded([]): print([])"), NULL)), 2);
