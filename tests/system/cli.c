@@ -25,7 +25,7 @@ TEST(exit_statuses_tell_what_happened)
 	check_outcome(OMIS("gc_has_ended([j_9]): print([])"), 1, "j_9: unknown_object", "");
 	check_outcome(OMIS("atach"), 2, "", "unknown command");
 	check_outcome(OMIS("attach"), 2, "", "--all");
-	check_outcome(OMIS("ps", "--run"), 2, "", "--run does not go with ps");
+	check_outcome(OMIS("ps", "--run"), 2, "", "--run does not go with ps; see `omis help ps`");
 	check_outcome(OMIS("--timeout", "5", ":version()"), 2, "", "not a duration");
 	check_outcome(OMIS("--for", "100ms", "gc_has_ended(jvms(\"typo\")): print([])"), 1, "", "never matched");
 	check_outcome(OMIS("deadlocks"), 0, "No deadlock found in 1 JVM.", "");

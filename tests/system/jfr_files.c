@@ -96,7 +96,8 @@ TEST(print_chooses_events_and_keeps_text_as_text)
 	check_outcome(JFR("print", "--event", "Nothing", path), 1, "", "no type of event matches \"Nothing\"");
 	check_outcome(JFR("summary", path, path, "--json"), 0, "\"type\":\"test.Everything\",\"count\":120,", "");
 	check_outcome(JFR("summary"), 2, "", "name one or more");
-	check_outcome(JFR("summary", "--depth", "1", path), 2, "", "--depth does not go with jfr summary");
+	check_outcome(JFR("summary", "--depth", "1", path), 2, "",
+	              "--depth does not go with jfr summary; see `omis help jfr`");
 	check_outcome(JFR("sumary", path), 2, "", "has no \"sumary\"");
 }
 

@@ -68,6 +68,7 @@ TEST(trace_shows_calls_times_callers_and_callees)
 	check_outcome(OMIS("trace", "-l", "java.lang.Runtime.*Memory"), 0, "", "3 that cannot be probed are left out");
 	check_outcome(OMIS("trace", "-l", "Basket"), 1, "", "no loaded method matches");
 	check_outcome(OMIS("trace", "Basket.add", "--for", "10ms"), 1, "", "never matched anything");
+	check_outcome(OMIS("trace", "Basket.add", "--for", "10ms"), 1, "", "no such class is loaded");
 	check_outcome(OMIS("trace", "Cart.totl", "--for", "10ms"), 1, "",
 	              "the class has tax, total, but no such method");
 	check_outcome(OMIS("trace", "Cart.total", "crat"), 1, "", "no such JVM runs");
@@ -75,6 +76,11 @@ TEST(trace_shows_calls_times_callers_and_callees)
 	check_outcome(OMIS("trace", "tax", "--hist", "--callers"), 2, "", "choose one");
 	check_outcome(OMIS("trace", "org.B.c", "--hist", "--explain"), 0,
 	              "method_has_exited(methods(\"org.B.c\")): @time[$name, $jvm] = hist($elapsed)", "");
+	check_outcome(OMIS("detach"), 0, "j_1", "");
+	struct outcome alone = OMIS("trace", "Cart.total", "--callees", "--for", "10ms");
+
+	check_outcome(alone, 1, "", "no JVM is attached; name some after the pattern");
+	assert_int_equal(count_in(alone.err, "left out"), 1);
 }
 
 static void start_peers(struct puppet **peers)

@@ -231,11 +231,33 @@ static void bind_flag(struct cli *cli, const char *setting)
 	buffer_free(&file);
 }
 
+/* A command's name is the first word, or stands in place of the program's. */
+static const char *name_help(struct cli *cli, int argc, char **argv)
+{
+	for (int i = 0; i < argc && i < 2; i++)
+		if (*argv[i] && !argv[i][strspn(argv[i], "abcdefghijklmnopqrstuvwxyz")] && strcmp(argv[i], "omis") != 0)
+			return arena_printf(&cli->arena, "omis help %s", argv[i]);
+	return "omis help";
+}
+
+static _Noreturn void refuse_flag(struct cli *cli, int code, char **argv)
+{
+	const char *flag = code != ':' && optopt > 0 && optopt < CODE_FIRST ? arena_printf(&cli->arena, "-%c", optopt)
+	                                                                    : argv[optind - 1];
+
+	if (code == ':')
+		cli_exit(EXIT_USAGE, "%s needs a value; see `%s`", flag, cli->help);
+	if (strcmp(argv[1], "run") == 0)
+		cli_exit(EXIT_USAGE, "unknown flag %s; put -- before the java command", flag);
+	cli_exit(EXIT_USAGE, "unknown flag %s; see `%s`", flag, cli->help);
+}
+
 void cli_open(struct cli *cli, int argc, char **argv)
 {
 	*cli = (struct cli){.omis = omis_new(), .arena = ARENA(LIMIT_REPLY_MEMORY)};
 	if (!cli->omis)
 		cli_exit(EXIT_SOME_FAILED, "out of memory");
+	cli->help = name_help(cli, argc, argv);
 	for (int code; (code = getopt_long(argc, argv, ":f:o:hyl", long_flags, NULL)) != -1;) {
 		int flag = code == 'f'   ? FLAG_FILE
 		           : code == 'o' ? FLAG_OUTPUT
@@ -245,13 +267,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 		                         : code - CODE_FIRST;
 
 		if (flag < 0)
-			cli_exit(EXIT_USAGE,
-			         code == ':'                   ? "%s needs a value; see `omis help`"
-			         : strcmp(argv[1], "run") == 0 ? "unknown flag %s; put -- before the java command"
-			                                       : "unknown flag %s; see `omis help`",
-			         code != ':' && optopt > 0 && optopt < CODE_FIRST
-			                 ? arena_printf(&cli->arena, "-%c", optopt)
-			                 : argv[optind - 1]);
+			refuse_flag(cli, code, argv);
 		if (flag == FLAG_FILE && cli->flags[flag])
 			cli_exit(EXIT_USAGE, "-f may be given once; join the scripts, and pipe them to `omis -f -`");
 		if ((FLAGS_JOINED & FLAG_BIT(flag)) && cli->flags[flag])
@@ -287,8 +303,8 @@ void cli_allow_flags(const struct cli *cli, flag_set mask, const char *command)
 {
 	for (int flag = 0; flag < FLAG_END; flag++)
 		if (cli->flags[flag] && !(mask & FLAG_BIT(flag)))
-			cli_exit(EXIT_USAGE, "--%s does not go with %s; see `omis help`", long_flags[flag].name,
-			         command);
+			cli_exit(EXIT_USAGE, "--%s does not go with %s; see `%s`", long_flags[flag].name, command,
+			         cli->help);
 }
 
 const char *cli_configured_address(const struct cli *cli)

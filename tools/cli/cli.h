@@ -101,6 +101,8 @@ struct cli {
 	char **words;                /* what is left of the command line */
 	int word_count;
 	enum exit_status status;
+	const char *help;  /* the command that explains this one */
+	uint64_t left_out; /* how many unattached JVMs the last note has told of */
 };
 
 /* Reads the flags, and applies those of the connection. Exits for bad usage. */

@@ -104,7 +104,7 @@ void sampling_start(struct sampling *sampling, const char *targets, const char *
 		else if (object && !find(sampling, object))
 			baselines += add_jvm(sampling, row, label);
 	}
-	rows_note_left_out(omis_reply_left_out(reply));
+	rows_note_left_out(cli, omis_reply_left_out(reply));
 	omis_reply_free(reply);
 	if (!sampling->jvms)
 		cli_exit(EXIT_SOME_FAILED, "no JVM was profiled");

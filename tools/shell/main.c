@@ -91,6 +91,7 @@ static bool submit(struct shell *shell, const char *text)
 	shell->loss_reported = false;
 	sent->shell = shell;
 	LL_PREPEND(shell->sent, sent);
+	shell->cli.left_out = 0;
 	cli_must(&shell->cli, omis_send(shell->cli.omis, text, strlen(text), on_reply, sent, &sent->id));
 	while (!sent->answered && !sent->ended && !(signal = wait_take_signal()))
 		wait_once(&shell->cli, -1, 0);

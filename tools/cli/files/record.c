@@ -24,7 +24,6 @@ static void take(struct cli *cli, const struct omis_reply *reply, void *data)
 	must_write(cli, omis_trace_write(recording->trace, reply));
 	recording->events += omis_reply_kind(reply) == OMIS_REPLY_EVENT;
 	job_report_failures(cli, reply);
-	rows_note_left_out(omis_reply_left_out(reply));
 }
 
 static bool flush(struct cli *cli, void *data)

@@ -11,8 +11,6 @@
 #include "tools/cli/output/table.h"
 #include "tools/cli/script.h"
 
-#define FLAGS_ANY (FLAGS_CONNECTION | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_EXPLAIN) | FLAG_BIT(FLAG_YES))
-
 enum {
 	LATEST_DEFAULT = 5
 };
@@ -183,7 +181,7 @@ void job_rules(struct cli *cli)
 	if (at == COUNT_OF(verbs) || (!name && verbs[at].run != list) || (cli->word_count > 2 && verbs[at].run != add))
 		cli_exit(EXIT_USAGE,
 		         "rules takes add NAME REQUEST..., list, show NAME or delete NAME; see `omis help rules`");
-	cli_allow_flags(cli, FLAGS_ANY | verbs[at].flags, arena_printf(&cli->arena, "rules %s", verb));
+	cli_allow_flags(cli, FLAGS_JOB | verbs[at].flags, arena_printf(&cli->arena, "rules %s", verb));
 	cli->words += name ? 2 : cli->word_count;
 	cli->word_count -= name ? 2 : cli->word_count;
 	verbs[at].run(cli, name);

@@ -135,7 +135,7 @@ void job_report_failures(struct cli *cli, const struct omis_reply *reply)
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++)
 		if (omis_row_status(row) != OMIS_STATUS_OK)
 			job_report_row(cli, row);
-	rows_note_left_out(reply ? omis_reply_left_out(reply) : 0);
+	rows_note_left_out(cli, reply ? omis_reply_left_out(reply) : 0);
 }
 
 bool job_report(struct cli *cli, const struct omis_reply *reply, const char *service)
@@ -147,7 +147,7 @@ bool job_report(struct cli *cli, const struct omis_reply *reply, const char *ser
 	for (size_t i = 0; (row = omis_reply_row(reply, i)); i++)
 		if (strcmp(omis_row_service(row), service) == 0)
 			job_report_row(cli, row);
-	rows_note_left_out(omis_reply_left_out(reply));
+	rows_note_left_out(cli, omis_reply_left_out(reply));
 	return !cli->flags[FLAG_JSON];
 }
 
@@ -236,5 +236,5 @@ void job_wait(struct cli *cli, int64_t duration)
 void job_require(const struct cli *cli, enum flag flag, bool allowed, const char *complaint)
 {
 	if (cli->flags[flag] && !allowed)
-		cli_exit(EXIT_USAGE, "%s; see `omis help`", complaint);
+		cli_exit(EXIT_USAGE, "%s; see `%s`", complaint, cli->help);
 }

@@ -160,7 +160,7 @@ static bool report(struct cli *cli, const struct omis_reply *reply)
 	for (size_t i = 0; (row = omis_reply_row(reply, i)) && omis_row_action(row) == 1; i++)
 		if (omis_row_object(row) || !omis_row_error(row) || !strstr(omis_row_error(row), "threads("))
 			job_report_row(cli, row);
-	rows_note_left_out(omis_reply_left_out(reply));
+	rows_note_left_out(cli, omis_reply_left_out(reply));
 	return !cli->flags[FLAG_JSON];
 }
 

@@ -37,7 +37,7 @@ static void choose(struct turns *turns)
 		cli_note("no JVM is attached (%zu running); name some, or run `omis attach`", left_out);
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 	} else {
-		rows_note_left_out(left_out);
+		rows_note_left_out(cli, left_out);
 	}
 }
 

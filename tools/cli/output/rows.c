@@ -64,11 +64,13 @@ void rows_print_failure(FILE *out, const struct omis_row *row)
 	buffer_free(&line);
 }
 
-void rows_note_left_out(uint64_t count)
+void rows_note_left_out(struct cli *cli, uint64_t count)
 {
-	if (count)
-		cli_note("%" PRIu64 " unattached JVM%s left out; `omis ps` lists all", count,
-		         count == 1 ? " was" : "s were");
+	if (!count || count == cli->left_out)
+		return;
+	cli->left_out = count;
+	cli_note("%" PRIu64 " unattached JVM%s left out; `omis ps` lists all, and `omis attach` adds one", count,
+	         count == 1 ? " was" : "s were");
 }
 
 static const struct omis_row *next_ok(const struct group *group, size_t *index)
@@ -270,5 +272,5 @@ void rows_print(struct cli *cli, const struct omis_reply *reply)
 			         omis_row_object(row));
 	}
 	fflush(stdout);
-	rows_note_left_out(omis_reply_left_out(reply));
+	rows_note_left_out(cli, omis_reply_left_out(reply));
 }

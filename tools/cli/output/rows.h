@@ -12,7 +12,8 @@ void rows_print(struct cli *cli, const struct omis_reply *reply);
 void rows_print_failure(FILE *out, const struct omis_row *row);
 /* The time of day, and two spaces. */
 void rows_print_clock(int64_t time);
-void rows_note_left_out(uint64_t count);
+/* Says nothing if the last note had this count. */
+void rows_note_left_out(struct cli *cli, uint64_t count);
 /* Safe but for its line breaks, and ended with one. */
 void rows_print_text(const char *text);
 /* A command's output, under a heading that is safe already. */

@@ -100,7 +100,7 @@ void trace_list(struct cli *cli, const char *methods)
 		cli_note("no loaded method matches in the JVMs that were asked; try a pattern such as '*Cart*'");
 		cli_raise_status(cli, EXIT_SOME_FAILED);
 	}
-	rows_note_left_out(reply ? omis_reply_left_out(reply) : 0);
+	rows_note_left_out(cli, reply ? omis_reply_left_out(reply) : 0);
 	if (refused)
 		cli_note("%zu that cannot be probed %s left out, such as %s: %s", left_out,
 		         left_out == 1 ? "is" : "are", column_text(&cli->arena, refused, "full_name"),
@@ -126,6 +126,8 @@ void trace_suggest(struct cli *cli, void *data)
 	}
 	if (names.length)
 		cli_note("the class has%s but no such method", buffer_string(&names));
+	else if (!omis_reply_reached(reply))
+		cli_note("no JVM is attached; name some after the pattern, or run `omis attach`");
 	else
 		cli_note("no such class is loaded; `omis trace -l` takes patterns such as '*Cart*'");
 	buffer_free(&names);
