@@ -318,8 +318,10 @@ enum status hotspot_attach(struct jvm *jvm, struct problem *problem)
 	while (status == STATUS_OK && (status = load(&attach, &result)) == STATUS_OK && result == LOAD_TOO_EARLY)
 		status = pause_briefly(&attach, STILL_STARTING);
 	if (status == STATUS_OK && result == LOAD_TAKEN)
-		status = refuse(&attach, STATUS_FAILED,
-		                "the JVM's agent is connected to another NLM; use that one, or detach it there");
+		status = refuse(
+			&attach, STATUS_FAILED,
+			"the JVM's agent is connected to another NLM; use that one, or detach it there. `omis down` "
+			"ends the one that a user's own commands have started");
 	else if (status == STATUS_OK && result != LOAD_OK)
 		status = refuse(&attach, STATUS_FAILED,
 		                "the agent could not start in the JVM, whose heap or thread limit may be full");

@@ -17,6 +17,7 @@
 #include "protocol/daemon/config.h"
 #include "protocol/daemon/flags.h"
 #include "protocol/daemon/log.h"
+#include "protocol/daemon/ready.h"
 #include "protocol/daemon/timer.h"
 #include "protocol/net/home.h"
 
@@ -198,6 +199,7 @@ void daemon_run(struct daemon *daemon, bool (*is_busy)(void *data),
 	daemon->busy_at = clock_steady();
 	if (daemon->first.idle_exit)
 		timer_soon(daemon->idle_timer);
+	ready_tell();
 	event_base_dispatch(daemon->loop);
 }
 

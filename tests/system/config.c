@@ -1,5 +1,9 @@
 /* The daemons' config files, labels, attach policy and logs. */
+#include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "tests/harness/tool.h"
 
@@ -76,12 +80,32 @@ TEST(under_journald_a_line_has_its_priority_and_no_time)
 	assert_matches(read_file(log), "<4>cannot read the config missing: *\n");
 }
 
+TEST(systemd_hears_that_a_daemon_is_ready_once_it_listens)
+{
+	struct sockaddr_un place = {AF_UNIX};
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	char heard[16] = "";
+
+	snprintf(place.sun_path, sizeof(place.sun_path), "%s", scratch("notify"));
+	REQUIRE(bind(fd, (struct sockaddr *)&place, sizeof(place)) == 0);
+	struct process *ndu = process_start(
+		WORDS(format("NOTIFY_SOCKET=%s", place.sun_path), built("bin/omis-ndu"), "--home", scratch("ready")));
+
+	EVENTUALLY(recv(fd, heard, sizeof(heard) - 1, 0) > 0);
+	close(fd);
+	assert_string_equal(heard, "READY=1");
+	ask_ok(tool_connect(format("unix:%s", scratch("ready/ndu.sock")), NULL), ":tool_get_info()");
+	process_signal(ndu, SIGTERM);
+	assert_int_equal(process_wait(ndu), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_fault_names_the_file_the_line_and_the_key),
 		WORLD_TEST(a_config_reads_the_same_however_it_was_saved_and_a_bad_reload_changes_nothing),
 		WORLD_TEST(under_journald_a_line_has_its_priority_and_no_time),
+		WORLD_TEST(systemd_hears_that_a_daemon_is_ready_once_it_listens),
 	};
 
 	return RUN_TESTS(tests);

@@ -214,6 +214,11 @@ void private_connect(struct cli *cli)
 	if (code == OMIS_ERROR_ABSENT && !has_home)
 		cli_exit(EXIT_NO_CONNECTION,
 		         "there is no place for private daemons; set OMIS_HOME or HOME, or use --connect");
+	/* They would take the JVMs from a system NLM that is only restarting. */
+	if (code == OMIS_ERROR_ABSENT && !needs_start && strcmp(home_default(), HOME_SYSTEM) == 0 &&
+	    access(HOME_SYSTEM, F_OK) == 0)
+		cli_note("no daemon listens in " HOME_SYSTEM
+		         ", so private ones start; they are used until `omis down`");
 	if (code == OMIS_ERROR_ABSENT)
 		start(&pair);
 	else
