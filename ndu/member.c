@@ -43,8 +43,8 @@ static void take_inventory(struct node *node, const Wire__Inventory *inventory)
 			         node->name, inventory->added[i]);
 	if (!joining)
 		return;
-	log_line("node %s has joined as n_%" PRIu64 ", with %zu JVMs", node->name, node->child.token.number,
-	         node->jvm_count);
+	log_line("node %s has joined as n_%" PRIu64 ", with %zu JVM%s", node->name, node->child.token.number,
+	         node->jvm_count, node->jvm_count == 1 ? "" : "s");
 	node->heard_from = true;
 	router_child_up(&node->ndu->router, &node->child, node->link);
 	fire(node, "node_has_joined", NULL);
