@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lang/catalogue/catalogue.h"
+#include "protocol/base/text.h"
 #include "protocol/limits.h"
 #include "protocol/version.h"
 #include "protocol/wire/codec.h"
@@ -116,6 +117,19 @@ static bool check_arguments(struct call *call, struct problem *problem)
 	return true;
 }
 
+static bool check_command(const struct call *call, struct problem *problem)
+{
+	static const char *const aimed[] = {"GC.heap_dump", "VM.set_flag"};
+	const char *command = service_is(call->service, SERVICE_COMMANDS) ? call_argument(call, 1).text : NULL;
+
+	if (!command || !call->targets.count || target_kind(call->targets.items) != KIND_NONE)
+		return true;
+	for (size_t i = 0; i < sizeof(aimed) / sizeof(*aimed); i++)
+		if (strstr(command, aimed[i]) && !text_starts_with(command, "help"))
+			return problem_set(problem, "%s refuses [], which means everything; name the JVMs", aimed[i]);
+	return true;
+}
+
 bool call_evaluate(struct call *call, const struct expr *arguments, const struct scope *scope, struct problem *problem)
 {
 	bool aimed = service_has_targets(call->service);
@@ -130,7 +144,7 @@ bool call_evaluate(struct call *call, const struct expr *arguments, const struct
 		if (!eval(arguments->operands[i], scope, &values[i], problem))
 			return false;
 	call->arguments = value_list(values, arguments->count);
-	return check_arguments(call, problem);
+	return check_arguments(call, problem) && check_command(call, problem);
 }
 
 struct value call_argument(const struct call *call, size_t index)

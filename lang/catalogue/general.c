@@ -99,7 +99,8 @@ const struct service catalogue_general[] = {
 		.object = KIND_REQUEST,
 		.parameters = PARAMETERS(TARGETS("requests")),
 		.summary = "Stops conditional requests from firing.",
-		.notes = "A thread that the request has suspended stays suspended.",
+		.notes = "A thread that the request has suspended stays suspended. To act only once, a request has "
+			 "this as its first action.",
 		.example = ":csr_disable([])",
 	},
 	{

@@ -78,10 +78,11 @@ const struct service catalogue_runtime[] = {
 		.role = ROLE_CONTROL,
 		.place = PLACE_AGENT,
 		.object = KIND_JVM,
-		.parameters = PARAMETERS(
-			TARGETS("jvms"),
-			{"what", .type = VALUE_STRING, .summary = "contention, cpu_time, verbose_gc or verbose_class"},
-			{"on", .type = VALUE_BOOL, .summary = "the new setting"}),
+		.parameters = PARAMETERS(TARGETS("jvms"),
+                                         {"what", .type = VALUE_STRING,
+                                          .choices = "contention, cpu_time, verbose_gc, verbose_class",
+                                          .summary = "contention, cpu_time, verbose_gc or verbose_class"},
+                                         {"on", .type = VALUE_BOOL, .summary = "the new setting"}),
 		.columns = COLUMNS({"before", VALUE_BOOL, "the old setting"}),
 		.summary = "Switches measurements and verbose output on or off.",
 		.notes = "Verbose output goes to the application's standard output. While cpu_time is off, "
@@ -103,12 +104,13 @@ const struct service catalogue_runtime[] = {
 		.role = ROLE_MODIFY,
 		.place = PLACE_AGENT,
 		.object = KIND_JVM,
-		.flags = SERVICE_HEAVY,
+		.flags = SERVICE_HEAVY | SERVICE_COMMANDS,
 		.parameters = PARAMETERS(TARGETS("jvms"), {"command", .type = VALUE_STRING,
                                                            .summary = "with its arguments; \"help\" lists them"}),
 		.columns = COLUMNS({"output", VALUE_STRING, "what it printed"}),
 		.summary = "Runs any jcmd command.",
-		.notes = "GC.heap_dump needs the attach listener, which a late attach starts; jvm_dump_heap does not.",
+		.notes = "GC.heap_dump needs the attach listener, which a late attach starts; jvm_dump_heap does not. "
+			 "For it and for VM.set_flag, [] is refused.",
 		.example = ":jvm_run_command([], \"VM.uptime\")",
 	},
 	{

@@ -38,6 +38,7 @@ enum service_flag {
 	SERVICE_RECORDS = 1 << 19,       /* an event of Flight Recorder's; a $name that it lacks is $fields.name */
 	SERVICE_LINES = 1 << 20,         /* an event of probes between a method's lines */
 	SERVICE_DEBUGS = 1 << 21,        /* it needs the agent's `debug` option */
+	SERVICE_COMMANDS = 1 << 22,      /* it refuses [] for a jcmd command that dumps the heap or sets a flag */
 };
 
 enum parameter_use {

@@ -145,7 +145,9 @@ TEST(a_loaded_class_is_exchanged_probed_and_restored)
 		assert_string_equal(puppet_tell(puppet, "Probed plugin java."), i < 2 ? "original 0" : "expanded 1");
 		assert_contains(watch_await(watch, "csr_delete"), i < 2 ? faults[i][1] : "ok {at_load=true}");
 	}
-	assert_contains(rows_text(ask(tool, ":class_restore([j_1])")), "failed {} the class keeps its code");
+	check_outcome(OMIS(":class_restore([j_1])"), 2, "", "class_restore takes classes, not JVMs");
+	assert_contains(rows_text(ask(tool, ":class_restore(classes(\"*\", [j_1]))")),
+	                "failed {} the class keeps its code");
 	assert_string_equal(puppet_tell(puppet, "Probed plugins"), "[original, original, original, expanded]");
 }
 

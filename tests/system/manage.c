@@ -118,6 +118,10 @@ TEST(commands_and_flags_work_with_and_without_the_attach_listener)
 	assert_int_equal(count_in(check_outcome(OMIS("cmd", "VM.version"), 0, "j_2 (early, pid ", ""), "\nJDK "), 2);
 	check_outcome(OMIS("cmd", "cart", "help", "VM.uptime"), 0, "Print VM uptime", "");
 	check_outcome(OMIS(":jvm_run_command([j_1], \"help\")"), 0, "\nVM.uptime\n", "");
+	check_outcome(OMIS(":jvm_run_command([], \"VM.set_flag MaxHeapFreeRatio 90\")"), 1, "VM.set_flag refuses []",
+	              "");
+	check_outcome(OMIS(":jvm_run_command([], \"help GC.heap_dump\")"), 0, "HPROF", "");
+	check_outcome(OMIS(":jvm_set_monitoring([], \"contension\", true)"), 2, "", "contention, cpu_time");
 	check_outcome(OMIS("cmd", "cart", "VM.flags", "-all", "--json"), 0, "UseSerialGC", "");
 	check_outcome(OMIS("cmd", "cart"), 2, "", "takes a jcmd command");
 	assert_int_equal(count_in(OMIS("cmd", "VM.nonsense").err, "Unknown diagnostic command"), 2);
