@@ -110,6 +110,20 @@ TEST(flags_that_forbid_attach_are_named)
 	           "-XX:-EnableDynamicAgentLoading");
 }
 
+/* A HotSpot JVM passes for one once it has mapped a library of that name. */
+TEST(openj9_is_refused_by_name)
+{
+	process_must(WORDS("cp", built("tests/workloads/libmute.so"), scratch("libj9vm29.so")));
+	struct puppet *puppet = puppet_start("a", "other", NULL);
+
+	puppet_tell(puppet, format("Probed load %s", scratch("libj9vm29.so")));
+	cluster_start();
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	assert_row(try_attach(tool, puppet->pid), 0, UNSUPPORTED, "this JVM is OpenJ9");
+	assert_row(ask(tool, ":jvm_get_info([], [\"vm_name\"])"), 0, OK, "OpenJ9");
+}
+
 TEST(only_the_counters_may_know_that_attach_is_disabled)
 {
 	const char *disable = "+DisableAttachMechanism";
@@ -371,6 +385,7 @@ int main(void)
 		WORLD_TEST(what_is_no_jvm_is_refused_and_gets_no_signal),
 		WORLD_TEST(attaching_during_each_launch_kills_none),
 		WORLD_TEST(flags_that_forbid_attach_are_named),
+		WORLD_TEST(openj9_is_refused_by_name),
 		WORLD_TEST(only_the_counters_may_know_that_attach_is_disabled),
 		WORLD_TEST(xrs_attaches_by_its_socket_and_is_never_signalled),
 		WORLD_TEST(a_jvm_with_no_counters_is_listed_and_attached),
