@@ -231,7 +231,7 @@ static void bind_flag(struct cli *cli, const char *setting)
 	buffer_free(&file);
 }
 
-/* A command's name is the first word, or stands in place of the program's. */
+/* A guess for while the flags are read: a command's name is the first word, or stands in place of the program's. */
 static const char *name_help(struct cli *cli, int argc, char **argv)
 {
 	for (int i = 0; i < argc && i < 2; i++)
@@ -293,6 +293,7 @@ void cli_open(struct cli *cli, int argc, char **argv)
 void cli_open_command(struct cli *cli, int argc, char **argv, const char *name)
 {
 	cli_open(cli, argc, argv);
+	cli->help = arena_printf(&cli->arena, "omis help %s", name);
 	if (cli->word_count && strcmp(*cli->words, name) == 0) {
 		cli->words++;
 		cli->word_count--;

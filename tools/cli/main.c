@@ -27,6 +27,7 @@ static void run_command(struct cli *cli, const struct command *command, char **a
 {
 	if (!command->run && !command->flags)
 		cli_exit(EXIT_USAGE, "`omis %s` takes its flags after its name", command->name);
+	cli->help = arena_printf(&cli->arena, "omis help %s", command->name);
 	cli_allow_flags(cli, command->flags, command->name);
 	if (!command->run)
 		hand_over(command->name, argv);

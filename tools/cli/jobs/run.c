@@ -242,6 +242,8 @@ void job_run(struct cli *cli)
 		child.pid = launch(cli, cli->words + cli->word_count, all - cli->word_count, label);
 		bind_target(cli, &child, label);
 	}
+	if (cli->flags[FLAG_EXPLAIN] && !text.length)
+		cli_note("there is no request; give some before --, or with -f");
 	script_follow(cli, &text, &(struct follower){show, let_go, tick, .data = &child});
 	buffer_free(&text);
 	if (child.pid)
