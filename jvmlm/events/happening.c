@@ -130,7 +130,7 @@ static bool may_complain(const struct occurrence *occurrence)
 static struct value stack_of(struct happening *happening)
 {
 	const struct event_thread *thread = happening->thread;
-	struct frame_cache cache = {thread->jni, &happening->arena};
+	struct frame_cache cache = {thread->jni, &happening->arena, .strips_numbers = true};
 
 	if (happening->stack.type == VALUE_NULL)
 		happening->stack = thread->has_frames ? frames_of_thread(&cache, thread->ref, &happening->arena)

@@ -151,7 +151,7 @@ static jvalue captured(const struct hit *hit, unsigned number)
 /* "com.shop.Cart.total:42" */
 static struct value name_caller(JNIEnv *jni, struct arena *arena)
 {
-	struct frame_cache cache = {jni, arena};
+	struct frame_cache cache = {jni, arena, .strips_numbers = true};
 	jthread self = NULL;
 	jvmtiFrameInfo info;
 	jint count = 0;

@@ -45,15 +45,6 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-/* A hidden class's name ends in numbers that differ from one JVM to the next, and would keep their stacks apart. */
-static void strip_numbers(struct value *name, struct arena *arena)
-{
-	const char *lambda = strstr(name->text, "$$Lambda");
-	size_t length = lambda ? (size_t)(lambda - name->text) + strlen("$$Lambda") : strcspn(name->text, "/");
-
-	*name = value_string(arena_copy(arena, name->text, length));
-}
-
 static void describe(struct profile *profile, struct known_frame *frame)
 {
 	struct arena scratch = ARENA(LIMIT_AGENT_EVENT_MEMORY);
@@ -63,7 +54,7 @@ static void describe(struct profile *profile, struct known_frame *frame)
 
 	if (class && class->text) {
 		frame->is_stale = frame->key.location >= 0 && scout_doubts(class->text);
-		strip_numbers(class, &scratch);
+		*class = frames_strip_numbers(*class, &scratch);
 		frame->number = stacks_frame(&profile->stacks, &record);
 	} else if (class) {
 		/* A call that was running when its class was retransformed has no id. */

@@ -5,6 +5,7 @@
 #include "jvmlm/vm/classes.h"
 #include "protocol/base/containers.h"
 #include "protocol/base/text.h"
+#include "protocol/data/typename.h"
 #include "protocol/limits.h"
 
 struct known_frame {
@@ -21,6 +22,13 @@ struct known_method {
 	jint line_count;
 	struct known_frame *frames;
 };
+
+struct value frames_strip_numbers(struct value class_name, struct arena *arena)
+{
+	size_t length = class_name.text ? typename_portable_length(class_name.text) : 0;
+
+	return length == class_name.length ? class_name : value_string(arena_copy(arena, class_name.text, length));
+}
 
 /* The class comes first: the reference keeps it loaded, and a method of an unloaded class gives none. */
 static void learn(struct frame_cache *cache, struct known_method *method)
@@ -40,6 +48,8 @@ static void learn(struct frame_cache *cache, struct known_method *method)
 	    JVMTI_ERROR_NONE)
 		method->line_count = 0;
 	method->class_name = value_string(class_name ? classes_java_name(cache->arena, class_name) : NULL);
+	if (cache->strips_numbers)
+		method->class_name = frames_strip_numbers(method->class_name, cache->arena);
 	method->name = vm_take_string(cache->arena, name);
 	method->file = vm_take_string(cache->arena, file);
 	(*cache->jni)->DeleteLocalRef(cache->jni, class);

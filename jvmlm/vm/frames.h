@@ -15,7 +15,11 @@ struct frame_cache {
 	JNIEnv *jni;
 	struct arena *arena;
 	struct known_method *methods;
+	bool strips_numbers; /* from the names of classes, for frames that may become keys */
 };
+
+/* Those of lambdas and hidden classes, which would keep the stacks of two JVMs apart. */
+struct value frames_strip_numbers(struct value class_name, struct arena *arena);
 
 /* The list is in `arena`, and its frames in the cache's, where equal ones have one address. */
 struct value frames_describe(struct frame_cache *cache, const jvmtiFrameInfo *frames, size_t count,

@@ -1,5 +1,6 @@
 #include "protocol/data/typename.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "protocol/base/containers.h"
@@ -29,6 +30,18 @@ const char *typename_of_descriptor(struct arena *arena, const char *descriptor)
 	for (char *slash = name; slash && (slash = strchr(slash, '/'));)
 		*slash = '.';
 	return name ? name : "";
+}
+
+size_t typename_portable_length(const char *name)
+{
+	const char *lambda = strstr(name, TYPENAME_LAMBDA);
+	size_t length = 0;
+
+	if (lambda)
+		return (size_t)(lambda - name) + strlen(TYPENAME_LAMBDA);
+	while (name[length] && !(strchr("/+.", name[length]) && isdigit((unsigned char)name[length + 1])))
+		length++;
+	return length;
 }
 
 bool typename_is_of_jdk(const char *name)

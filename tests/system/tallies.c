@@ -45,6 +45,24 @@ TEST(counts_are_exact_across_nodes_late_jvms_and_jvms_that_have_ended)
 	assert_row(ask(tool_connect(NULL, NULL), ":agg_get(@ids)"), 0, UNKNOWN_OBJECT, "no aggregation @ids");
 }
 
+TEST(stacks_through_a_lambda_add_up_across_jvms)
+{
+	struct omis *tool;
+	struct puppet *puppets[] = {start_attached(&tool, NULL), puppet_start("a", "cart", NULL)};
+
+	attach(tool, puppets[1]);
+	watch_start(tool, "method_has_exited(methods(\"Probed.step\")): @stacks[$stack] = count()\n"
+	                  "method_has_exited(methods(\"Probed.lambda$*\")): @callers[$caller] = count()");
+	for (size_t i = 0; i < COUNT_OF(puppets); i++)
+		puppet_tell(puppets[i], "Probed count 1 3");
+	const struct omis_reply *reply = ask_ok(tool, ":agg_get(@stacks) agg_get(@callers)");
+
+	assert_int_equal(omis_reply_count(reply), 2);
+	assert_row(reply, 0, OK, "class=Probed$$Lambda, ");
+	assert_row(reply, 0, OK, "value=6,");
+	assert_row(reply, 1, OK, "key=[Probed$$Lambda.run], value=2,");
+}
+
 TEST(a_stopped_jvm_makes_the_answer_partial_only_if_it_takes_part)
 {
 	struct omis *tool;
@@ -110,6 +128,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(counts_are_exact_across_nodes_late_jvms_and_jvms_that_have_ended),
+		WORLD_TEST(stacks_through_a_lambda_add_up_across_jvms),
 		WORLD_TEST(a_stopped_jvm_makes_the_answer_partial_only_if_it_takes_part),
 		WORLD_TEST(the_command_line_prints_aggregations_at_the_end),
 		WORLD_TEST(a_timer_is_one_for_the_cluster_and_user_events_cannot_run_away),

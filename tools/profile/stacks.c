@@ -6,9 +6,8 @@
 #include <sys/param.h>
 
 #include "protocol/base/text.h"
+#include "protocol/data/typename.h"
 #include "tools/profile/model.h"
-
-#define LAMBDA "$$Lambda"
 
 /* No sum can overflow while a group's stays below this, whatever a damaged file claims. */
 #define AMOUNT_MOST (INT64_MAX / 4)
@@ -73,19 +72,6 @@ struct stacks_source *stacks_add_source(struct stacks *stacks, const char *name,
 	return source;
 }
 
-/* A generated class has a number or an address at its end, which would keep replicas from adding up. */
-static size_t portable_length(const char *class)
-{
-	const char *lambda = strstr(class, LAMBDA);
-	size_t length = 0;
-
-	if (lambda)
-		return (size_t)(lambda - class) + strlen(LAMBDA);
-	while (class[length] && !(strchr("/+.", class[length]) && isdigit((unsigned char)class[length + 1])))
-		length++;
-	return length;
-}
-
 static enum origin origin_of(const struct stacks_frame *frame)
 {
 	static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
@@ -103,10 +89,10 @@ static void add_name(struct buffer *out, const struct stacks_frame *frame)
 	const char *method = frame->method && *frame->method ? frame->method : "[unknown]";
 
 	if (frame->class) {
-		text_add_safe(out, frame->class, portable_length(frame->class));
+		text_add_safe(out, frame->class, typename_portable_length(frame->class));
 		buffer_add_char(out, '.');
-	} else if (strstr(method, LAMBDA)) {
-		text_add_safe(out, method, portable_length(method));
+	} else if (strstr(method, TYPENAME_LAMBDA)) {
+		text_add_safe(out, method, typename_portable_length(method));
 		method += strcspn(method + 1, "[]") + 1;
 	}
 	text_add_safe(out, method, strlen(method));

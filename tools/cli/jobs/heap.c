@@ -50,8 +50,7 @@ static struct entry *entry_of(struct histogram *histogram, const struct omis_row
 	struct arena scratch = ARENA(LIMIT_VALUE_BYTES);
 	const char *name = typename_for_people(&scratch, column_text(&scratch, row, "class"));
 	const char *package = histogram->cli->flags[FLAG_PACKAGE];
-	const char *lambda = strstr(name, "$$Lambda");
-	size_t length = lambda ? (size_t)(lambda - name) + strlen("$$Lambda") : strlen(name);
+	size_t length = typename_portable_length(name);
 	struct entry *entry;
 
 	HASH_FIND(hh, histogram->entries, name, length, entry);

@@ -7,8 +7,6 @@
 #include "protocol/base/text.h"
 #include "protocol/data/typename.h"
 
-#define LAMBDA "$$Lambda"
-
 static const char *field(const struct omis_value *frame, const char *name, const char *otherwise)
 {
 	const char *text = omis_value_text(omis_value_get(frame, name));
@@ -21,13 +19,9 @@ void stack_add_frame(struct buffer *out, const struct omis_value *frame, bool po
 	const char *class = field(frame, "class", "<unloaded>");
 	const char *method = field(frame, "method", "<unknown>");
 	const char *file = field(frame, "file", NULL);
-	const char *lambda = strstr(class, LAMBDA);
 	const struct omis_value *line = omis_value_get(frame, "line");
 
-	text_add_safe(out, class,
-	              !portable ? strlen(class)
-	              : lambda  ? (size_t)(lambda - class) + strlen(LAMBDA)
-	                        : strcspn(class, "/"));
+	text_add_safe(out, class, portable ? typename_portable_length(class) : strlen(class));
 	buffer_add_char(out, '.');
 	text_add_safe(out, method, strlen(method));
 	if (omis_value_bool(omis_value_get(frame, "native")) || !file) {
