@@ -1,6 +1,7 @@
 #include "jvmlm/waits/look.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "jvmlm/java/virtual.h"
@@ -56,8 +57,12 @@ static bool is_ownable(struct look *look, jobject blocker)
 
 	if (class && classes_extends(jni, class, (const char *[]){OWNABLE, NULL})) {
 		struct field_list fields = fields_of(jni, class, look->arena);
-		const struct field *owner = fields_find(&fields, "exclusiveOwnerThread");
+		const struct field *owner = NULL;
 
+		/* The last, since a subclass may have one of that name. A list that is cut short lacks it. */
+		for (size_t i = 0; i < fields.count && !look->arena->failed; i++)
+			if (strcmp(fields.items[i].name, "exclusiveOwnerThread") == 0)
+				owner = &fields.items[i];
 		if (owner) {
 			ownable.owner = owner->id;
 			ownable.class = (*jni)->NewGlobalRef(jni, owner->class);

@@ -221,6 +221,15 @@ TEST(monitors_show_their_owners_and_both_kinds_of_waiter)
 	EVENTUALLY(strstr(rows_text(ask(tool, ":thread_get_info([], [\"name\"])")), "interrupted"));
 }
 
+TEST(a_field_of_a_locks_subclass_is_not_taken_for_its_owner)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Trouble namesake");
+	row_with(ask_ok(tool, ":jvm_get_waits([j_1])"), format("waits_for=%s", thread_named(tool, "main")));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -231,6 +240,7 @@ int main(void)
 		WORLD_TEST(a_thousand_checks_of_contended_rmi_find_none),
 		WORLD_TEST(virtual_threads_are_listed_dumped_and_found_in_deadlocks),
 		WORLD_TEST(monitors_show_their_owners_and_both_kinds_of_waiter),
+		WORLD_TEST(a_field_of_a_locks_subclass_is_not_taken_for_its_owner),
 	};
 
 	return RUN_TESTS(tests);

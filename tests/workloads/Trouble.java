@@ -3,6 +3,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import java.util.concurrent.locks.LockSupport;
 
 /** What goes wrong in production. */
@@ -10,6 +11,22 @@ public final class Trouble {
     private static final List<Object> KEPT = new ArrayList<>();
     private static final Object GATE = new Object();
     static volatile long sink;
+
+    /** A lock with a field of its own that has the name of the JDK's. */
+    @SuppressWarnings("serial")
+    private static final class Namesake extends AbstractQueuedSynchronizer {
+        final long exclusiveOwnerThread = -1;
+
+        @Override
+        protected boolean tryAcquire(int unused) {
+            return false;
+        }
+
+        void contend() {
+            setExclusiveOwnerThread(Thread.currentThread());
+            Puppet.await(Puppet.daemon("namesake", () -> acquire(1)), Thread.State.WAITING);
+        }
+    }
 
     private Trouble() {}
 
@@ -30,6 +47,9 @@ public final class Trouble {
             break;
         case "bump":
             bump(words.length > 1);
+            break;
+        case "namesake":
+            new Namesake().contend();
             break;
         case "rewait":
             rewait();
