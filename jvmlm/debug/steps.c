@@ -387,9 +387,7 @@ static void drop_result(JNIEnv *jni, jmethodID method, jvalue result)
 
 	if (result.l)
 		(*vm.jvmti)->GetMethodName(vm.jvmti, method, NULL, &descriptor, NULL);
-	const char *end = descriptor ? strrchr(descriptor, ')') : NULL;
-
-	if (end && (end[1] == 'L' || end[1] == '['))
+	if (descriptor && strchr("L[", *rewrite_result_type(descriptor)))
 		(*jni)->DeleteLocalRef(jni, result.l);
 	vm_free(descriptor);
 }

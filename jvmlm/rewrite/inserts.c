@@ -24,6 +24,13 @@ char rewrite_next_type(const char **descriptor)
 	return (char)(end ? *start : 0);
 }
 
+const char *rewrite_result_type(const char *descriptor)
+{
+	while (rewrite_next_type(&descriptor))
+		continue;
+	return *descriptor == ')' && descriptor[1] ? descriptor + 1 : "V";
+}
+
 /* In a constructor, `this` becomes an object only after super(), so only its exits have it. */
 void inserts_plan(struct method_work *work)
 {

@@ -118,6 +118,8 @@ bool rewrite_is_steppable(const uint8_t *code, size_t length);
 
 /* Steps over one type of a descriptor, and gives its first letter. 0 at the end of the arguments, and for nonsense. */
 char rewrite_next_type(const char **descriptor);
+/* The end of a method's descriptor, or "V" for nonsense. A search for ')' will not do: a class's name may have one. */
+const char *rewrite_result_type(const char *descriptor);
 /* The name of the class in a file, or NULL. */
 const char *rewrite_read_name(const uint8_t *bytes, size_t length, struct arena *arena);
 

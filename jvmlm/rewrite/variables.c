@@ -78,13 +78,13 @@ static void sort(struct variables *variables, uint32_t first)
 /* The first is the exception, and the second the result if there is one. */
 void variables_read(struct variables *variables, const struct method_work *work, struct cursor attributes)
 {
-	const char *result = strchr(work->method.descriptor, ')');
+	const char *result = rewrite_result_type(work->method.descriptor);
 
 	*variables = (struct variables){work->class->pool.arena};
 	add(variables, (struct variable){POINT_EXCEPTION, "Ljava/lang/Throwable;", VARIABLE_ON_STACK},
 	    (struct scope_range){0});
-	if (result && result[1] && result[1] != 'V')
-		add(variables, (struct variable){POINT_RESULT, result + 1, VARIABLE_ON_STACK}, (struct scope_range){0});
+	if (*result != 'V')
+		add(variables, (struct variable){POINT_RESULT, result, VARIABLE_ON_STACK}, (struct scope_range){0});
 	uint32_t first = variables->count;
 
 	variables->lacks_names = !add_table(variables, work, attributes) && work->old_locals;

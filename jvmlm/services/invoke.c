@@ -4,6 +4,7 @@
 
 #include "jvmlm/heap/objects.h"
 #include "jvmlm/java/arguments.h"
+#include "jvmlm/rewrite/rewrite.h"
 #include "jvmlm/vm/fields.h"
 #include "jvmlm/work/handlers.h"
 
@@ -66,7 +67,7 @@ static enum status call_method(struct invocation *invocation, struct java *java,
 {
 	struct snapshot snapshot = invocation_snapshot(invocation);
 	JNIEnv *jni = invocation->jni;
-	char type = strchr(method->descriptor, ')')[1];
+	char type = *rewrite_result_type(method->descriptor);
 	/* Looking it up again initialises its class, which a call by JVMTI's id would skip. */
 	jmethodID id = method->is_static
 	                       ? (*jni)->GetStaticMethodID(jni, method->subject->ref, method->name, method->descriptor)

@@ -121,28 +121,51 @@ TEST(a_line_that_cannot_fire_says_why_and_one_that_is_not_loaded_waits)
 	watch_await(plain, "{arg1=4}");
 }
 
+/* Defines a class, with a name in it changed to one of the same length that Java would refuse. */
+static void define_renamed(struct puppet *puppet, const char *class, const char *body, const char *from, const char *to)
+{
+	const char *source = format("public class %s { %s }\n", class, body);
+	struct buffer bytes = {0};
+	size_t length = strlen(from);
+
+	process_must(WORDS(jdk_tool("javac"), "-J-XX:TieredStopAtLevel=1", "-g",
+	                   write_file(format("%s.java", class), source, strlen(source))));
+	REQUIRE(file_read(scratch(format("%s.class", class)), &bytes, MIB));
+	for (char *name; (name = memmem(bytes.data, bytes.length, from, length));)
+		memcpy(name, to, length);
+	puppet_tell(puppet, format("Probed define %s", write_file("renamed.class", bytes.data, bytes.length)));
+	buffer_free(&bytes);
+}
+
 /* Clojure lets any variable have that name. */
 TEST(a_number_that_is_called_this_is_not_taken_for_an_object)
 {
-	static const char source[] = "public class Odd { public static long run() {\nlong thiz = 8;\nreturn thiz; }}\n";
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
-	struct buffer bytes = {0};
 
-	process_must(WORDS(jdk_tool("javac"), "-J-XX:TieredStopAtLevel=1", "-g",
-	                   write_file("Odd.java", source, strlen(source))));
-	REQUIRE(file_read(scratch("Odd.class"), &bytes, MIB));
-	char *name = memmem(bytes.data, bytes.length, "thiz", strlen("thiz"));
-
-	REQUIRE(name);
-	name[3] = 's';
-	puppet_tell(puppet, format("Probed define %s", write_file("Odd.class", bytes.data, bytes.length)));
-	buffer_free(&bytes);
+	define_renamed(puppet, "Odd", "public static long run() {\nlong thiz = 8;\nreturn thiz; }", "thiz", "this");
 	struct watch *watch = watch_start(
 		tool, "thread_has_reached_line(classes(\"Odd\"), 3): thread_get_locals([$thread], 0, \"nope\")");
 
 	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
 	watch_await(watch, "no variable or field nope is in scope; the frame has this");
+}
+
+/* Kotlin names classes after functions, whose names may have brackets. */
+TEST(a_bracket_in_the_name_of_an_arguments_class_does_not_begin_the_result)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	struct watch *watch =
+		watch_start(tool, "thread_has_reached_line(classes(\"Odd*\"), 0) where $leaves: print([$local])");
+
+	define_renamed(puppet, "Odd_L",
+	               "public static int run() { return eight(null); }\nstatic int eight(Odd_L odd) { return 8; }",
+	               "Odd_L", "Odd)L");
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
+	watch_await(watch, "odd=null");
+	assert_string_equal(cell(ask_ok(tool, ":method_invoke(methods(\"Odd*.eight\"), null, [null])"), 0, "value"),
+	                    "8");
 }
 
 TEST(a_method_with_no_room_for_every_line_still_takes_a_breakpoint)
@@ -389,6 +412,7 @@ int main(void)
 		WORLD_TEST(a_line_gives_its_variables_in_loops_lambdas_and_inner_classes),
 		WORLD_TEST(a_line_that_cannot_fire_says_why_and_one_that_is_not_loaded_waits),
 		WORLD_TEST(a_number_that_is_called_this_is_not_taken_for_an_object),
+		WORLD_TEST(a_bracket_in_the_name_of_an_arguments_class_does_not_begin_the_result),
 		WORLD_TEST(a_method_with_no_room_for_every_line_still_takes_a_breakpoint),
 		WORLD_TEST(a_breakpoint_holds_one_thread_shows_its_frame_and_ends_with_its_tool),
 		WORLD_TEST(a_thread_that_is_stopped_in_a_class_initialiser_keeps_the_agent_from_loading),
