@@ -4,10 +4,12 @@
 #include <stdatomic.h>
 
 #include "jvmlm/vm/classes.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/containers.h"
 #include "protocol/limits.h"
 
 #define MARKS (INT64_MAX >> MARK_SEES_HOOK << MARK_SEES_HOOK)
+#define WRITE_PATIENCE (100 * MILLISECOND)
 
 enum {
 	FIRST_SWEEP = 64
@@ -29,21 +31,51 @@ static unsigned next_sweep = FIRST_SWEEP;
 static _Atomic(objects_mourner *) on_freed;
 static atomic_int_least64_t last_number;
 
-/* With no lock, for the application's threads. Two that race both read back, and nearly always agree. */
+/*
+ * JVMTI has no atomic change of a tag. The holder of this lock may be a thread that is suspended in its call, so a
+ * writer that has waited too long goes on without it, and so do all others until the holder is back.
+ */
+static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_writer_stuck;
+
+/* Whether it has got the lock. */
+static bool begin_write(void)
+{
+	if (pthread_mutex_trylock(&writing) == 0)
+		return true;
+	int64_t end = clock_wall() + (is_writer_stuck ? 0 : WRITE_PATIENCE);
+	bool is_locked = pthread_mutex_timedlock(&writing, &(struct timespec){end / SECOND, end % SECOND}) == 0;
+
+	is_writer_stuck = !is_locked;
+	return is_locked;
+}
+
+static void end_write(bool is_locked)
+{
+	if (!is_locked)
+		return;
+	is_writer_stuck = false;
+	pthread_mutex_unlock(&writing);
+}
+
 int64_t objects_number(jobject object)
 {
 	jlong tag = 0;
+	jvmtiError error = (*vm.jvmti)->GetTag(vm.jvmti, object, &tag);
 
-	if ((*vm.jvmti)->GetTag(vm.jvmti, object, &tag) != JVMTI_ERROR_NONE)
-		return -1;
-	if (!(tag & ~MARKS) && ((*vm.jvmti)->SetTag(vm.jvmti, object, tag | ++last_number) != JVMTI_ERROR_NONE ||
-	                        (*vm.jvmti)->GetTag(vm.jvmti, object, &tag) != JVMTI_ERROR_NONE))
-		return -1;
-	return tag & ~MARKS;
+	if (!error && !(tag & ~MARKS)) {
+		bool is_locked = begin_write();
+
+		if (!(error = (*vm.jvmti)->GetTag(vm.jvmti, object, &tag)) && !(tag & ~MARKS))
+			error = (*vm.jvmti)->SetTag(vm.jvmti, object, tag |= ++last_number);
+		end_write(is_locked);
+	}
+	return error ? -1 : tag & ~MARKS;
 }
 
 bool objects_mark(jobject object, enum object_mark mark, bool on)
 {
+	bool is_locked = begin_write();
 	jlong tag = 0;
 
 	(*vm.jvmti)->GetTag(vm.jvmti, object, &tag);
@@ -51,6 +83,7 @@ bool objects_mark(jobject object, enum object_mark mark, bool on)
 
 	if (on != was_on)
 		(*vm.jvmti)->SetTag(vm.jvmti, object, tag ^ INT64_C(1) << mark);
+	end_write(is_locked);
 	return was_on;
 }
 
