@@ -16,6 +16,10 @@
 
 #define NOT_GIVEN "its class loader does not give it the class " HOOK_PREFIX
 
+enum {
+	LAST_WITH_SECURITY_MANAGER = 23 /* JDK */
+};
+
 static jclass hook, class_class, vm_error_class;
 static jstring hook_name;
 static jbyteArray awake;
@@ -195,4 +199,22 @@ const char *hook_judge_loader(JNIEnv *jni, jobject loader)
 		return "its class loader ran out of stack or memory when the agent asked it; try again";
 	objects_mark(loader, sees ? MARK_SEES_HOOK : MARK_LACKS_HOOK, true);
 	return sees ? NULL : NOT_GIVEN;
+}
+
+/*
+ * The JVM asks the manager at the first use of the hook from each protection domain, and remembers the answer. From a
+ * probe in the manager's own code that would recurse, so it is made to ask now, on behalf of the class.
+ */
+const char *hook_judge_domain(JNIEnv *jni, jclass class, jobject loader)
+{
+	if (!loader || vm.release > LAST_WITH_SECURITY_MANAGER)
+		return NULL;
+	jmethodID for_caller = (*jni)->GetStaticMethodID(
+		jni, class_class, "forName0",
+		"(Ljava/lang/String;ZLjava/lang/ClassLoader;Ljava/lang/Class;)Ljava/lang/Class;");
+
+	if (vm_failed(jni) || !for_caller)
+		return NULL;
+	(*jni)->CallStaticObjectMethod(jni, class_class, for_caller, hook_name, JNI_FALSE, loader, class);
+	return vm_failed(jni) ? "the security manager does not let it use the class " HOOK_PREFIX : NULL;
 }

@@ -12,6 +12,8 @@ void hook_set_awake(JNIEnv *jni, const jbyte *bytes);
 /* NULL, or why this loader's classes cannot call it. It asks the loader once, so that the application never sees that
  * fail. */
 const char *hook_judge_loader(JNIEnv *jni, jobject loader);
+/* The same for a security manager, and a class that is loaded and whose loader has passed. */
+const char *hook_judge_domain(JNIEnv *jni, jclass class, jobject loader);
 /* Whether it is that of a web application which Tomcat has stopped. Such a one logs an error when it is asked for
  * anything. */
 bool hook_loader_is_stopped(JNIEnv *jni, jobject loader);

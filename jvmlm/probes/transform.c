@@ -107,13 +107,21 @@ static struct rewrite_choice choice_of(uint32_t id, uint32_t wants, struct point
 		id, wants & WANT_ENTRY, wants & WANT_EXIT, wants & WANT_CALLS, wants & WANT_CAPTURES, points};
 }
 
+/* Only a class that is loaded can be put to hook_judge_domain. */
+static const char *forbid_method(const struct transformation *work)
+{
+	if (work->is_loading && work->class.loader && strcmp(work->method->name, "checkPackageAccess") == 0)
+		return "a security manager is asked about the probe itself; set the probe once its class is loaded";
+	return transform_forbids(work->class.name);
+}
+
 /* The oldest first, so that a trap which asks too much of a method takes it from no other. */
 static void admit(struct trap *trap, void *data)
 {
 	struct transformation *work = data;
 	uint32_t own = service_is(trap->call.service, SERVICE_LINES) ? 0 : sites_wanted_by(&work->description, trap);
 	uint32_t wants = work->description.wants | own;
-	const char *refusal = own ? transform_forbids(work->class.name) : NULL;
+	const char *refusal = own ? forbid_method(work) : NULL;
 
 	if (!refusal && wants != work->description.wants &&
 	    !(refusal = rewrite_try(work->method, choice_of(0, wants, work->points))))
@@ -139,7 +147,7 @@ static void admit_lines(struct transformation *work)
 {
 	struct probe_site *site = &work->description;
 	uint32_t wants = sites_wanted_now(site) & (WANT_LINES | WANT_STEPS);
-	const char *forbidden = transform_forbids(work->class.name);
+	const char *forbidden = forbid_method(work);
 
 	if (!wants)
 		return;
@@ -234,8 +242,16 @@ static void note_lines(struct trap *trap, void *data)
 		probes_explain_later(hooked);
 }
 
+static const char *judge_access(JNIEnv *jni, jclass redefined, jobject loader)
+{
+	const char *reason = hook_judge_loader(jni, loader);
+
+	return reason || !redefined ? reason : hook_judge_domain(jni, redefined, loader);
+}
+
 /* `out` stays empty unless it gets a probe. */
-static void probe(JNIEnv *jni, struct transformation *work, jobject loader, struct cursor bytes, struct buffer *out)
+static void probe(JNIEnv *jni, struct transformation *work, jclass redefined, jobject loader, struct cursor bytes,
+                  struct buffer *out)
 {
 	struct rewriter rewriter = {choose, on_refusal, number_callee, work, true};
 
@@ -244,7 +260,7 @@ static void probe(JNIEnv *jni, struct transformation *work, jobject loader, stru
 		return;
 	traps_each(LINES_EVENT, note_lines, work);
 	work->reason = rewrite_class(bytes.at, bytes.left, &rewriter, out);
-	if (work->reason || (out->length && (work->reason = hook_judge_loader(jni, loader)))) {
+	if (work->reason || (out->length && (work->reason = judge_access(jni, redefined, loader)))) {
 		buffer_free(out);
 		sites_unplace(&work->class, FATE_REFUSED);
 		traps_each(NULL, refuse_class, work);
@@ -302,7 +318,7 @@ void JNICALL transform_on_class(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, 
 	if (redefined && listener && listener->bytes)
 		buffer_add(listener->bytes, current.at, current.left);
 	if (is_up)
-		probe(jni, &work, loader, current, &probed);
+		probe(jni, &work, redefined, loader, current, &probed);
 	prefer(&current, &probed);
 	if (current.at != bytes && (*jvmti)->Allocate(jvmti, (jlong)current.left, new_bytes) == JVMTI_ERROR_NONE) {
 		memcpy(*new_bytes, current.at, current.left);

@@ -133,9 +133,10 @@ static void work_on(struct worker *self, struct job *job, JNIEnv *jni)
 	job_free(job);
 }
 
+/* After a stop, patrols go on until the last probe is out, which may have to wait for a lock or for memory. */
 static void serve(struct worker *self, JNIEnv *jni)
 {
-	while (untidy || !stopping) {
+	while (untidy || patrol_at || !stopping) {
 		struct job *job = untidy ? NULL : next_job();
 
 		if (!untidy && may_patrol() && patrol_at <= clock_steady() && !(job && self->has_patrolled))

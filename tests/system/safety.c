@@ -205,6 +205,68 @@ TEST(near_a_full_heap_the_agent_runs_no_java)
 	puppet_tell(puppet, "moving");
 }
 
+static const char *thread_names(const struct puppet *puppet)
+{
+	return process_run(WORDS("sh", "-c", format("cat /proc/%d/task/*/comm", puppet->pid))).out;
+}
+
+TEST(a_probe_that_a_detach_cannot_remove_goes_once_the_heap_has_room)
+{
+	struct omis *tool;
+	const char *log = scratch("redefined.log");
+
+	if (jdk_version() < 9)
+		skip();
+	struct puppet *puppet = start_attached(
+		&tool, WORDS("-XX:+UseSerialGC", "-Xmn8m", format("-Xlog:redefine+class+load:file=%s", log)));
+
+	watch_start(tool, "method_has_been_entered(methods(\"Puppet.twin\")): print([])");
+	puppet_tell(puppet, "Trouble keep 24");
+	puppet_tell(puppet, "fill");
+	ask_ok(tool, ":jvm_detach([j_1])");
+	EVENTUALLY(!strstr(thread_names(puppet), "omis-io"));
+	assert_int_equal(count_in(read_file(log), "name=Puppet,"), 1);
+	puppet_tell(puppet, "Trouble release");
+	puppet_tell(puppet, "gc");
+	EVENTUALLY(count_in(read_file(log), "name=Puppet,") == 2);
+	EVENTUALLY(!strstr(thread_names(puppet), "omis-"));
+}
+
+/* The JVM asks it whether a class may use the hook, and would ask again from the probe. */
+TEST(a_probe_in_a_security_manager_does_not_recurse)
+{
+	static const char source[] = "public class Guard extends SecurityManager {\n"
+				     "public void checkPermission(java.security.Permission any) {}\n"
+				     "public void checkPackageAccess(String name) {}\n"
+				     "public static int run() {\n"
+				     "Guard guard = new Guard();\n"
+				     "System.setSecurityManager(guard);\n"
+				     "guard.checkPackageAccess(\"shop\");\n"
+				     "return 8; }}\n";
+	const char *define = format("Probed define %s", scratch("Guard.class"));
+	struct omis *tool;
+
+	if (jdk_version() >= 24)
+		skip();
+	struct puppet *puppet =
+		start_attached(&tool, jdk_version() >= 17 ? WORDS("-Djava.security.manager=allow") : NULL);
+
+	/* The JVM warns that security managers will go. */
+	puppet->may_print = true;
+	process_must(WORDS(jdk_tool("javac"), "-J-XX:TieredStopAtLevel=1",
+	                   write_file("Guard.java", source, strlen(source))));
+	puppet_tell(puppet, define);
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
+	struct watch *watch =
+		watch_start(tool, "method_has_been_entered(methods(\"Guard.checkPackageAccess\")): print([$arg1])");
+
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
+	watch_await(watch, "[shop]");
+	puppet_tell(puppet, define);
+	assert_int_equal(puppet_number(puppet, "Probed call 1"), 8);
+	watch_await(watch, "once its class is loaded");
+}
+
 TEST(a_jvm_with_a_full_heap_is_not_attached)
 {
 	const char *collectors[] = {"-XX:+UseSerialGC", "-XX:+UseParallelGC", "-XX:+UseG1GC"};
@@ -357,6 +419,8 @@ int main(void)
 		WORLD_TEST(a_stopped_jvm_is_one_row_and_never_runs_what_timed_out),
 		WORLD_TEST(jdwp_starts_beside_the_agent_and_keeps_its_right_to_suspend),
 		WORLD_TEST(near_a_full_heap_the_agent_runs_no_java),
+		WORLD_TEST(a_probe_that_a_detach_cannot_remove_goes_once_the_heap_has_room),
+		WORLD_TEST(a_probe_in_a_security_manager_does_not_recurse),
 		WORLD_TEST(a_jvm_with_a_full_heap_is_not_attached),
 		WORLD_TEST(under_a_tight_metaspace_limit_the_agent_loads_no_class),
 		WORLD_TEST(a_thread_that_holds_up_the_collector_is_still_released),
