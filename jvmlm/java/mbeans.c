@@ -87,6 +87,14 @@ static bool is_full(const struct reader *reader)
 	return reader->values >= LIMIT_MBEAN_VALUES || reader->snapshot->arena->failed;
 }
 
+static void say_cut(const struct reader *reader, struct value *record, jsize left_out)
+{
+	struct arena *arena = reader->snapshot->arena;
+
+	if (left_out)
+		value_add_field(arena, record, "...", value_string(arena_printf(arena, "%d more", left_out)));
+}
+
 static struct value read_composite(struct reader *reader, jobject data, int depth)
 {
 	struct java *java = reader->java;
@@ -94,8 +102,9 @@ static struct value read_composite(struct reader *reader, jobject data, int dept
 	jobject type = java_call(java, data, "getCompositeType", "()L" OPEN "CompositeType;").l;
 	jobjectArray keys = java_array(java, java_call(java, type, "keySet", "()Ljava/util/Set;").l);
 	struct value record = value_record(NULL, 0);
+	jsize i = 0;
 
-	for (jsize i = 0; i < java_length(java, keys); i++) {
+	for (; i < java_length(java, keys) && !is_full(reader); i++) {
 		jstring key = java_item(java, keys, i);
 		const char *name = vm_read_string(java->jni, key, arena).text;
 
@@ -103,6 +112,7 @@ static struct value read_composite(struct reader *reader, jobject data, int dept
 		                read_any(reader, java_call(java, data, "get", "(" JAVA_STRING ")" JAVA_OBJECT, key).l,
 		                         depth + 1));
 	}
+	say_cut(reader, &record, java_length(java, keys) - i);
 	return record;
 }
 
@@ -136,9 +146,7 @@ static struct value read_table(struct reader *reader, jobject data, int depth)
 		}
 		value_add_field(arena, &record, arena_string(arena, buffer_string(&name)), value ? *value : row);
 	}
-	if (i < java_length(java, rows))
-		value_add_field(arena, &record, "...",
-		                value_string(arena_printf(arena, "%d more", java_length(java, rows) - i)));
+	say_cut(reader, &record, java_length(java, rows) - i);
 	buffer_free(&name);
 	return record;
 }

@@ -38,6 +38,15 @@ TEST(mbeans_are_read_set_and_called)
 	ask_ok(tool, ":mbean_get([j_1], \"shop:*\", [\"Limit\"]) jvm_run_gc([j_1]); jvm_detach([j_1])");
 }
 
+TEST(an_attribute_that_contains_itself_is_cut_short)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Gauges maze");
+	assert_row(ask(tool, ":mbean_get([j_1], \"maze:*\")"), 0, OK, "=5 more}");
+}
+
 TEST(a_log_manager_that_comes_late_wins_whatever_was_asked_before)
 {
 	struct omis *tool;
@@ -266,6 +275,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(mbeans_are_read_set_and_called),
+		WORLD_TEST(an_attribute_that_contains_itself_is_cut_short),
 		WORLD_TEST(a_log_manager_that_comes_late_wins_whatever_was_asked_before),
 		WORLD_TEST(logger_levels_are_set_and_return_in_three_frameworks),
 		WORLD_TEST(commands_and_flags_work_with_and_without_the_attach_listener),
