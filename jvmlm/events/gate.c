@@ -7,6 +7,9 @@
 void gate_pass(const char *event, JNIEnv *jni, jthread thread, bool has_frames, gate_source *source, void *data)
 {
 	int64_t began = clock_steady();
+
+	if (workers_include_caller())
+		vm_widen_frame(jni);
 	jthrowable pending = (*jni)->ExceptionOccurred(jni);
 
 	(*jni)->ExceptionClear(jni);

@@ -267,6 +267,20 @@ TEST(a_probe_in_a_security_manager_does_not_recurse)
 	watch_await(watch, "once its class is loaded");
 }
 
+/* -Xcheck:jni counts the worker's references as the callback's, and would complain on the application's output. */
+TEST(classes_that_a_worker_loads_are_events_like_any_other)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Trouble crowd 50");
+	struct watch *watch =
+		watch_start(tool, "class_loaded_class(classes(\"*.ThreadInfo\"), [], []): print([$name])");
+
+	ask_ok(tool, ":thread_get_info([j_1])");
+	watch_await(watch, "java.lang.management.ThreadInfo");
+}
+
 TEST(a_jvm_with_a_full_heap_is_not_attached)
 {
 	const char *collectors[] = {"-XX:+UseSerialGC", "-XX:+UseParallelGC", "-XX:+UseG1GC"};
@@ -421,6 +435,7 @@ int main(void)
 		WORLD_TEST(near_a_full_heap_the_agent_runs_no_java),
 		WORLD_TEST(a_probe_that_a_detach_cannot_remove_goes_once_the_heap_has_room),
 		WORLD_TEST(a_probe_in_a_security_manager_does_not_recurse),
+		WORLD_TEST(classes_that_a_worker_loads_are_events_like_any_other),
 		WORLD_TEST(a_jvm_with_a_full_heap_is_not_attached),
 		WORLD_TEST(under_a_tight_metaspace_limit_the_agent_loads_no_class),
 		WORLD_TEST(a_thread_that_holds_up_the_collector_is_still_released),
