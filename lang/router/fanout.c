@@ -219,11 +219,15 @@ static void distribute(struct fanout *fanout, struct child *only)
 
 static void withdraw(const struct part *part)
 {
+	const struct fanout *fanout = part->fanout;
 	Wire__Cancel cancel = WIRE__CANCEL__INIT;
 
-	cancel.id = part->fanout->id;
-	if (part->sent)
-		link_send(part->child->link, FRAME(CANCEL, cancel, &cancel));
+	if (!part->sent)
+		return;
+	cancel.id = fanout->id;
+	link_send(part->child->link, FRAME(CANCEL, cancel, &cancel));
+	if (fanout->call.request)
+		trap_await_done(fanout->router, fanout->call.request, part->child, fanout->id);
 }
 
 static void stop_holding(struct fanout *fanout)
@@ -284,8 +288,6 @@ static void on_timer(void *data)
 		if (!part->child)
 			continue;
 		withdraw(part);
-		if (fanout->call.request && part->sent)
-			trap_await_done(fanout->router, fanout->call.request, part->child, fanout->id);
 		fanout->router->tier->explain_silence(part->child, &problem);
 		fail_part(part, STATUS_TIMEOUT, problem.text);
 	}

@@ -126,7 +126,8 @@ TEST(a_rule_says_how_many_jvms_it_covers_now)
 
 TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
 {
-	cluster_start();
+	ndu_start(NULL);
+	struct process *nlm = nlm_start("a", NULL);
 	struct puppet *puppet = start_cart("cart");
 
 	process_must(omis_command(WORDS("attach", "cart")));
@@ -134,8 +135,15 @@ TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
 	check_outcome(OMIS("rules", "add", "beats", "--timeout", "300ms", format("%s: print([])", BEATS)), 1, "is set",
 	              "timeout");
 	assert_row(info("beats"), 0, OK, "covered=0");
+	/* This time the NDU gives up first, and withdraws the call from the NLM. */
+	process_freeze(nlm);
+	check_outcome(OMIS("rules", "add", "later", "--timeout", "300ms", BEATS ": print([])"), 1, "is set", "timeout");
+	process_signal(nlm, SIGCONT);
+	process_must(omis_command(WORDS(":node_get_info([])")));
 	process_signal(puppet->process, SIGCONT);
 	await_covered("beats", 1);
+	EVENTUALLY(count_traps("j_1") == 2);
+	await_covered("later", 1);
 }
 
 TEST(a_break_is_one_row_however_many_requests_a_rule_has)
