@@ -51,6 +51,13 @@ bool cover_set(struct cover *cover, const struct child *child, uint64_t count)
 	return has_changed;
 }
 
+uint64_t cover_get(const struct cover *cover, const struct child *child)
+{
+	const struct child_cover *entry = find(cover, child);
+
+	return entry ? entry->count : 0;
+}
+
 void cover_await(struct cover *cover, const struct child *child, uint64_t id)
 {
 	struct child_cover *entry = find_or_add(cover, child);

@@ -12,6 +12,7 @@ struct cover {
 
 /* Says whether the total has changed. If memory is out, the child is not counted. */
 bool cover_set(struct cover *cover, const struct child *child, uint64_t count);
+uint64_t cover_get(const struct cover *cover, const struct child *child);
 /* Notes the id of a call whose Done is overdue, until the child's count is next set. */
 void cover_await(struct cover *cover, const struct child *child, uint64_t id);
 bool cover_awaits(const struct cover *cover, const struct child *child, uint64_t id);

@@ -49,6 +49,7 @@ void router_child_up(struct router *router, struct child *child, struct link *li
 void router_child_down(struct child *child, enum status status, const char *error)
 {
 	child->link = NULL;
+	child->tells_cover = false;
 	if (child->router)
 		traps_lose_child(child->router, child, false);
 	fanout_fail_parts(child, true, status, error);

@@ -21,6 +21,7 @@ struct child {
 	struct router *router; /* NULL until it is first added */
 	struct token token;
 	struct link *link; /* borrowed; NULL while it cannot take calls */
+	bool tells_cover;  /* on this link, it has said how many JVMs a rule covers */
 	char release[24];
 	uint8_t arities[CATALOGUE_MOST]; /* for each service: 0 if it lacks it, else its parameters plus one */
 	struct part *parts;              /* calls in flight, or waiting for the link */

@@ -71,8 +71,18 @@ uint64_t trap_count_covered(const struct router *router, uint64_t request)
 
 static void set_cover(struct trap *trap, const struct child *child, uint64_t count)
 {
+	count = count < LIMIT_NODE_JVMS ? count : LIMIT_NODE_JVMS;
 	if (trap->call.is_standing && cover_set(&trap->cover, child, count) && trap->sink.note_cover)
 		trap->sink.note_cover(trap->sink.data);
+}
+
+/* A node sends its count in events of their own. An older one does not, so its matches stand in for that. */
+static void take_matches(struct trap *trap, const struct child *child, uint64_t reached)
+{
+	if (reached && child->token.kind == KIND_JVM)
+		set_cover(trap, child, 1);
+	else if (reached && !child->tells_cover)
+		set_cover(trap, child, cover_get(&trap->cover, child) + reached);
 }
 
 /* The NLM's own events of a JVM need no agent, so they cover it for as long as it is listed. */
@@ -493,13 +503,13 @@ void traps_lose_child(struct router *router, const struct child *child, bool is_
 			set_cover(trap, child, 0);
 }
 
-/* A node says how many it covers in events of their own. A match in a class that has just loaded may come first. */
+/* One that has no match changes nothing, since a match in a class that has just loaded may come first. */
 void trap_take_done(struct router *router, uint64_t request, const struct child *child, const Wire__Done *done)
 {
 	struct trap *trap = find(router, request);
 
-	if (trap && child->token.kind == KIND_JVM && done->reached)
-		set_cover(trap, child, 1);
+	if (trap)
+		take_matches(trap, child, done->reached);
 }
 
 void trap_await_done(struct router *router, uint64_t request, const struct child *child, uint64_t id)
@@ -543,21 +553,23 @@ static bool names_only_itself(const struct router *router, const struct child *j
 	return honest;
 }
 
-void traps_take_event(struct router *router, const struct child *child, Wire__Event *event)
+void traps_take_event(struct router *router, struct child *child, Wire__Event *event)
 {
 	struct trap *trap = find(router, event->request);
 
 	/* What a node has kept is a rule's, and a tool may have taken the number of one that is deleted. */
 	if (!trap || trap->fires_here || (child->token.kind == KIND_NODE && event->is_late && !trap->call.is_standing))
 		return;
+	take_matches(trap, child, event->reached);
 	if (child->token.kind == KIND_JVM) {
 		FRAME_SET(*event, jvm, child->token.jvm);
 		event->has_is_late = event->is_late = false;
 		event->has_covered = false;
-		if (event->spent || event->reached)
-			set_cover(trap, child, !event->spent);
+		if (event->spent)
+			set_cover(trap, child, 0);
 	} else if (event->has_covered) {
-		set_cover(trap, child, event->covered < LIMIT_NODE_JVMS ? event->covered : LIMIT_NODE_JVMS);
+		child->tells_cover = true;
+		set_cover(trap, child, event->covered);
 		return;
 	}
 	if (event->suspicion && trap->sentry)

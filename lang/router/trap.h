@@ -50,9 +50,9 @@ void traps_cover_child(struct router *router, struct child *child);
 void traps_lose_child(struct router *router, const struct child *child, bool is_gone);
 /* The child has answered the call that sets this trap. */
 void trap_take_done(struct router *router, uint64_t request, const struct child *child, const Wire__Done *done);
-/* It has not answered that call in time. An agent sets the trap all the same, when its JVM goes on. */
+/* That call was withdrawn before its answer. An agent sets the trap all the same, when its JVM goes on. */
 void trap_await_done(struct router *router, uint64_t request, const struct child *child, uint64_t id);
 void traps_take_late_done(struct router *router, const struct child *child, const Wire__Done *done);
-void traps_take_event(struct router *router, const struct child *child, Wire__Event *event);
+void traps_take_event(struct router *router, struct child *child, Wire__Event *event);
 
 #endif

@@ -258,6 +258,72 @@ TEST(an_old_node_is_asked_only_for_what_it_announced)
 	close(old);
 }
 
+static void send_message(int fd, const Wire__Message *message)
+{
+	struct buffer bytes = {0};
+
+	REQUIRE(frame_add(&bytes, message) && file_write_fd(fd, bytes.data, bytes.length));
+	buffer_free(&bytes);
+}
+
+/* Reads on to the first call, and answers that so many JVMs have taken it. */
+static void confirm_call(int fd, uint64_t reached)
+{
+	struct arena arena = ARENA(MIB);
+	struct buffer bytes = {0};
+	Wire__Done done = WIRE__DONE__INIT;
+	Wire__Message *message = NULL;
+	struct problem problem;
+
+	for (char byte; !message || message->body_case != WIRE__MESSAGE__BODY_CALL;) {
+		EVENTUALLY(read(fd, &byte, 1) == 1);
+		buffer_add_char(&bytes, byte);
+		REQUIRE(frame_take(&bytes, MIB, &arena, &message, &problem));
+	}
+	done.id = message->call->id;
+	FRAME_SET(done, reached, reached);
+	send_message(fd, FRAME(DONE, done, &done));
+	buffer_free(&bytes);
+	arena_free(&arena);
+}
+
+static void await_rule(struct omis *tool, int64_t matched, int64_t covered)
+{
+	const struct omis_reply *reply;
+
+	EVENTUALLY(cell_number(reply = ask_ok(tool, ":rule_get_counts()"), 0, "matched") == matched);
+	assert_int_equal(cell_number(reply, 0, "covered"), covered);
+}
+
+TEST(a_rule_covers_what_has_taken_it_on_an_old_node_that_keeps_no_count)
+{
+	Wire__Inventory inventory = WIRE__INVENTORY__INIT;
+	Wire__Event match = WIRE__EVENT__INIT;
+	Wire__Event count = WIRE__EVENT__INIT;
+	struct buffer bytes = {0};
+
+	ndu_start(NULL);
+	struct omis *tool = tool_connect(NULL, NULL);
+
+	ask_ok(tool, ":rule_add(\"gcs\", \"gc_has_ended([]): print([])\")");
+	add_hello(&bytes, WIRE__HELLO__PEER__NODE, 1, NULL);
+	REQUIRE(frame_add(&bytes, FRAME(INVENTORY, inventory, &inventory)));
+	int old = send_bytes(scratch("ndu/ndu.sock"), &bytes);
+
+	confirm_call(old, 2);
+	await_rule(tool, 2, 2);
+	match.request = count.request = 1;
+	FRAME_SET(match, reached, 1);
+	send_message(old, FRAME(EVENT, event, &match));
+	await_rule(tool, 3, 3);
+	/* Once a node has given a count, only its counts hold. */
+	FRAME_SET(count, covered, 1);
+	send_message(old, FRAME(EVENT, event, &count));
+	send_message(old, FRAME(EVENT, event, &match));
+	await_rule(tool, 4, 1);
+	close(old);
+}
+
 TEST(a_daemon_refuses_a_taken_home_a_taken_name_and_damaged_state)
 {
 	const char *const *ndu = WORDS(built("bin/omis-ndu"), "--home", scratch("ndu"));
@@ -302,6 +368,7 @@ int main(void)
 		WORLD_TEST(a_node_from_another_cluster_gets_new_tokens),
 		WORLD_TEST(garbage_closes_that_link_alone),
 		WORLD_TEST(an_old_node_is_asked_only_for_what_it_announced),
+		WORLD_TEST(a_rule_covers_what_has_taken_it_on_an_old_node_that_keeps_no_count),
 		WORLD_TEST(a_daemon_refuses_a_taken_home_a_taken_name_and_damaged_state),
 		WORLD_TEST(an_unused_daemon_ends_if_told_to_and_a_long_home_works),
 	};
