@@ -15,9 +15,15 @@ struct account {
 	char name[LIMIT_NAME_BYTES + 1];
 };
 
+struct known_source {
+	UT_hash_handle hh;
+	char key[];
+};
+
 struct ledger {
 	struct arena arena;
 	struct account *accounts;
+	struct known_source *known;
 	struct targets sources;
 	struct tally_table table;
 };
@@ -54,29 +60,62 @@ static bool open_account(struct ledger *ledger, const char *name)
 }
 
 /* Only as far as the JVM, which has the counts whatever has become of the thread or class. */
-static bool add_source(struct ledger *ledger, const struct target *target)
+static struct target source_of(const struct target *target, struct arena *arena)
 {
-	struct targets *sources = &ledger->sources;
 	struct target source = {target->token.jvm ? token_of_jvm(target->token.jvm) : target->token,
-	                        arena_array(&ledger->arena, target->step_count, sizeof(struct step))};
+	                        arena_array(arena, target->step_count, sizeof(struct step))};
 
 	for (uint32_t i = 0; source.steps && i < target->step_count; i++)
 		if (!kind_is_inside_jvm(target->steps[i].kind))
-			source.steps[source.step_count++] = (struct step){
-				target->steps[i].kind, arena_string(&ledger->arena, target->steps[i].glob)};
-	const struct target *last = sources->count ? &sources->items[sources->count - 1] : NULL;
+			source.steps[source.step_count++] =
+				(struct step){target->steps[i].kind, arena_string(arena, target->steps[i].glob)};
+	return source;
+}
 
-	if (last && !last->step_count && !source.step_count && token_compare(&last->token, &source.token) == 0)
-		return true;
-	struct target *items = sources->count < LIMIT_TARGETS
-	                               ? arena_grow(&ledger->arena, sources->items, sources->count, sizeof(source))
-	                               : NULL;
+static void add_key(struct buffer *key, const struct target *target)
+{
+	struct arena scratch = ARENA(LIMIT_SCRIPT_MEMORY);
+	struct target source = source_of(target, &scratch);
 
-	if (items) {
-		items[sources->count++] = source;
-		sources->items = items;
-	}
-	return items && !ledger->arena.failed;
+	buffer_printf(key, "%s;", token_format(&scratch, &source.token));
+	for (const struct step *step = source.steps; step && step < source.steps + source.step_count; step++)
+		buffer_printf(key, "%s %zu %s", kind_name(step->kind), strlen(step->glob), step->glob);
+	key->failed |= scratch.failed;
+	arena_free(&scratch);
+}
+
+static bool add_new_source(struct ledger *ledger, const struct target *target, const struct buffer *key)
+{
+	struct targets *sources = &ledger->sources;
+
+	if (sources->count == LIMIT_TARGETS)
+		return false;
+	struct known_source *known = arena_alloc(&ledger->arena, sizeof(*known) + key->length);
+	struct target *items = arena_grow(&ledger->arena, sources->items, sources->count, sizeof(*items));
+	struct target source = source_of(target, &ledger->arena);
+
+	if (!known || !items || ledger->arena.failed)
+		return false;
+	memcpy(known->key, key->data, key->length);
+	HASH_ADD(hh, ledger->known, key, key->length, known);
+	items[sources->count++] = source;
+	sources->items = items;
+	return true;
+}
+
+/* Each once, since a tool may set the same request again for as long as it lives. */
+static bool add_source(struct ledger *ledger, const struct target *target)
+{
+	const struct known_source *known = NULL;
+	struct buffer key = {0};
+
+	add_key(&key, target);
+	if (!key.failed)
+		HASH_FIND(hh, ledger->known, key.data, key.length, known);
+	bool ok = known || (!key.failed && add_new_source(ledger, target, &key));
+
+	buffer_free(&key);
+	return ok;
 }
 
 bool ledger_declare(struct tool *tool, const struct request *request, const struct call *event, struct problem *problem)
@@ -120,6 +159,7 @@ void ledger_free(struct ledger *ledger)
 	if (!ledger)
 		return;
 	HASH_CLEAR(hh, ledger->accounts);
+	HASH_CLEAR(hh, ledger->known);
 	tally_clear(&ledger->table);
 	arena_free(&ledger->arena);
 	free(ledger);

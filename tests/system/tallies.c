@@ -84,6 +84,23 @@ TEST(a_stopped_jvm_makes_the_answer_partial_only_if_it_takes_part)
 	assert_row(reply, 1, OK, "count=1");
 }
 
+TEST(a_tool_may_aggregate_in_the_same_jvms_any_number_of_times)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	const char *targets = "j_1";
+
+	for (int i = 0; i < LIMIT_TARGETS / 200; i++)
+		targets = format("%s, j_%d", targets, i + 2);
+	for (int round = 0; round <= 200; round++) {
+		assert_contains(rows_text(ask(tool, "gc_has_ended([%s]): @gcs = count()", targets)), "matched=1");
+		if (round < 200)
+			ask_ok(tool, ":csr_delete([])");
+	}
+	puppet_tell(puppet, "gc");
+	EVENTUALLY(strstr(rows_text(ask_ok(tool, ":agg_get(@gcs)")), "name=gcs"));
+}
+
 TEST(the_command_line_prints_aggregations_at_the_end)
 {
 	struct omis *tool;
@@ -130,6 +147,7 @@ int main(void)
 		WORLD_TEST(counts_are_exact_across_nodes_late_jvms_and_jvms_that_have_ended),
 		WORLD_TEST(stacks_through_a_lambda_add_up_across_jvms),
 		WORLD_TEST(a_stopped_jvm_makes_the_answer_partial_only_if_it_takes_part),
+		WORLD_TEST(a_tool_may_aggregate_in_the_same_jvms_any_number_of_times),
 		WORLD_TEST(the_command_line_prints_aggregations_at_the_end),
 		WORLD_TEST(a_timer_is_one_for_the_cluster_and_user_events_cannot_run_away),
 	};
