@@ -155,8 +155,7 @@ static void on_writable(void *data)
 		/* What is due already goes first, so that rows and their end are one write, and wake the peer once. */
 		fdwait_soon(link->writable);
 	} else if (!stream_flush(&link->stream, &problem)) {
-		/* The peer may have said why it left. One that refused the dial has not, and would seem to have closed.
-		 */
+		/* The peer may have said why it left, but one that refused the dial would seem to have closed. */
 		if (strcmp(problem.text, strerror(ECONNREFUSED)) != 0)
 			link_drain(link);
 		link_close(link, problem.text);
