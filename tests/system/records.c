@@ -28,6 +28,21 @@ static const char *time_of_day(int64_t from_now)
 	return format("%02d:%02d", local.tm_hour, local.tm_min);
 }
 
+/* Up to this moment, in a zone whose summer time ends in half an hour, so that the same time of day comes again. */
+static struct outcome replay_in_repeated_hour(const char *file)
+{
+	int64_t now = clock_wall();
+	struct tm utc;
+
+	REQUIRE(gmtime_r(&(time_t){now / SECOND}, &utc));
+	int minutes = utc.tm_hour * 60 + utc.tm_min + 90;
+
+	return process_run(WORDS(
+		format("TZ=WIN0SUM,0/-48,%d/%d:%02d", utc.tm_yday, minutes / 60, minutes % 60), built("bin/omis"),
+		"replay", file, "--until",
+		format("%d:%02d:%02d.%09d", (utc.tm_hour + 1) % 24, utc.tm_min, utc.tm_sec, (int)(now % SECOND))));
+}
+
 TEST(a_replay_has_the_rows_that_a_live_tool_had)
 {
 	struct omis *tool;
@@ -78,6 +93,7 @@ TEST(a_replay_has_the_rows_that_a_live_tool_had)
 	check_outcome(REPLAY(file, "--since", later), 0, "odd-2", "");
 	assert_lacks(check_outcome(REPLAY(file, "--until", later), 0, "", ""), "odd-2");
 	assert_lacks(check_outcome(REPLAY(file, "--since", later, "--until", earlier), 0, "", ""), "odd-2");
+	check_outcome(replay_in_repeated_hour(file), 0, "odd-2", "");
 	check_outcome(REPLAY(file, "--since", "25:00"), 2, "", "--since takes a time");
 	check_outcome(REPLAY(file, "--since", "yesterday"), 2, "", "--since takes a time");
 	check_outcome(REPLAY(file, "-o", file), 2, "", "both read and written");

@@ -29,8 +29,11 @@ static bool finish_time(const char *rest, struct tm *fields, int64_t *time)
 	return true;
 }
 
-/* That time of day, so many days from the one that `near` is in. A local day need not have 24 hours. */
-static bool time_on_day(const char *text, int64_t near, int days, int64_t *time)
+/*
+ * That time of day, so many days from the one that `near` is in; a local day need not have 24 hours. `summer` is as
+ * tm_isdst, and it fails if the clock never shows that time so.
+ */
+static bool time_on_day(const char *text, int64_t near, int days, int summer, int64_t *time)
 {
 	time_t seconds = near / SECOND;
 	struct tm fields;
@@ -39,22 +42,36 @@ static bool time_on_day(const char *text, int64_t near, int days, int64_t *time)
 		return false;
 	fields.tm_mday += days;
 	fields.tm_sec = 0;
-	fields.tm_isdst = -1;
+	fields.tm_isdst = summer;
 	const char *rest = strptime(text, "%H:%M", &fields);
 
 	if (rest && *rest == ':')
 		rest = strptime(rest, ":%S", &fields);
-	return rest && finish_time(rest, &fields, time);
+	return rest && finish_time(rest, &fields, time) && (summer < 0 || fields.tm_isdst == summer);
 }
 
-/* The first such time from `start` on, or with no start the latest that has passed. */
+/* The first such time from `start` on, or with no start the latest that has passed. One hour a year comes twice. */
 static bool read_time_of_day(const char *text, int64_t start, int64_t *time)
 {
-	bool has_start = start != INT64_MIN;
-	int64_t near = has_start ? start : clock_wall();
+	int direction = start != INT64_MIN ? 1 : -1;
+	int64_t near = start != INT64_MIN ? start : clock_wall();
+	int64_t nearest = INT64_MAX;
 
-	return time_on_day(text, near, 0, time) &&
-	       ((has_start ? *time >= near : *time <= near) || time_on_day(text, near, has_start ? 1 : -1, time));
+	for (int days = 0; days <= 1; days++) {
+		for (int summer = -1; summer <= 1; summer++) {
+			int64_t each;
+
+			if (!time_on_day(text, near, days * direction, summer, &each))
+				continue;
+			int64_t distance = (each - near) * direction;
+
+			if (distance >= 0 && distance < nearest) {
+				nearest = distance;
+				*time = each;
+			}
+		}
+	}
+	return nearest != INT64_MAX;
 }
 
 static int64_t read_time(const char *text, const char *flag, int64_t start)
