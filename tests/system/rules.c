@@ -126,6 +126,8 @@ TEST(a_rule_says_how_many_jvms_it_covers_now)
 
 TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
 {
+	const char *request = BEATS ": print([])";
+
 	ndu_start(NULL);
 	struct process *nlm = nlm_start("a", NULL);
 	struct puppet *puppet = start_cart("cart");
@@ -137,7 +139,7 @@ TEST(a_jvm_that_takes_a_rule_after_the_deadline_is_covered)
 	assert_row(info("beats"), 0, OK, "covered=0");
 	/* This time the NDU gives up first, and withdraws the call from the NLM. */
 	process_freeze(nlm);
-	check_outcome(OMIS("rules", "add", "later", "--timeout", "300ms", BEATS ": print([])"), 1, "is set", "timeout");
+	check_outcome(OMIS("rules", "add", "later", "--timeout", "300ms", request), 1, "is set", "timeout");
 	process_signal(nlm, SIGCONT);
 	process_must(omis_command(WORDS(":node_get_info([])")));
 	process_signal(puppet->process, SIGCONT);
