@@ -12,6 +12,11 @@ umask 022
 rm -rf "$work"
 DESTDIR=$root PREFIX=/usr SYSCONFDIR=/etc UNITDIR=/lib/systemd/system \
 	LIBDIR=/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH) tools/packaging/install.sh install "$build"
+# Code of these is inside the programs, and their licences ask for a notice.
+for package in libprotobuf-c-dev libjansson-dev uthash-dev libjs-dygraphs; do
+	notice=/usr/share/doc/$package/copyright
+	[ ! -e "$notice" ] || install -D -m 644 "$notice" "$root/usr/share/doc/omis/notices/$package"
+done
 mkdir "$root/DEBIAN"
 install -m 755 tools/packaging/maintain.sh "$root/DEBIAN/postinst"
 install -m 755 tools/packaging/maintain.sh "$root/DEBIAN/prerm"
