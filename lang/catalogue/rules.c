@@ -7,7 +7,7 @@
 
 #define COVERED                                                                                                        \
 	{                                                                                                              \
-		"covered", VALUE_INT, "in how many JVMs its widest request is at work now; null if none is about JVMs" \
+		"covered", VALUE_INT, "in how many JVMs its widest request is at work now; null if none works in JVMs" \
 	}
 
 const struct service catalogue_rules[] = {

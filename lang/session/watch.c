@@ -340,9 +340,11 @@ int64_t watches_most_covered(const struct tool *tool)
 	int64_t most = -1;
 
 	for (const struct watch *watch = tool->watches; watch; watch = watch->next) {
+		const struct service *event = watch->request->event->service;
 		int64_t covered = (int64_t)trap_count_covered(tool->router, watch->number);
 
-		if (watch->request->event->service->object > KIND_NODE && covered > most)
+		/* A node that watches JVMs start and end is at work with none running. */
+		if (event->object > KIND_NODE && event->place != PLACE_NODE && covered > most)
 			most = covered;
 	}
 	return most;
