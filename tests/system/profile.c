@@ -218,23 +218,30 @@ TEST(two_tools_have_their_own_rates_and_leave_nothing_behind)
 	puppet_stop(puppet);
 }
 
+static const struct omis_reply *profile_of(struct omis *tool, struct puppet *puppet, const char *command, int times)
+{
+	ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false)");
+	while (times--)
+		puppet_tell(puppet, command);
+	return ask_ok(tool, ":profile_stop([j_1], \"cpu\")");
+}
+
+static bool has_collector(const struct omis_reply *reply)
+{
+	return total_in(reply, "samples", "[VM Thread]") || total_in(reply, "samples", "[GC Thread]") ||
+	       total_in(reply, "samples", "[java]") || total_in(reply, "samples", "[GC task thread]");
+}
+
+/* The kernel signals a thread only at the ticks that find it running, so one short profile may miss any of these. */
 TEST(brief_threads_deep_stacks_and_the_collector_are_seen)
 {
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
 
-	ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false); profile_start([j_1], \"wall\", 1ms)");
-	puppet_tell(puppet, "Busy flit 50");
-	puppet_tell(puppet, "Busy dive");
-	for (int i = 0; i < 20; i++)
-		puppet_tell(puppet, "gc");
-	const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1], \"cpu\")");
-
-	assert_true(total_in(reply, "samples", "burn") > 100);
-	assert_true(total_in(reply, "samples", "[truncated]") > 0);
-	assert_true(total_in(reply, "samples", "[VM Thread]") + total_in(reply, "samples", "[GC Thread]") +
-	                    total_in(reply, "samples", "[java]") + total_in(reply, "samples", "[GC task thread]") >
-	            0);
+	ask_ok(tool, ":profile_start([j_1], \"wall\", 1ms)");
+	EVENTUALLY(total_in(profile_of(tool, puppet, "Busy flit 50", 1), "samples", "burn") > 100);
+	EVENTUALLY(total_in(profile_of(tool, puppet, "Busy dive", 1), "samples", "[truncated]") > 0);
+	EVENTUALLY(has_collector(profile_of(tool, puppet, "gc", 20)));
 	assert_true(total_in(ask_ok(tool, ":profile_stop([j_1])"), "samples", "tick") > 0);
 }
 

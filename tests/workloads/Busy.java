@@ -92,6 +92,17 @@ public final class Busy {
         return depth > 0 ? dive(depth - 1) + 1 : Split.sixty(rounds);
     }
 
+    /** Its time goes into one loop, since the JVM can seldom walk a stack in the middle of a call. */
+    static void plumb(int depth) {
+        if (depth > 0) {
+            plumb(depth - 1);
+            return;
+        }
+        for (int i = 0; i < 50_000; i++) {
+            Split.result += Split.sixty(i);
+        }
+    }
+
     /** It is loaded again and again, and is hot until it is unloaded. */
     public static final class Mayfly implements Runnable {
         static Object kept;
@@ -147,9 +158,7 @@ public final class Busy {
             Puppet.await(Puppet.daemon("parked", Busy::acquire), Thread.State.WAITING);
             break;
         case "dive":
-            for (int i = 0; i < 20_000; i++) {
-                Split.result += dive(1500);
-            }
+            plumb(1500);
             break;
         case "work":
             for (int i = Integer.parseInt(words[1]); i > 0; i--) {
