@@ -78,10 +78,11 @@ void browser_open(const char *place)
 	browser.url = *place == '/' ? format("file://%s", place) : place;
 	buffer_free(&browser.messages);
 	browser.process = process_start(
-		WORDS(format("HOME=%s", scratch("")), "sh", "-c", WITH_PIPE, "sh", "chromium", "--headless",
-	              "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-	              "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
-	              "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		WORDS(format("HOME=%s", scratch("")), format("TMPDIR=%s", scratch("")), "sh", "-c", WITH_PIPE, "sh",
+	              "chromium", "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
+	              "--no-first-run", "--disable-sync", "--disable-background-networking",
+	              "--disable-component-update", "--disable-dev-shm-usage", "--no-proxy-server",
+	              "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	              format("--user-data-dir=%s", scratch("chromium")), geteuid() == 0 ? "--no-sandbox" : NULL));
 	const char *target = call("Target.createTarget", json_pack("{s:s}", "url", "about:blank"), WORDS("targetId"));
 

@@ -12,6 +12,7 @@
 
 static struct arena arena = {.limit = 4096 * MIB};
 static struct process *processes;
+static const char *const *leftovers;
 static char directory[32];
 static unsigned serial;
 
@@ -192,9 +193,17 @@ void process_close_input(struct process *process)
 	process->input = -1;
 }
 
+bool process_ends(struct process *process)
+{
+	for (int64_t give_up = clock_steady() + PATIENCE; process_is_running(process) && clock_steady() < give_up;)
+		poll(NULL, 0, 2);
+	return process->ended;
+}
+
 int process_wait(struct process *process)
 {
-	EVENTUALLY(!process_is_running(process));
+	if (!process_ends(process))
+		FAIL("a process never ended:\n%.3000s%.3000s", process_output(process), process_errors(process));
 	return process->status;
 }
 
@@ -243,13 +252,36 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 	return 0;
 }
 
-void processes_close(void)
+void remove_at_end(const char *path)
 {
+	leftovers = join_words(leftovers, WORDS(path));
+}
+
+/*
+ * The children of each one that dies come to this process, even from sessions of their own. No sooner than this, since
+ * an orphan that has ended would stay as a zombie, where tests wait for it to be gone.
+ */
+static void end_descendants(void)
+{
+	const char *children = format("/proc/self/task/%d/children", getpid());
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (struct process *process = processes; process; process = process->next) {
 		process_signal(process, SIGKILL);
 		reap(process, 0);
 	}
+	for (pid_t orphan; (orphan = (pid_t)strtol(read_file(children), NULL, 10)) > 0 && kill(orphan, SIGKILL) == 0;)
+		waitpid(orphan, NULL, 0);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+void processes_close(void)
+{
+	end_descendants();
+	remove_at_end(directory);
+	for (const char *const *path = leftovers; *path; path++)
+		nftw(*path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	processes = NULL;
-	nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	leftovers = NULL;
 	arena_free(&arena);
 }

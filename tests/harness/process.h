@@ -63,6 +63,8 @@ void process_signal(struct process *process, int signal);
 /* Returns once it is stopped. */
 void process_freeze(struct process *process);
 void process_close_input(struct process *process);
+/* Waits, and does not fail the test, so that a teardown gets to its end. */
+bool process_ends(struct process *process);
 int process_wait(struct process *process);
 /* Starts it with no input, and waits. */
 struct outcome process_run(const char *const *words);
@@ -73,7 +75,9 @@ const char *process_must(const char *const *words);
 const char *check_outcome(struct outcome outcome, int status, const char *out, const char *err);
 
 void processes_open(void);
-/* Kills what is left, and removes the test's directory. */
+/* For a file or a directory outside the test's own. */
+void remove_at_end(const char *path);
+/* Kills what is left, with all that it has started, and removes the test's directory. */
 void processes_close(void);
 
 #endif

@@ -63,7 +63,10 @@ static const char *finish_puppet(struct puppet *puppet)
 
 	process_signal(process, SIGCONT);
 	process_close_input(process);
-	int status = process_wait(process);
+	if (!process_ends(process))
+		return format("a JVM did not end with its input:\n%.3000s%.3000s", process_output(process),
+		              process_errors(process));
+	int status = process->status;
 	const char *out = process_output(process);
 	const char *rest = text_starts_with(out, LAUNCHER_WARNING) ? out + strlen(LAUNCHER_WARNING) : out;
 	const char *err = process_errors(process);
@@ -96,13 +99,21 @@ int world_close(void **state)
 			continue;
 		process_signal(daemons[i], SIGCONT);
 		process_signal(daemons[i], SIGTERM);
-		if (process_wait(daemons[i])) {
-			print_error("a daemon ended with %d:\n%s\n", daemons[i]->status, process_errors(daemons[i]));
+		if (!process_ends(daemons[i]) || daemons[i]->status) {
+			print_error("a daemon %s:\n%s\n",
+			            daemons[i]->ended ? format("ended with %d", daemons[i]->status) : "did not end",
+			            process_errors(daemons[i]));
 			clean = false;
 		}
 	}
-	if (access(scratch("private"), F_OK) == 0)
-		clean &= process_run(WORDS(built("bin/omis"), "down")).status == 0;
+	if (access(scratch("private"), F_OK) == 0) {
+		struct process *down = process_start(WORDS(built("bin/omis"), "down"));
+
+		if (!process_ends(down) || down->status) {
+			print_error("the private daemons did not go down:\n%s\n", process_errors(down));
+			clean = false;
+		}
+	}
 	for (struct puppet *puppet = puppets; puppet; puppet = puppet->next) {
 		const char *fault = finish_puppet(puppet);
 

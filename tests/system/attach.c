@@ -42,6 +42,7 @@ TEST(what_is_no_jvm_is_refused_and_gets_no_signal)
 	                               process_start(WORDS("sleep", "600"))};
 	const char *stale = perf_file(impostors[2]->pid);
 
+	remove_at_end(stale);
 	process_must(WORDS("cp", perf_file(real->pid), stale));
 	for (size_t i = 0; i < COUNT_OF(impostors); i++) {
 		struct outcome outcome =
@@ -52,7 +53,6 @@ TEST(what_is_no_jvm_is_refused_and_gets_no_signal)
 		assert_contains(read_file(format("/proc/%d/status", impostors[i]->pid)), "ShdPnd:\t0000000000000000");
 		assert_true(process_is_running(impostors[i]));
 	}
-	unlink(stale);
 	process_must(WORDS(built("bin/omis"), "attach", format("%d", real->pid)));
 }
 

@@ -525,6 +525,7 @@ static const char *make_top_group(void)
 		print_message("skipped: this user cannot make a cgroup\n");
 		skip();
 	}
+	remove_at_end(top);
 	return top;
 }
 

@@ -222,6 +222,7 @@ TEST(the_doctor_finds_a_cgroup_near_its_limit)
 		puts("skipped: this user cannot make a memory cgroup");
 		skip();
 	}
+	remove_at_end(group);
 	cluster_start();
 	struct omis *tool = tool_connect(NULL, NULL);
 	const char *set_limit = "echo $0 >$1";
