@@ -51,6 +51,15 @@ static inline size_t count_in(const char *text, const char *part)
 	return count;
 }
 
+static inline int64_t number_after(const char *text, const char *part)
+{
+	const char *found = strstr(text, part);
+
+	if (!found)
+		FAIL("expected \"%s\" in:\n%.4000s", part, text);
+	return strtoll(found + strlen(part), NULL, 10);
+}
+
 #define RUN_TESTS(tests) (cmocka_set_test_filter(getenv("OMIS_TEST_FILTER")), cmocka_run_group_tests(tests, NULL, NULL))
 
 /* xorshift, for property tests that are the same on every run. */

@@ -66,12 +66,6 @@ static void check_end(struct process *process, int status, const char *errors)
 	assert_lacks(process_errors(process), "SECRET");
 }
 
-static int64_t number_after(const char *text, const char *key)
-{
-	REQUIRE(strstr(text, key));
-	return strtoll(strstr(text, key) + strlen(key), NULL, 10);
-}
-
 TEST(rows_go_in_batches_and_ctrl_c_sends_the_rest)
 {
 	const char *url = listen_anew();

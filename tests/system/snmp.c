@@ -87,12 +87,6 @@ static const char *get(const char *name)
 	return format("%.*s", (int)strcspn(value, "\n"), value);
 }
 
-static int64_t number_after(const char *text, const char *part)
-{
-	assert_contains(text, part);
-	return strtoll(strstr(text, part) + strlen(part), NULL, 10);
-}
-
 static int64_t get_number(const char *name)
 {
 	return number_after(get(name), "");

@@ -1,5 +1,6 @@
 /* omis web, in a browser and from outside. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -95,8 +96,10 @@ static const char *start_demo(struct process **demo)
 	script = format("%s '%s' \"$@\"\n", script, jdk_tool("java"));
 	process_must(WORDS("mkdir", "-p", scratch("jdk/bin"), scratch("tmp")));
 	chmod(write_file("jdk/bin/java", script, strlen(script)), 0700);
+	/* Should this program die, the demo must live to see its input end, and take its cluster down. */
 	*demo = process_start(WORDS(format("JAVA_HOME=%s", scratch("jdk")), format("TMPDIR=%s", scratch("tmp")),
-	                            checkout("tools/demo/demo.sh"), built("."), "stay"));
+	                            "setpriv", "--pdeathsig=clear", checkout("tools/demo/demo.sh"), built("."),
+	                            "stay"));
 	EVENTUALLY(strstr(process_output(*demo), "The home is ") || !process_is_running(*demo));
 	const char *home = strchr(process_output(*demo), '/');
 
@@ -205,7 +208,7 @@ static void tour_console(struct omis *tool)
 	await_text("main", "enabled, covers no JVM");
 }
 
-static void tour_profile(struct console console)
+static void tour_profile(struct console console, struct omis *tool)
 {
 	go("#/profile?kind=wall&for=1", "Nothing yet");
 	press("#start-profile");
@@ -220,6 +223,8 @@ static void tour_profile(struct console console)
 	/* As a cleaner of /tmp does after some days. */
 	process_must(WORDS("sh", "-c", "rm -r $0/omis-web.*", scratch("tmp")));
 	go("#/profile?jvms=j_1", "Wall clock profile of cart-1");
+	/* Flight Recorder needs room to start, and the shop's garbage counts against that. */
+	ask_ok(tool, ":jvm_run_gc([j_1])");
 	press("#start-recording");
 	await_text("main", "running");
 	press("#stop-recording");
@@ -246,7 +251,7 @@ TEST(every_view_works_on_the_demo_cluster)
 	tour_jvm(tool);
 	tour_deadlocks(tool, peers);
 	tour_console(tool);
-	tour_profile(console);
+	tour_profile(console, tool);
 	press("#theme");
 	browser_await("getComputedStyle(document.body).colorScheme == 'dark'");
 	browser_close();
@@ -389,6 +394,82 @@ TEST(ten_pages_cost_a_jvm_no_more_than_one)
 		close(pages[i]);
 }
 
+static const char *post(struct console console, const char *path, const char *body)
+{
+	return call(console, "POST", path, JSON, body);
+}
+
+/* Gives a body that names what was started. */
+static const char *post_start(struct console console, const char *path, const char *body)
+{
+	const char *answer = post(console, path, body);
+
+	assert_matches(answer, "HTTP/1.1 200 *{\"id\":*");
+	return http_body(answer);
+}
+
+static int open_feed(struct console console, const char *feed)
+{
+	int fd = send_raw(console, "GET", format("%sapi/events?feed=%s", console.base, feed), "", "");
+
+	fcntl(fd, F_SETFL, O_NONBLOCK);
+	return fd;
+}
+
+/* A stopped NDU takes a connection, and does not greet it. */
+TEST(a_request_that_is_stopped_while_it_dials_never_runs_and_holds_up_no_page)
+{
+	struct process *ndu = ndu_start(NULL);
+	struct console console = console_start(ndu_address(), WORDS("--role", "control", "--interval", "1min"));
+	struct omis *tool = tool_new();
+
+	REQUIRE(!omis_set_role(tool, "control") && !omis_connect(tool, ndu_address()));
+	struct watch *raised = watch_start(tool, "user_event_has_been_raised(): print([$name])");
+	int64_t threads = process_figure(console.process->pid, "status", "Threads");
+
+	process_freeze(ndu);
+	const char *run = post_start(console, "api/run", "{\"script\": \":user_event_raise(\\\"stopped\\\")\"}");
+	int page = open_feed(console, format("run/%" PRId64, number_after(run, "\"id\":")));
+
+	read_until(page, "\"stage\":\"starting\"");
+	assert_matches(post(console, "api/stop-run", run), "HTTP/1.1 200 *");
+	assert_contains(read_until(page, "\"stage\":\"over\""), "\"error\":null");
+	assert_matches(call(console, "GET", "", "", ""), "HTTP/1.1 200 *");
+	/* The thread that dials is still there, so the console has not waited for it to give up. */
+	assert_true(process_figure(console.process->pid, "status", "Threads") > threads);
+
+	process_signal(ndu, SIGCONT);
+	EVENTUALLY(process_figure(console.process->pid, "status", "Threads") == threads);
+	post_start(console, "api/run", "{\"script\": \":user_event_raise(\\\"next\\\")\"}");
+	assert_lacks(watch_await(raised, "next"), "stopped");
+	console_stop(console);
+	close(page);
+}
+
+TEST(only_so_many_profiles_run_at_once_and_one_that_ends_makes_room)
+{
+	static const char job[] = "{\"kind\": \"wall\", \"jvms\": [\"j_1\"], \"seconds\": 600}";
+	struct omis *tool;
+
+	start_attached(&tool, NULL);
+	struct console console = console_start(ndu_address(), WORDS("--role", "control", "--interval", "1min"));
+	const char *first = post_start(console, "api/job", job);
+
+	for (int i = 1; i < LIMIT_WEB_RUNNING_JOBS; i++)
+		post_start(console, "api/job", job);
+	assert_matches(post(console, "api/job", job),
+	               format("HTTP/1.1 503 *%d profiles and recordings are being taken*", LIMIT_WEB_RUNNING_JOBS));
+	assert_int_equal(count_in(process_must(WORDS("ls", scratch("tmp"))), "omis-web"), LIMIT_WEB_RUNNING_JOBS);
+	int page = open_feed(console, "jobs");
+
+	assert_matches(post(console, "api/stop-job", first), "HTTP/1.1 200 *");
+	read_until(page, "\"isRunning\":false");
+	post_start(console, "api/job", job);
+	assert_matches(post(console, "api/job", job), "HTTP/1.1 503 *");
+	console_stop(console);
+	close(page);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -396,6 +477,8 @@ int main(void)
 		WORLD_TEST(an_observer_is_told_what_it_lacks_and_what_has_gone_away),
 		WORLD_TEST(strangers_and_bad_requests_are_refused),
 		WORLD_TEST(ten_pages_cost_a_jvm_no_more_than_one),
+		WORLD_TEST(a_request_that_is_stopped_while_it_dials_never_runs_and_holds_up_no_page),
+		WORLD_TEST(only_so_many_profiles_run_at_once_and_one_that_ends_makes_room),
 	};
 
 	return RUN_TESTS(tests);
