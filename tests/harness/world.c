@@ -55,14 +55,19 @@ static const char *skip_expected(const char *text)
 	return text;
 }
 
+void puppet_dismiss(struct puppet *puppet)
+{
+	puppet->is_dismissed |= process_is_running(puppet->process);
+	process_signal(puppet->process, SIGCONT);
+	process_close_input(puppet->process);
+}
+
 /* What is wrong with how it ended, or NULL. */
 static const char *finish_puppet(struct puppet *puppet)
 {
 	struct process *process = puppet->process;
-	bool was_running = process_is_running(process);
 
-	process_signal(process, SIGCONT);
-	process_close_input(process);
+	puppet_dismiss(puppet);
 	if (!process_ends(process))
 		return format("a JVM did not end with its input:\n%.3000s%.3000s", process_output(process),
 		              process_errors(process));
@@ -74,7 +79,7 @@ static const char *finish_puppet(struct puppet *puppet)
 	rest = skip_expected(rest);
 	if (text_starts_with(err, "Picked up "))
 		err += strcspn(err, "\n") + 1;
-	if (!puppet->may_end && (!was_running || status))
+	if (!puppet->may_end && (!puppet->is_dismissed || status))
 		return format("a JVM ended with %d:\n%.3000s%.3000s", status, rest, err);
 	return puppet->may_print || (!*rest && !*err) ? NULL : format("a JVM printed:\n%.3000s%.3000s", rest, err);
 }
@@ -114,6 +119,8 @@ int world_close(void **state)
 			clean = false;
 		}
 	}
+	for (struct puppet *puppet = puppets; puppet; puppet = puppet->next)
+		puppet_dismiss(puppet);
 	for (struct puppet *puppet = puppets; puppet; puppet = puppet->next) {
 		const char *fault = finish_puppet(puppet);
 

@@ -15,6 +15,7 @@ struct puppet {
 	pid_t pid;
 	bool may_end;   /* the test ends it */
 	bool may_print; /* the test judges its output */
+	bool is_dismissed;
 };
 
 int world_open(void **state);
@@ -59,6 +60,8 @@ const char *puppet_await(struct puppet *puppet);
 struct puppet *puppet_start(const char *node, const char *name, const char *const *options);
 const char *puppet_tell(struct puppet *puppet, const char *command);
 int64_t puppet_number(struct puppet *puppet, const char *command);
+/* Tells it to end, and does not wait: HotSpot takes 300 ms over an exit while the agent has threads. */
+void puppet_dismiss(struct puppet *puppet);
 /* Ends it, and checks its exit and its output. */
 void puppet_stop(struct puppet *puppet);
 

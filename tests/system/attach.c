@@ -61,9 +61,10 @@ TEST(attaching_during_each_launch_kills_none)
 	cluster_start();
 	struct omis *tool = tool_connect(NULL, NULL);
 	const char *const *variants[] = {NULL, WORDS("-XX:-UsePerfData"), NULL, WORDS("-Xrs")};
+	struct puppet *puppets[LAUNCHES];
 
 	for (int i = 0; i < LAUNCHES; i++) {
-		struct puppet *puppet = puppet_launch(NULL, "a", "starting", variants[i % 4]);
+		struct puppet *puppet = puppets[i] = puppet_launch(NULL, "a", "starting", variants[i % 4]);
 		const struct omis_reply *reply;
 
 		/* Each request makes the NLM look, so the attach begins as soon as there is a JVM to find. */
@@ -71,8 +72,10 @@ TEST(attaching_during_each_launch_kills_none)
 			REQUIRE(process_is_running(puppet->process));
 		assert_row(reply, 0, OK, "agent=");
 		assert_string_equal(puppet_await(puppet), "ready");
-		puppet_stop(puppet);
+		puppet_dismiss(puppet);
 	}
+	for (int i = 0; i < LAUNCHES; i++)
+		puppet_stop(puppets[i]);
 }
 
 static void check_flag(struct omis *tool, const char *const *options, const char *named)
@@ -140,18 +143,19 @@ TEST(only_the_counters_may_know_that_attach_is_disabled)
 TEST(xrs_attaches_by_its_socket_and_is_never_signalled)
 {
 	const char *const *ways[] = {WORDS("-Xrs"), WORDS("JAVA_TOOL_OPTIONS=-Xrs")};
+	/* The NLM waits for a young JVM's socket, so these grow old together. */
+	struct puppet *cleaned[] = {puppet_start("a", "cleaned", ways[0]), puppet_start("a", "cleaned", ways[1])};
 
 	cluster_start();
 	struct omis *tool = tool_connect(NULL, NULL);
 
 	for (size_t i = 0; i < COUNT_OF(ways); i++) {
-		struct puppet *cleaned = puppet_start("a", "cleaned", ways[i]);
-		const char *socket = format("/tmp/.java_pid%d", cleaned->pid);
+		const char *socket = format("/tmp/.java_pid%d", cleaned[i]->pid);
 
 		attach(tool, puppet_start("a", "whole", ways[i]));
 		EVENTUALLY(unlink(socket) == 0);
-		assert_row(try_attach(tool, cleaned->pid), 0, UNSUPPORTED, "-Xrs");
-		puppet_tell(cleaned, "moving");
+		assert_row(try_attach(tool, cleaned[i]->pid), 0, UNSUPPORTED, "-Xrs");
+		puppet_tell(cleaned[i], "moving");
 	}
 }
 
