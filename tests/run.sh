@@ -20,4 +20,4 @@ trap 'exit 130' INT TERM
 printf '%s\n' "$@" | xargs -n 1 -P "${OMIS_TEST_JOBS:-2}" tests/run-one.sh "$build" "$counts"
 awk -v wanted=$# '
 	{ passed += $1; failed += $2; skipped += $3 }
-	END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed || NR != wanted }' "$counts"
+	END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed || NR != wanted || !(passed + skipped) }' "$counts"

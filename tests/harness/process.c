@@ -207,14 +207,19 @@ int process_wait(struct process *process)
 	return process->status;
 }
 
+struct outcome process_finish(struct process *process)
+{
+	int status = process_wait(process);
+
+	return (struct outcome){status, process_output(process), process_errors(process)};
+}
+
 struct outcome process_run(const char *const *words)
 {
 	struct process *process = process_start(words);
 
 	process_close_input(process);
-	int status = process_wait(process);
-
-	return (struct outcome){status, process_output(process), process_errors(process)};
+	return process_finish(process);
 }
 
 const char *process_must(const char *const *words)

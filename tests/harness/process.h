@@ -66,6 +66,8 @@ void process_close_input(struct process *process);
 /* Waits, and does not fail the test, so that a teardown gets to its end. */
 bool process_ends(struct process *process);
 int process_wait(struct process *process);
+/* The same, with its outputs. */
+struct outcome process_finish(struct process *process);
 /* Starts it with no input, and waits. */
 struct outcome process_run(const char *const *words);
 /* The same, and fails the test unless it succeeds. */

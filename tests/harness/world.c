@@ -175,6 +175,11 @@ const char *nlm_home(const char *node)
 	return scratch(format("nlm-%s", node));
 }
 
+const char *nlm_address(const char *node)
+{
+	return format("unix:%s/nlm.sock", nlm_home(node));
+}
+
 static struct process *await_listening(struct process *daemon, const char *socket)
 {
 	EVENTUALLY(strstr(process_errors(daemon), socket) || !process_is_running(daemon));
@@ -373,6 +378,16 @@ const char *puppet_tell(struct puppet *puppet, const char *command)
 int64_t puppet_number(struct puppet *puppet, const char *command)
 {
 	return strtoll(puppet_tell(puppet, command), NULL, 10);
+}
+
+void puppets_link(struct puppet *const pair[2])
+{
+	for (int i = 0; i < 2; i++) {
+		const char *stub = scratch(format("stub%d", i));
+
+		puppet_tell(pair[i], format("Peer export %s", stub));
+		puppet_tell(pair[1 - i], format("Peer link %s", stub));
+	}
 }
 
 const char *const *omis_command(const char *const *words)

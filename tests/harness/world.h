@@ -32,6 +32,7 @@ void nlm_start_for_children(const char *node);
 void node_await(const char *node);
 const char *ndu_address(void);
 const char *nlm_home(const char *node);
+const char *nlm_address(const char *node);
 /* An NDU and the node "a". */
 void cluster_start(void);
 /* For a daemon that the test means to kill. */
@@ -60,6 +61,8 @@ const char *puppet_await(struct puppet *puppet);
 struct puppet *puppet_start(const char *node, const char *name, const char *const *options);
 const char *puppet_tell(struct puppet *puppet, const char *command);
 int64_t puppet_number(struct puppet *puppet, const char *command);
+/* Lets two call each other by RMI. */
+void puppets_link(struct puppet *const pair[2]);
 /* Tells it to end, and does not wait: HotSpot takes 300 ms over an exit while the agent has threads. */
 void puppet_dismiss(struct puppet *puppet);
 /* Ends it, and checks its exit and its output. */

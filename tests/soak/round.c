@@ -100,7 +100,7 @@ static void walk_out(struct omis *tool)
 /* The periods of the choices have no common factor, so that every mix of them comes up. */
 void round_run(unsigned number)
 {
-	struct omis *tool = tool_connect(number % 5 ? NULL : format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *tool = tool_connect(number % 5 ? NULL : nlm_address("a"), NULL);
 	struct puppet *brief = round_start_jvm("brief", number % 7 ? NULL : WORDS(agent_option("a")));
 
 	attach(tool, brief);

@@ -117,9 +117,7 @@ TEST(each_service_and_field_is_denied_below_its_role_by_the_ndu_and_by_a_ceiling
 		reconfigure(nlm, "nlm.conf", format("ceiling = %s", role_name(role)));
 		EVENTUALLY(OMIS(":jvm_get_memory([j_1])").status == 0);
 		assert_in_range(walk(owner, role, "its NLM's ceiling says so", true), count / 2, count);
-		assert_int_equal(walk(tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL), role,
-		                      "role, and this ", false),
-		                 count);
+		assert_int_equal(walk(tool_connect(nlm_address("a"), NULL), role, "role, and this ", false), count);
 		assert_lacks(rows_text(ask_ok(owner, ":jvm_get_info([j_1]) jvm_get_properties([j_1])")), "hunter2");
 		assert_int_equal(omis_reply_count(ask(owner, ":jvm_get_traps([j_1])")), 0);
 	}
@@ -287,9 +285,7 @@ TEST(a_tool_can_take_a_lower_role_and_never_a_higher)
 	check_outcome(OMIS("--role", "observe", "attach", "app"), 1, "", "needs the control role");
 	check_outcome(OMIS("--role", "control", ":tool_get_info()"), 0, "control", "");
 	check_outcome(OMIS("--role", "boss", "ps"), 2, "", "write observe, control or modify");
-	check_outcome(
-		OMIS("--connect", format("unix:%s/nlm.sock", nlm_home("b")), "--role", "modify", ":tool_get_info()"), 0,
-		"observe", "");
+	check_outcome(OMIS("--connect", nlm_address("b"), "--role", "modify", ":tool_get_info()"), 0, "observe", "");
 }
 
 int main(void)

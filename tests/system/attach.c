@@ -251,7 +251,7 @@ TEST(detach_ends_the_threads_and_attach_works_again)
 			ask_ok(tool, ":jvm_get_memory([%s]); jvm_detach([%s]); jvm_get_info([%s], 1)", jvm, jvm, jvm),
 			2, OK, "attached=false");
 	/* With the NLM as the root, the next action starts before anything more is read. */
-	ask_ok(tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL),
+	ask_ok(tool_connect(nlm_address("a"), NULL),
 	       ":jvm_attach([%s]); jvm_detach([%s]); jvm_attach([%s]); jvm_detach([%s])", jvm, jvm, jvm, jvm);
 	EVENTUALLY(count_agent_threads(puppet->pid) == 0);
 }

@@ -153,7 +153,7 @@ TEST(jobs_ask_before_attaching_several_and_explain_themselves)
 		token_of(tool_connect(NULL, NULL), puppets[i] = puppet_start("a", i < 2 ? "cart" : "gateway",
 		                                                             WORDS("-XX:+UseSerialGC", "-Xmn40m")));
 	check_outcome(OMIS("threads", "cart*"), 2, "", "would attach 2 JVMs; add --yes");
-	assert_lacks(OMIS("ps").out, "yes");
+	assert_lacks(check_outcome(OMIS("ps"), 0, "gateway", ""), "yes");
 	check_outcome(OMIS("attach", "--yes", "cart*"), 0, "j_2", "");
 	check_outcome(OMIS("threads", "--name", "Finalizer"), 0, "2 threads WAITING in j_1, j_2: \"Finalizer\"",
 	              "1 unattached JVM was left out");
@@ -163,7 +163,7 @@ TEST(jobs_ask_before_attaching_several_and_explain_themselves)
 		assert_int_equal(puppet_number(puppets[i], "collections"), i < 2 ? 2 : 1);
 	check_outcome(OMIS("gc", "gateway"), 0, " 1  ", "");
 	check_outcome(OMIS("detach"), 0, "j_3", "");
-	assert_lacks(OMIS("ps").out, "yes");
+	assert_lacks(check_outcome(OMIS("ps"), 0, "gateway", ""), "yes");
 }
 
 static pid_t private_pid(int index)
@@ -271,14 +271,12 @@ TEST(a_command_in_the_shell_has_its_flags_and_hands_none_to_java)
 
 TEST(the_demo_tours_leaves_the_user_in_the_shell_and_cleans_up)
 {
-	const char *demo = realpath("tools/demo/demo.sh", keep(4096));
-	const char *preload = getenv("OMIS_TEST_PRELOAD");
+	const char *demo = checkout("tools/demo/demo.sh");
 
-	if (preload && *preload) {
+	if (is_sanitized()) {
 		print_message("skipped: the demo's JVMs cannot load a sanitized agent\n");
 		skip();
 	}
-	REQUIRE(demo);
 	process_must(WORDS("mkdir", scratch("tmp")));
 	open_shell(format("TMPDIR=%s %s %s", scratch("tmp"), demo, built(".")));
 	assert_contains(TMUX("capture-pane", "-p", "-S", "-"), "Deadlock in j_3");

@@ -136,7 +136,7 @@ TEST(a_tool_can_talk_to_one_nlm_while_the_ndu_is_away)
 	struct process *ndu = ndu_start(NULL);
 
 	nlm_start("a", NULL);
-	struct omis *direct = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *direct = tool_connect(nlm_address("a"), NULL);
 
 	assert_string_equal(attach(direct, puppet_start("a", "first", NULL)), "j_1");
 	daemon_kill(ndu);

@@ -48,8 +48,7 @@ TEST(their_services_fan_out_and_appear_in_help_and_completion)
 	assert_row(reply, 4, UNSUPPORTED, "node c lacks gadget_echo");
 	assert_int_equal(cell_number(reply, 0, "size"), 3072);
 	assert_row(ask_ok(tool, ":gadget_echo([n_1], \"\", 5000)"), 4999, OK, "index=4999, size=null");
-	assert_row(ask(tool_connect(format("unix:%s/nlm.sock", nlm_home("b")), NULL), ":gadget_echo([], \"x\", 1)"), 0,
-	           OK, "n_2");
+	assert_row(ask(tool_connect(nlm_address("b"), NULL), ":gadget_echo([], \"x\", 1)"), 0, OK, "n_2");
 
 	attach(tool, puppet);
 	assert_false(has_mapped(puppet, "gadget"));

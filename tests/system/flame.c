@@ -29,17 +29,10 @@ static struct process *begin(const char *const *words)
 	return omis;
 }
 
-static struct outcome finish(struct process *omis)
-{
-	int status = process_wait(omis);
-
-	return (struct outcome){status, process_output(omis), process_errors(omis)};
-}
-
 static struct outcome interrupt(struct process *omis)
 {
 	process_signal(omis, SIGINT);
-	return finish(omis);
+	return process_finish(omis);
 }
 
 /* Of the first row that has this part. */
@@ -153,7 +146,7 @@ TEST(ctrl_c_keeps_a_cpu_profile_and_json_has_its_figures)
 	puppet_tell(puppet, "Busy allocate 200");
 	process_signal(omis, SIGTERM);
 
-	assert_matches(check_outcome(finish(omis), 0, "Allocation of j_1", ""),
+	assert_matches(check_outcome(process_finish(omis), 0, "Allocation of j_1", ""),
 	               "*one for each 64*KiB, together *MiB*By self\n*METHOD\n[5-9]?.?% *Busy.small\n*By total*"
 	               "By what was allocated\n*WHAT\n[5-9]?.?% *[[]long[[]]]\n*");
 }
@@ -193,7 +186,7 @@ TEST(a_full_disk_does_not_lose_the_result_and_a_lost_daemon_is_told)
 	struct process *omis = begin(NULL);
 
 	daemon_kill(ndu);
-	check_outcome(finish(omis), 3, "", "the profile has ended with the connection");
+	check_outcome(process_finish(omis), 3, "", "the profile has ended with the connection");
 }
 
 TEST(hostile_names_stay_text)

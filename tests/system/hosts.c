@@ -291,7 +291,7 @@ static const char *options_through(const struct puppet *guest, const char *link)
 
 	REQUIRE(unlink(file) == 0 && symlink(link, file) == 0);
 	struct process *nlm = nlm_launch(WORDS("setpriv", format("--groups=%d", ODD_GROUP)), "a", NULL);
-	struct omis *tool = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *tool = tool_connect(nlm_address("a"), NULL);
 	const char *options = cell(ask_ok(tool, ":jvm_get_info([], [\"arguments\"])"), 0, "arguments");
 
 	daemon_stop(nlm);
@@ -417,7 +417,7 @@ TEST(root_attaches_every_user_and_another_user_is_told_why_not)
 	REQUIRE(mkdir(nlm_home("b"), 0700) == 0 && chown(nlm_home("b"), NOBODY, NOBODY) == 0);
 	nlm_launch(join_words(nobody, WORDS("sh", "-c", "shift; exec $0 \"$@\"", staged("build/bin/omis-nlm"))), "b",
 	           WORDS("--only", format("world=%s", nlm_home("a"))));
-	struct omis *own = tool_connect(format("unix:%s/nlm.sock", nlm_home("b")), NULL);
+	struct omis *own = tool_connect(nlm_address("b"), NULL);
 
 	cluster_start();
 	struct omis *root = tool_connect(NULL, NULL);

@@ -157,7 +157,8 @@ TEST(the_load_and_long_waits_for_a_monitor_stream_from_two_nodes)
 	                          "print([$jvm, $event_type]) @load[$jvm] = max($machineTotal)");
 	struct watch *all = watch_start(tool, "jfr_event([], \"JavaMonitorEnter\", 1ms): print([$eventThread])");
 	struct watch *waits = watch_start(
-		tool, "jfr_event([], \"jdk.JavaMonitorEnter\", [\"threshold\", 150ms]) where $eventThread ~ \"[bl]*\": "
+		tool, "jfr_event([], \"jdk.JavaMonitorEnter\", [\"threshold\", 150ms]) where $eventThread == \"long\" "
+		      "or ($eventThread == \"brief\" and $duration < 150ms): "
 		      "print([$jvm, $eventThread, $monitorClass, $duration >= 200ms, $thread, $stack]); "
 		      "jvm_get_counts([$jvm])");
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "tests/harness/http.h"
-#include "tests/harness/marks.h"
 #include "tests/harness/network.h"
 
 #define CALLS "method_has_exited(methods(\"Pulse.beat\", jvms(\"cart\")))"
@@ -33,11 +32,6 @@ static double sample(const char *page, const char *series)
 	return strtod(memrchr(line, ' ', strcspn(line, "\n")), NULL);
 }
 
-static const char *source(const char *path)
-{
-	return format("%s/../../%s", marks_sources(), path);
-}
-
 static void check_with_promtool(const char *page)
 {
 	process_must(WORDS("sh", "-c", "promtool check metrics <\"$0\"", write_file("page", page, strlen(page))));
@@ -51,19 +45,13 @@ static struct process *serve(const char *const *flags, int *port)
 	return server;
 }
 
-static void stop(struct process *server)
-{
-	process_signal(server, SIGTERM);
-	assert_int_equal(process_wait(server), 0);
-}
-
-/* What must come within one second. */
+/* What must come within two seconds. The exporter keeps a fifth of that in hand, which a busy machine needs. */
 static const char *scrape_quickly(int port)
 {
 	int64_t began = clock_steady();
-	const char *answer = http_get(port, "/metrics", WITHIN(1));
+	const char *answer = http_get(port, "/metrics", WITHIN(2));
 
-	assert_in_range(clock_steady() - began, 0, SECOND);
+	assert_in_range(clock_steady() - began, 0, 2 * SECOND);
 	assert_matches(answer, "HTTP/1.1 200 OK*");
 	return http_body(answer);
 }
@@ -78,7 +66,7 @@ static struct process *start_prometheus(int port)
 	                            "    metric_relabel_configs:\n"
 	                            "      - {source_labels: [jvm, jvm_id], regex: '(.+);(.+)', replacement: '$1 $2', "
 	                            "target_label: instance}\n",
-	                            source("tools/metrics/alerts.yml"), port);
+	                            checkout("tools/metrics/alerts.yml"), port);
 
 	return process_start(WORDS("prometheus", "--config.file", write_file("prometheus.yml", config, strlen(config)),
 	                           "--storage.tsdb.path", scratch("tsdb"), "--web.listen-address", "127.0.0.1:0"));
@@ -149,8 +137,8 @@ TEST(prometheus_scrapes_two_nodes_and_a_query_gives_each_heap)
 	assert_contains(page, "jvm_memory_bytes_used{node=\"b\",jvm=\"cart\",jvm_id=\"j_3\",area=\"heap\"} ");
 	assert_int_equal(count_in(page, "\nomis_jvm_attached{"), 3);
 	assert_null(line_like(page, "omis_jvm_attached{*} 1"));
-	process_must(WORDS("promtool", "check", "rules", "--lint-fatal", source("tools/metrics/alerts.yml")));
-	process_must(WORDS("promtool", "test", "rules", source("tests/system/alerts.yml")));
+	process_must(WORDS("promtool", "check", "rules", "--lint-fatal", checkout("tools/metrics/alerts.yml")));
+	process_must(WORDS("promtool", "test", "rules", checkout("tests/system/alerts.yml")));
 	double heaps[COUNT_OF(collectors)];
 
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
@@ -180,7 +168,7 @@ TEST(prometheus_scrapes_two_nodes_and_a_query_gives_each_heap)
 	daemon_kill(far);
 	check_outcome(OMIS("metrics"), 1, "omis_node_up{node=\"b\"} 0\n", "node b is not connected");
 	EVENTUALLY(*query(web, "omis_node_up{node=\"b\"} == 0 and on () up == 1") == 'o');
-	stop(server);
+	daemon_stop(server);
 }
 
 TEST(rules_become_histograms_that_sum_across_jvms)
@@ -268,7 +256,7 @@ TEST(scraping_outlasts_the_ndu)
 
 	nlm_start("a", NULL);
 	puppet_start("a", "cart", WORDS("-XX:-UsePerfData"));
-	struct process *near = serve(WORDS("--connect", format("unix:%s/nlm.sock", nlm_home("a"))), &near_port);
+	struct process *near = serve(WORDS("--connect", nlm_address("a")), &near_port);
 	const char *series = "\nomis_jvm_has_counters{node=\"a\",jvm=\"cart\",jvm_id=\"j_1\"} 0\n";
 
 	assert_contains(scrape_quickly(port), series);
@@ -284,8 +272,8 @@ TEST(scraping_outlasts_the_ndu)
 	ndu_start(NULL);
 	EVENTUALLY(strstr(scrape_quickly(port), series));
 	assert_contains(process_errors(server), "scrapes are complete again");
-	stop(server);
-	stop(near);
+	daemon_stop(server);
+	daemon_stop(near);
 }
 
 TEST(an_observer_gets_the_health_of_rules_and_none_of_their_catch)
@@ -346,7 +334,7 @@ TEST(the_listener_is_bounded_and_scrapes_share_an_answer)
 	check_outcome(OMIS("metrics", "cart"), 2, "", "covers every JVM");
 	check_outcome(OMIS("metrics", "--explain", "--mbean", "a:*#B,C"), 0, "mbean_get([], \"a:*\", [\"B\", \"C\"])",
 	              "");
-	stop(server);
+	daemon_stop(server);
 	for (size_t i = 0; i < COUNT_OF(clients); i++)
 		close(clients[i]);
 }

@@ -247,7 +247,7 @@ TEST(lines_arrive_whole_and_in_order_up_to_the_rate)
 	ask_ok(tool, ":csr_delete([]); tool_set_limits(100)");
 	watch = watch_start(tool, "method_has_been_entered(methods(\"Probed.step\")): print([$arg1]) @all = count()");
 	puppet_tell(puppet, "Probed count 2 5000");
-	EVENTUALLY(omis_dispatch(tool, 10) || (int64_t)watch->event_count + watch->dropped == 10000);
+	EVENTUALLY((omis_dispatch(tool, 10), (int64_t)watch->event_count + watch->dropped == 10000));
 	assert_in_range(watch->event_count, 100, 1000);
 	assert_row(ask(tool, ":agg_get(@all)"), 0, OK, "value=10000,");
 }
@@ -308,7 +308,7 @@ TEST(a_hot_probe_whose_tool_stops_reading_drops_and_goes_with_it)
 	EVENTUALLY(omis_value_int(omis_row_get(omis_reply_row(ask(tool, ":agg_get(@calls)"), 0), "value")) > 40000);
 	assert_string_equal(puppet_tell(puppet, "Probed forgotten"), "true");
 	REQUIRE(is_sanitized() || resident(tool) - before < (int64_t)(32 * MIB));
-	EVENTUALLY(omis_dispatch(deaf, 0) || watch->dropped);
+	EVENTUALLY((omis_dispatch(deaf, 0), watch->dropped));
 	tool_close(deaf);
 	ask_ok(tool, ":csr_delete([])");
 	process_signal(frozen, SIGKILL);

@@ -1,5 +1,4 @@
 /* What the profiles measure, against workloads whose answer is known. */
-#include <dirent.h>
 #include <inttypes.h>
 
 #include "tests/harness/tool.h"
@@ -182,15 +181,7 @@ TEST(stacks_are_merged_across_jvms_and_nodes)
 
 static bool has_thread(pid_t pid, const char *name)
 {
-	DIR *tasks = opendir(format("/proc/%d/task", pid));
-	bool found = false;
-
-	REQUIRE(tasks);
-	for (const struct dirent *entry; (entry = readdir(tasks));)
-		found |= strstr(process_run(WORDS("cat", format("/proc/%d/task/%s/comm", pid, entry->d_name))).out,
-		                name) != NULL;
-	closedir(tasks);
-	return found;
+	return strstr(process_run(WORDS("sh", "-c", format("cat /proc/%d/task/*/comm", pid))).out, name) != NULL;
 }
 
 TEST(two_tools_have_their_own_rates_and_leave_nothing_behind)

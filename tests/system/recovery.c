@@ -120,7 +120,7 @@ TEST(a_probe_that_comes_back_while_a_thread_is_suspended_waits_for_its_turn)
 	nlm_start("a", NULL);
 	struct puppet *puppet = puppet_start("a", "cart", NULL);
 	struct omis *tool = tool_connect(NULL, NULL);
-	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *near = tool_connect(nlm_address("a"), NULL);
 
 	puppet_tell(puppet, "Pulse 0");
 	attach(tool, puppet);
@@ -247,7 +247,7 @@ TEST(answers_that_the_ndu_cannot_take_wait_in_the_jvm_and_all_arrive)
 	struct process *nlm = nlm_start("a", NULL);
 	struct puppet *puppet = puppet_start("a", "cart", WORDS(format("-Dbulk=%0*d", LENGTH, 0)));
 	struct omis *tool = tool_connect(NULL, NULL);
-	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *near = tool_connect(nlm_address("a"), NULL);
 	int answers = 0;
 
 	attach(tool, puppet);

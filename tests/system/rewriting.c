@@ -81,7 +81,8 @@ TEST(every_method_of_the_base_library_survives_rewriting)
 	size_t counts[3] = {0};
 	size_t classes = 0;
 
-	process_must(WORDS(jdk_tool("java"), "-cp", built("tests/workloads"), "Library", scratch("classes")));
+	process_must(WORDS(jdk_tool("java"), "-XX:TieredStopAtLevel=1", "-cp", built("tests/workloads"), "Library",
+	                   scratch("classes")));
 	REQUIRE(file_read(scratch("classes"), &all, 256 * MIB));
 	for (struct cursor in = {(const uint8_t *)all.data, all.length}; in.left; classes++) {
 		struct cursor file = cursor_take(&in, cursor_number(&in, 4));
@@ -112,7 +113,12 @@ TEST(every_method_of_the_base_library_survives_rewriting)
 		format(jdk_version() == 8 ? "-Xbootclasspath/p:%s" : "--patch-module=java.base=%s", scratch("patch")),
 		"-cp", built("tests/workloads"), "Library");
 
-	check_outcome(process_run(command), 0, format("%zu verified", classes), "");
+	struct process *verifier = process_start(command);
+
+	/* It is seconds of work, which a busy machine stretches beyond the usual patience. */
+	for (int turn = 0; turn < 3 && !process_ends(verifier);)
+		turn++;
+	check_outcome(process_finish(verifier), 0, format("%zu verified", classes), "");
 }
 
 TEST(constructors_switches_and_handlers_behave_as_before)

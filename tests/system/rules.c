@@ -184,7 +184,7 @@ TEST(a_local_rule_goes_on_while_the_ndu_is_away)
 	puppet_tell(puppet, "Pulse 1");
 	EVENTUALLY(strstr(rows_text(info("once")), "state=disabled"));
 	await_caught("line", "beat 1\n");
-	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *near = tool_connect(nlm_address("a"), NULL);
 
 	daemon_stop(ndu);
 	EVENTUALLY(strstr(process_errors(nlm), "no link to the NDU"));
@@ -212,7 +212,7 @@ TEST(what_does_not_fit_while_the_ndu_is_away_is_counted)
 	struct process *ndu = ndu_start(NULL);
 	struct process *nlm = nlm_start("a", NULL);
 	struct puppet *puppet = start_cart("cart");
-	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *near = tool_connect(nlm_address("a"), NULL);
 
 	add_rule("big", WORDS(":tool_set_limits(1000000, 1s)", BEATS ": print([$arg1, $arg2]) print([$arg2])"));
 	daemon_kill(ndu);
@@ -316,7 +316,7 @@ TEST(a_jvm_over_its_budget_stops_the_rule_there_alone)
 	struct process *nlm = nlm_start("a", NULL);
 	struct puppet *busy = start_cart("cart-busy");
 	struct puppet *calm = start_cart("cart-calm");
-	struct omis *near = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *near = tool_connect(nlm_address("a"), NULL);
 
 	add_rule("beats", WORDS(":tool_set_limits(1000, 10ms)", BEATS " where $arg2 != \"\": print([$arg2, $arg1])"));
 	daemon_stop(ndu);

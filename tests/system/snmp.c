@@ -299,7 +299,7 @@ TEST(a_ceiling_or_a_role_stops_a_write_and_the_rest_is_undone)
 	start_snmpd(false);
 	EVENTUALLY(OMIS(":jvm_get_capabilities([j_1, j_2])").status == 0);
 	check_outcome(process_run(WORDS(built("bin/omis"), "snmp", "--agentx", AGENTX, "--writable", "--connect",
-	                                format("unix:%s/nlm.sock", nlm_home("b")))),
+	                                nlm_address("b"))),
 	              2, "", "--writable needs the control role");
 	struct process *subagent = start_subagent(WORDS("--writable"));
 	int64_t collections = puppet_number(cart, "collections");
@@ -336,9 +336,9 @@ TEST(what_goes_away_shows_as_missing_and_comes_back)
 	/* With no NDU, it gets a number from its node's own range. */
 	struct puppet *extra = puppet_start("a", "extra", WORDS(agent_option("a")));
 
-	EVENTUALLY(process_run(WORDS(built("bin/omis"), "--connect", format("unix:%s/nlm.sock", nlm_home("a")),
-	                             ":jvm_get_counts(jvms(\"extra\"))"))
-	                   .status == 0);
+	EVENTUALLY(
+		process_run(WORDS(built("bin/omis"), "--connect", nlm_address("a"), ":jvm_get_counts(jvms(\"extra\"))"))
+			.status == 0);
 	ndu_start(NULL);
 	daemon_kill(snmpd);
 	await_log(subagent, "is gone");

@@ -68,7 +68,7 @@ TEST(a_stopped_jvm_makes_the_answer_partial_only_if_it_takes_part)
 	struct omis *tool;
 	struct puppet *cart = start_attached(&tool, NULL);
 	struct puppet *other = puppet_start("a", "other", NULL);
-	struct omis *local = tool_connect(format("unix:%s/nlm.sock", nlm_home("a")), NULL);
+	struct omis *local = tool_connect(nlm_address("a"), NULL);
 
 	attach(tool, other);
 	watch_start(local, "gc_has_ended(jvms(\"cart\")) where $full: @pauses = sum($pause)");

@@ -89,10 +89,7 @@ static void start_peers(struct puppet **peers)
 	nlm_start("b", NULL);
 	for (int i = 0; i < 2; i++)
 		peers[i] = puppet_start(i ? "b" : "a", "peer", WORDS("-XX:+UseSerialGC"));
-	for (int i = 0; i < 2; i++) {
-		puppet_tell(peers[i], format("Peer export %s", scratch(format("stub%d", i))));
-		puppet_tell(peers[1 - i], format("Peer link %s", scratch(format("stub%d", i))));
-	}
+	puppets_link(peers);
 }
 
 TEST(an_rmi_call_has_one_id_on_both_sides)

@@ -18,14 +18,6 @@ static struct pair start_pair(void)
 	                     tool_connect(NULL, NULL)};
 }
 
-static void link_by_rmi(struct pair pair)
-{
-	for (int i = 0; i < 2; i++) {
-		puppet_tell(pair.jvms[i], format("Peer export %s", scratch(format("stub%d", i))));
-		puppet_tell(pair.jvms[1 - i], format("Peer link %s", scratch(format("stub%d", i))));
-	}
-}
-
 static void hold_and_call(struct pair pair, const char *const *calls)
 {
 	for (int i = 0; i < 2; i++)
@@ -69,7 +61,7 @@ TEST(an_rmi_deadlock_across_nodes_is_one_cycle)
 {
 	struct pair pair = start_pair();
 
-	link_by_rmi(pair);
+	puppets_link(pair.jvms);
 	hold_and_call(pair, WORDS("Peer call", "Peer call"));
 	check_one_cycle(pair, "RMI TCP Connection(");
 }
@@ -90,7 +82,7 @@ TEST(a_chain_is_shown_until_its_cycle_forms)
 		watch_start(pair.tool, "deadlock_has_formed(jvms(\"*t\")): thread_get_info($threads, [\"name\"])");
 	struct outcome found;
 
-	link_by_rmi(pair);
+	puppets_link(pair.jvms);
 	hold_and_call(pair, WORDS("Peer call"));
 	EVENTUALLY(count_in((found = OMIS("deadlocks")).out, "\n  \"") == 3);
 	check_outcome(found, 0, "The longest chain of waits is in j_", "not examined");
@@ -125,7 +117,7 @@ TEST(a_thousand_checks_of_contended_rmi_find_none)
 	size_t partial = 0;
 	size_t crossings = 0;
 
-	link_by_rmi(pair);
+	puppets_link(pair.jvms);
 	for (int i = 0; i < 2; i++) {
 		attach(pair.tool, pair.jvms[i]);
 		puppet_tell(pair.jvms[i], "Peer hammer");

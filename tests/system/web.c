@@ -154,10 +154,7 @@ static void tour_deadlocks(struct omis *tool, struct puppet *const *peers)
 	assert_string_equal(browser_evaluate("document.images.length"), "0");
 
 	go("#/deadlocks", "No deadlock in what could be examined");
-	for (int i = 0; i < 2; i++) {
-		puppet_tell(peers[i], format("Peer export %s", scratch(format("stub%d", i))));
-		puppet_tell(peers[1 - i], format("Peer link %s", scratch(format("stub%d", i))));
-	}
+	puppets_link(peers);
 	for (int i = 0; i < 2; i++)
 		puppet_tell(peers[i], "Peer hold");
 	for (int i = 0; i < 2; i++)
@@ -354,7 +351,7 @@ TEST(strangers_and_bad_requests_are_refused)
 	assert_matches(http_read(fd), "HTTP/1.1 413 *");
 	close(fd);
 	console_stop(console);
-	check_outcome(OMIS("web", "--connect", format("unix:%s/nlm.sock", nlm_home("b")), "--role", "control"), 2, "",
+	check_outcome(OMIS("web", "--connect", nlm_address("b"), "--role", "control"), 2, "",
 	              "gives you the observe role only");
 	check_outcome(OMIS("web", "--explain"), 0, "jvm_get_counters", "");
 }

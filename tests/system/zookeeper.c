@@ -1,9 +1,8 @@
 /* A real application, started with no agent, and omis with no configuration. */
-#include <arpa/inet.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/harness/http.h"
 #include "tests/harness/jstack.h"
 #include "tests/harness/tool.h"
 
@@ -23,15 +22,8 @@ static void choose_ports(int ports[SERVERS * PORTS_EACH])
 {
 	int sockets[SERVERS * PORTS_EACH];
 
-	for (int i = 0; i < SERVERS * PORTS_EACH; i++) {
-		struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-		socklen_t length = sizeof(address);
-
-		sockets[i] = socket(AF_INET, SOCK_STREAM, 0);
-		REQUIRE(bind(sockets[i], (struct sockaddr *)&address, length) == 0 &&
-		        getsockname(sockets[i], (struct sockaddr *)&address, &length) == 0);
-		ports[i] = ntohs(address.sin_port);
-	}
+	for (int i = 0; i < SERVERS * PORTS_EACH; i++)
+		sockets[i] = http_listen(&ports[i]);
 	for (int i = 0; i < SERVERS * PORTS_EACH; i++)
 		close(sockets[i]);
 }

@@ -82,8 +82,10 @@ TEST(values_survive_packing_and_damage_is_caught)
 		REQUIRE(codec_pack(&arena, values, 2, &packed) && codec_unpack(&arena, packed, &read));
 		assert_true(value_equal(&list, &read));
 		packed.data[random_below(&seed, (uint32_t)packed.len)] = (uint8_t)random_below(&seed, 256);
+		/* What is taken can be passed on. */
 		if (codec_unpack(&arena, packed, &read))
-			assert_true(value_equal(&read, &read));
+			assert_true(codec_pack(&arena, read.items, read.length, &packed) &&
+			            codec_unpack(&arena, packed, &list) && value_equal(&read, &list));
 		else
 			refused++;
 		arena_reset(&arena);
