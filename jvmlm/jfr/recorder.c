@@ -43,7 +43,8 @@ bool recorder_enter(struct java *java, JNIEnv *jni, struct problem *reason)
 	if (recorder_is_ending(jni))
 		return problem_set(reason, "the JVM is shutting down, and Flight Recorder has ended");
 	if (!recorder_is_up(jni) && !heap_has_room(jni, START_HEAP))
-		return problem_set(reason, "the heap has too little room to start Flight Recorder");
+		return problem_set(reason, "the heap has too little room to start Flight Recorder; garbage counts too, "
+		                           "so try again after jvm_run_gc");
 	if (!java_enter(java, jni, JAVA_APPLICATION, reason))
 		return false;
 	if (java_call_static(java, java_class(java, RECORDER), "isAvailable", "()Z").j)
