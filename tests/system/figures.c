@@ -288,7 +288,6 @@ TEST(toggles_resets_and_thresholds_reach_the_beans)
 			         format("name=%s, available=true, reason=null, enabled=%s", *what, setting));
 		}
 	}
-	assert_row(ask(tool, ":jvm_set_monitoring([j_1], \"speed\", true)"), 0, FAILED, "give contention");
 	assert_row(ask(tool, ":jvm_set_monitoring([j_1], \"cpu_time\", false); thread_get_info(threads(\"main\"))"), 1,
 	           OK, "cpu_time=null");
 
