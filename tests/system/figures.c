@@ -119,6 +119,15 @@ static double json_number(const char *line, const char *key)
 	return number;
 }
 
+/* A concurrent collector may move the figure between the two readings. */
+static bool has_heap_of_jstat(const char *pid)
+{
+	double theirs = jstat_sum(process_must(WORDS(jdk_tool("jstat"), "-gc", pid)), WORDS("S0U", "S1U", "EU", "OU"));
+	double ours = json_number(OMIS("top", "--json", "--interval", "1ms", pid).out, "heap_used") / 1024;
+
+	return ours >= theirs - 2100 && ours <= theirs + 2100;
+}
+
 static void check_against_jstat(struct omis *tool, const struct puppet *puppet)
 {
 	const char *pid = format("%d", puppet->pid);
@@ -137,7 +146,7 @@ static void check_against_jstat(struct omis *tool, const struct puppet *puppet)
 	assert_int_equal(count, (int64_t)jstat_sum(gc, WORDS("YGC", "FGC", "CGC")));
 	assert_int_equal(cell_number(counts, 0, "classes_total"), (int64_t)jstat_sum(classes, WORDS("Loaded")));
 	assert_int_equal(cell_number(counts, 0, "classes_unloaded"), (int64_t)jstat_sum(classes, WORDS("Unloaded")));
-	assert_float_equal(json_number(top, "heap_used") / 1024, jstat_sum(gc, WORDS("S0U", "S1U", "EU", "OU")), 2100);
+	EVENTUALLY(has_heap_of_jstat(pid));
 	/* Runtime.maxMemory leaves out a survivor space. */
 	assert_in_range(json_number(top, "heap_max"), cell_number(memory, 0, "heap_max"), 64 * MIB + KIB);
 }
