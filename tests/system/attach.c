@@ -117,7 +117,8 @@ TEST(flags_that_forbid_attach_are_named)
 TEST(openj9_is_refused_by_name)
 {
 	process_must(WORDS("cp", built("tests/workloads/libmute.so"), scratch("libj9vm29.so")));
-	struct puppet *puppet = puppet_start("a", "other", NULL);
+	struct puppet *puppet =
+		puppet_start("a", "other", jdk_version() >= 22 ? WORDS("--enable-native-access=ALL-UNNAMED") : NULL);
 
 	puppet_tell(puppet, format("Probed load %s", scratch("libj9vm29.so")));
 	cluster_start();
