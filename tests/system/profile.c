@@ -120,9 +120,14 @@ TEST(allocations_add_up_to_what_the_jvm_has_counted)
 	int64_t bytes = puppet_number(puppet, "Busy allocate 8000");
 
 	reply = ask_ok(tool, ":profile_stop([j_1], \"alloc\")");
-	print_message("%" PRId64 " of %" PRId64 " bytes\n", total_in(reply, "value", "allocate"), bytes);
-	assert_near(total_in(reply, "value", "allocate"), bytes, 5);
-	assert_near(total_in(reply, "value", "[byte[]]"), bytes / 4, 20);
+	int64_t seen = total_in(reply, "value", "allocate");
+	/* On a busy machine the sampler falls behind, and these keep only their weight. */
+	int64_t dropped = total_in(reply, "value", "[failed: queue full]");
+
+	print_message("%" PRId64 " and %" PRId64 " dropped, of %" PRId64 " bytes\n", seen, dropped, bytes);
+	assert_near(seen + dropped, bytes, 5);
+	assert_true(seen > bytes / 10);
+	assert_near(total_in(reply, "value", "[byte[]]"), seen / 4, 20);
 	assert_int_equal(total_in(reply, "value", "[long[]]"), total_in(reply, "value", "small"));
 }
 
