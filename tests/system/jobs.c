@@ -278,9 +278,12 @@ TEST(top_scrolls_sorts_and_opens_a_jvm_at_80_by_24)
 	terminal_type("", "End", "Esc back");
 	terminal_type("", "Escape", "JVMs, by CPU");
 	terminal_type("", "h", "by how full the heap is");
-	assert_string_equal(last_word_of_line(TMUX("capture-pane", "-p"), 2), "app-09");
-	assert_lacks(terminal_type("", "n", "app-03\\x1b[2J\u00e9"), "app-23");
-	assert_contains(terminal_type("", "End", "4-24 of 24 JVMs, by name"), "package.app-23");
+	/* The heading is drawn before the rows. */
+	EVENTUALLY(strcmp(last_word_of_line(TMUX("capture-pane", "-p"), 2), "app-09") == 0);
+	terminal_type("", "n", "JVMs, by name");
+	EVENTUALLY(!strstr(terminal_await("app-03\\x1b[2J\u00e9"), "app-23"));
+	terminal_type("", "End", "4-24 of 24 JVMs, by name");
+	terminal_await("package.app-23");
 	terminal_type("", "Home", "1-21 of 24");
 	terminal_type("", "PageDown", "2-22 of 24");
 	end_now(puppets[0]);
