@@ -22,7 +22,7 @@ struct profile {
 
 	/* For wall and lock: */
 	struct watched_thread *threads;
-	int64_t looked_at, due_at;
+	int64_t counted_to, due_at;
 	int64_t looks, late_looks;
 };
 

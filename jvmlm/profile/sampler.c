@@ -115,6 +115,8 @@ static int64_t look_at_threads(struct round *round)
 	for (const struct seat *seat = round->seats; seat < round->seats + LIMIT_PROFILES; seat++) {
 		struct profile *profile = seat->profile;
 
+		if (seat->stage == STAGE_STOPPING && profile->looks)
+			watch_finish(profile);
 		if (!is_live(seat) || (profile->kind != PROFILE_WALL && profile->kind != PROFILE_LOCK))
 			continue;
 		if (profile->due_at <= clock_steady() && vm_push_frame(round->jni)) {

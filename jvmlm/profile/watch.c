@@ -128,28 +128,43 @@ static void count_all(struct profile *profile, int64_t weight)
 	}
 }
 
+static void count_to(struct profile *profile, int64_t time)
+{
+	int64_t weight = time > profile->counted_to ? time - profile->counted_to : 0;
+
+	count_all(profile, weight);
+	profile->counted_to += weight;
+}
+
 void watch_look(struct profile *profile, JNIEnv *jni)
 {
 	struct look look = {profile, jni, ARENA(LIMIT_AGENT_CALL_MEMORY)};
 	int64_t began = clock_steady();
 	int64_t own = thread_current_id(jni);
 	struct thread_list threads;
+	bool is_first = !profile->looks++;
 
-	profile->looks++;
+	if (is_first)
+		profile->counted_to = began;
 	thread_list_read(jni, &look.arena, &threads);
 	for (size_t i = 0; i < threads.count; i++)
 		if (threads.items[i].id != own)
 			look_at(&look, &threads.items[i]);
 	read_stacks(&look);
-	count_all(profile, profile->looked_at ? began - profile->looked_at : profile->interval);
+	/* The first counts an interval ahead, so that the briefest profile has every thread. */
+	count_to(profile, is_first ? began + profile->interval : began);
 	arena_free(&look.arena);
 	int64_t least = (clock_steady() - began) * TIME_SHARE;
 	int64_t gap = least > profile->interval ? least : profile->interval;
 
 	profile->late_looks += least > profile->interval;
-	profile->looked_at = began;
 	/* Uneven, so that it does not fall in step with the application's own timers. */
 	profile->due_at = began + (int64_t)((double)gap * (0.75 + dice_roll() / 2));
+}
+
+void watch_finish(struct profile *profile)
+{
+	count_to(profile, clock_steady());
 }
 
 void watch_forget(struct profile *profile)

@@ -9,6 +9,8 @@
 
 /* Takes one look, and sets the time of the next. */
 void watch_look(struct profile *profile, JNIEnv *jni);
+/* Counts the time since the last look, which may be long past, for where the threads were then. It pauses none. */
+void watch_finish(struct profile *profile);
 void watch_forget(struct profile *profile);
 
 #endif

@@ -131,6 +131,17 @@ TEST(allocations_add_up_to_what_the_jvm_has_counted)
 	assert_int_equal(total_in(reply, "value", "[long[]]"), total_in(reply, "value", "small"));
 }
 
+/* A profile begins and ends somewhere within its two requests, which take long on a busy machine. */
+struct span {
+	int64_t least, most;
+};
+
+/* The tenth is for the rounding to whole intervals, which is by chance. */
+static void assert_within(int64_t found, struct span span)
+{
+	assert_in_range(found, span.least - span.least / 10, span.most + span.most / 10);
+}
+
 TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock)
 {
 	struct omis *tool;
@@ -138,21 +149,47 @@ TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock)
 
 	puppet_tell(puppet, "Busy queue");
 	puppet_tell(puppet, "Busy spin");
+	int64_t asked = clock_steady();
+
 	ask_ok(tool, ":profile_start([j_1], \"wall\", 5ms); profile_start([j_1], \"lock\", 5ms)");
 	int64_t began = clock_steady();
 
 	let_spin(puppet, 1500 * MILLISECOND);
-	int64_t time = clock_steady() - began;
+	struct span span = {clock_steady() - began};
 	const struct omis_reply *wall = ask_ok(tool, ":profile_stop([j_1], \"wall\")");
 	const struct omis_reply *lock = ask_ok(tool, ":profile_stop([j_1], \"lock\")");
 
+	span.most = clock_steady() - asked;
 	assert_near(total_in(wall, "value", "rest"), total_in(wall, "value", "spin"), 15);
-	assert_near(total_in(wall, "value", "acquire"), time, 50);
+	assert_within(total_in(wall, "value", "acquire"), span);
 	assert_int_equal(total_in(lock, "value", "rest") + total_in(lock, "value", "spin"), 0);
 	assert_near(total_in(lock, "value", "enter"), total_in(lock, "value", "acquire"), 15);
-	assert_near(total_in(lock, "value", "acquire"), time, 50);
+	assert_within(total_in(lock, "value", "acquire"), span);
 	assert_int_equal(total_in(lock, "value", "[ReentrantLock]"), total_in(lock, "value", "acquire"));
 	assert_true(total_in(lock, "value", "[monitor]") >= total_in(lock, "value", "enter"));
+}
+
+/* The first look at so many threads is slow, so the second is put off until after the end. */
+TEST(the_time_since_the_last_look_counts_too)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+
+	puppet_tell(puppet, "Trouble crowd 2000");
+	puppet_tell(puppet, "Busy queue");
+	puppet_tell(puppet, "Busy spin");
+	int64_t asked = clock_steady();
+
+	ask_ok(tool, ":profile_start([j_1], \"wall\", 1ms)");
+	int64_t began = clock_steady();
+
+	let_spin(puppet, 50 * MILLISECOND);
+	struct span span = {clock_steady() - began};
+	const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1])");
+
+	span.most = clock_steady() - asked;
+	assert_within(total_in(reply, "value", "acquire"), span);
+	assert_contains(rows_text(reply), "to keep the pauses small");
 }
 
 TEST(stacks_are_merged_across_jvms_and_nodes)
@@ -306,6 +343,7 @@ int main(void)
 		WORLD_TEST(a_running_loop_is_not_sent_to_the_interpreter_unasked),
 		WORLD_TEST(allocations_add_up_to_what_the_jvm_has_counted),
 		WORLD_TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock),
+		WORLD_TEST(the_time_since_the_last_look_counts_too),
 		WORLD_TEST(stacks_are_merged_across_jvms_and_nodes),
 		WORLD_TEST(two_tools_have_their_own_rates_and_leave_nothing_behind),
 		WORLD_TEST(brief_threads_deep_stacks_and_the_collector_are_seen),
