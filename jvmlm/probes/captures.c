@@ -160,15 +160,15 @@ static struct value name_caller(JNIEnv *jni, struct arena *arena)
 	if ((*vm.jvmti)->GetCurrentThread(vm.jvmti, &self) != JVMTI_ERROR_NONE || !self ||
 	    (*vm.jvmti)->GetStackTrace(vm.jvmti, self, CALLER_DEPTH, 1, &info, &count) != JVMTI_ERROR_NONE || !count)
 		return VALUE_OF_NULL;
-	struct value frames = frames_describe(&cache, &info, 1, arena);
-	const struct value *frame = value_item_count(&frames) ? frames.items : NULL;
-	const struct value *line = value_field(frame, "line");
+	struct value fields[2 * FRAMES_FIELDS];
+	struct value frame = frames_describe_one(&cache, &info, fields);
+	const struct value *line = value_field(&frame, "line");
 
 	frames_forget(&cache);
-	if (!line || !value_field(frame, "class")->text || !value_field(frame, "method")->text)
+	if (!line || !value_field(&frame, "class")->text || !value_field(&frame, "method")->text)
 		return VALUE_OF_NULL;
 	return value_string(arena_printf(arena, line->type == VALUE_INT ? "%s.%s:%" PRId64 : "%s.%s",
-	                                 value_field(frame, "class")->text, value_field(frame, "method")->text,
+	                                 value_field(&frame, "class")->text, value_field(&frame, "method")->text,
 	                                 line->number));
 }
 

@@ -216,10 +216,9 @@ enum status jvm_set_monitoring(struct invocation *invocation, const struct subje
 	(void)jvm;
 	while (toggle < toggles + COUNT_OF(toggles) && strcmp(toggle->name, what) != 0)
 		toggle++;
+	/* The declaration's choices keep out all but a switch that is missing from the table. */
 	if (toggle == toggles + COUNT_OF(toggles))
-		return invocation_fail(
-			invocation, STATUS_FAILED,
-			"there is no switch \"%.100s\"; give contention, cpu_time, verbose_gc or verbose_class", what);
+		return invocation_fail(invocation, STATUS_UNSUPPORTED, "this agent lacks the switch %.100s", what);
 	if (!java_enter(&java, invocation->jni, JAVA_OTHER, &invocation->problem))
 		return STATUS_UNSUPPORTED;
 	jobject bean = bean_of(&java, toggle);

@@ -75,12 +75,6 @@ bool cover_awaits(const struct cover *cover, const struct child *child, uint64_t
 
 void cover_free(struct cover *cover)
 {
-	struct child_cover *entry = cover->children;
-
-	HASH_CLEAR(hh, cover->children);
-	for (struct child_cover *next; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry);
-	}
+	HASH_FREE_ALL(cover->children);
 	cover->total = 0;
 }

@@ -156,7 +156,7 @@ static void on_writable(void *data)
 		fdwait_soon(link->writable);
 	} else if (!stream_flush(&link->stream, &problem)) {
 		/* The peer may have said why it left, but one that refused the dial would seem to have closed. */
-		if (strcmp(problem.text, strerror(ECONNREFUSED)) != 0)
+		if (link->stream.write_error != ECONNREFUSED)
 			link_drain(link);
 		link_close(link, problem.text);
 	} else if (link->stream.blocked) {

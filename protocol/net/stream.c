@@ -58,6 +58,7 @@ bool stream_flush(struct stream *stream, struct problem *problem)
 			buffer_consume(ready, (size_t)sent);
 		} else if (errno != EINTR) {
 			stream->blocked = errno == EAGAIN;
+			stream->write_error = stream->blocked ? 0 : errno;
 			return stream->blocked || problem_set(problem, "%s", strerror(errno));
 		}
 	}

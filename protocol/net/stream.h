@@ -23,7 +23,8 @@ struct stream {
 	struct cipher *cipher; /* owned */
 	struct buffer in, out;
 	struct buffer sealed;
-	bool blocked; /* the last flush filled the socket: wait until it is writable */
+	bool blocked;    /* the last flush filled the socket: wait until it is writable */
+	int write_error; /* errno of the flush that failed */
 };
 
 /* One read. False at the end of the stream or on an error. */

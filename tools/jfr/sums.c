@@ -75,12 +75,6 @@ void sums_sort_by_count(struct sums *sums)
 
 void sums_free(struct sums *sums)
 {
-	struct sum *sum = sums->first;
-
-	HASH_CLEAR(hh, sums->first);
-	for (struct sum *next; sum; sum = next) {
-		next = sum->hh.next;
-		free(sum);
-	}
+	HASH_FREE_ALL(sums->first);
 	*sums = (struct sums){0};
 }

@@ -199,13 +199,7 @@ enum omis_code resume_wait(struct omis *omis, int timeout_ms)
 
 void resume_forget(struct pending *pending)
 {
-	struct source *source = pending->sources;
-
-	HASH_CLEAR(hh, pending->sources);
-	for (struct source *next; source; source = next) {
-		next = source->hh.next;
-		free(source);
-	}
+	HASH_FREE_ALL(pending->sources);
 	buffer_free(&pending->script);
 	free(pending->watches);
 }
