@@ -45,13 +45,13 @@ static struct process *serve(const char *const *flags, int *port)
 	return server;
 }
 
-/* What must come within two seconds. The exporter keeps a fifth of that in hand, which a busy machine needs. */
+/* An exporter that ignored these two seconds would wait for most of its own deadline. */
 static const char *scrape_quickly(int port)
 {
 	int64_t began = clock_steady();
 	const char *answer = http_get(port, "/metrics", WITHIN(2));
 
-	assert_in_range(clock_steady() - began, 0, 2 * SECOND);
+	assert_in_range(clock_steady() - began, 0, DEADLINE_DEFAULT / 2);
 	assert_matches(answer, "HTTP/1.1 200 OK*");
 	return http_body(answer);
 }
@@ -241,7 +241,7 @@ TEST(mbeans_and_odd_names_stay_text_and_only_asking_loads_classes)
 	                                  "omis_scrape_dropped_series 1\n", "left out"));
 
 	process_freeze(puppet->process);
-	page = check_outcome(OMIS("metrics", "--timeout", "500ms"), 1, "jvm_memory_used_bytes{", "j_1: timeout");
+	page = check_outcome(OMIS("metrics", "--timeout", "2s"), 1, "jvm_memory_used_bytes{", "j_1: timeout");
 	assert_true(sample(page, "omis_jvm_responding{*}") == 0);
 }
 

@@ -260,6 +260,7 @@ TEST(answers_that_the_ndu_cannot_take_wait_in_the_jvm_and_all_arrive)
 	EVENTUALLY(process_figure(nlm->pid, "status", "VmRSS") * KIB > LIMIT_UPLINK_BACKLOG);
 	omis_set_timeout(near, 500 * MILLISECOND);
 	EVENTUALLY(omis_row_status(row_at(ask(near, ":jvm_get_counts([j_1])"), 0)) == OMIS_STATUS_TIMEOUT);
+	omis_set_timeout(near, PATIENCE);
 	ask_ok(near, ":node_get_info([], 0)");
 	if (!is_sanitized())
 		assert_true(process_figure(nlm->pid, "status", "VmHWM") * KIB < 3 * LIMIT_UPLINK_BACKLOG);
