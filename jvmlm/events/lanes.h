@@ -70,7 +70,9 @@ struct hooked {
 		int64_t least, most; /* its predicate holds within these, or else outside */
 	} range;
 	bool has_range;
-	bool only_times; /* its actions only count, or aggregate the elapsed time, by steady keys */
+	bool only_times;         /* its actions only count, or aggregate the elapsed time, by steady keys */
+	atomic_bool has_put_off; /* a class has loaded with no probe, which the rechecks are to give it */
+	atomic_bool has_told_of_guard;
 	struct line_plan lines;
 	struct lane_share shares[LANES];
 	atomic_uchar verdicts[LIMIT_PROBE_SITES];

@@ -20,7 +20,8 @@ enum {
 	LAST_WITH_SECURITY_MANAGER = 23 /* JDK */
 };
 
-static jclass hook, class_class, vm_error_class;
+static jclass hook, class_class, vm_error_class, system_class;
+static jfieldID manager_field;
 static jstring hook_name;
 static jbyteArray awake;
 static jmethodID for_name;
@@ -131,6 +132,14 @@ static jlong JNICALL now(JNIEnv *jni, jclass class)
 	return ticks_now();
 }
 
+static bool find_manager_field(JNIEnv *jni)
+{
+	return vm.release > LAST_WITH_SECURITY_MANAGER ||
+	       ((system_class = (*jni)->NewGlobalRef(jni, (*jni)->FindClass(jni, "java/lang/System"))) &&
+	        (manager_field =
+	                 (*jni)->GetStaticFieldID(jni, system_class, "security", "Ljava/lang/SecurityManager;")));
+}
+
 /* The natives are bound now, since a lookup at the first call would run Java code that may itself be probed. */
 bool hook_define(JNIEnv *jni, struct problem *problem)
 {
@@ -159,6 +168,7 @@ bool hook_define(JNIEnv *jni, struct problem *problem)
 		(hook_name = (*jni)->NewGlobalRef(jni, hook_name)) &&
 		(class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, hook))) &&
 		(vm_error_class = (*jni)->NewGlobalRef(jni, (*jni)->FindClass(jni, "java/lang/VirtualMachineError"))) &&
+		find_manager_field(jni) &&
 		(for_name = (*jni)->GetStaticMethodID(jni, class_class, "forName",
 	                                              "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;"));
 
@@ -199,6 +209,40 @@ const char *hook_judge_loader(JNIEnv *jni, jobject loader)
 		return "its class loader ran out of stack or memory when the agent asked it; try again";
 	objects_mark(loader, sees ? MARK_SEES_HOOK : MARK_LACKS_HOOK, true);
 	return sees ? NULL : NOT_GIVEN;
+}
+
+/* Through JVMTI, since JNI's lookup would wait for the class's initialiser, which may be what installs the manager. */
+static bool declares_check(jclass class)
+{
+	jmethodID *methods = NULL;
+	bool declares = false;
+	jint count = 0;
+
+	(*vm.jvmti)->GetClassMethods(vm.jvmti, class, &count, &methods);
+	for (jint i = 0; methods && !declares && i < count; i++) {
+		char *name = NULL;
+
+		(*vm.jvmti)->GetMethodName(vm.jvmti, methods[i], &name, NULL, NULL);
+		declares = name && strcmp(name, HOOK_MANAGER_CHECK) == 0;
+		vm_free(name);
+	}
+	vm_free(methods);
+	return declares;
+}
+
+bool hook_is_guarded(JNIEnv *jni)
+{
+	jobject manager = manager_field ? (*jni)->GetStaticObjectField(jni, system_class, manager_field) : NULL;
+	int checks = 0;
+
+	for (jclass class = manager ? (*jni)->GetObjectClass(jni, manager) : NULL, parent; class; class = parent) {
+		checks += declares_check(class);
+		parent = (*jni)->GetSuperclass(jni, class);
+		vm_drop(jni, class);
+	}
+	vm_drop(jni, manager);
+	/* One is SecurityManager's own, which only reads a list. */
+	return checks > 1;
 }
 
 /*

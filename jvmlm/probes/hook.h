@@ -5,6 +5,8 @@
 #include "jvmlm/vm/vm.h"
 #include "protocol/base/problem.h"
 
+#define HOOK_MANAGER_CHECK "checkPackageAccess"
+
 /* Workers only. Does nothing the second time. */
 bool hook_define(JNIEnv *jni, struct problem *problem);
 /* All HOOK_AWAKE_BYTES of them. */
@@ -14,6 +16,8 @@ void hook_set_awake(JNIEnv *jni, const jbyte *bytes);
 const char *hook_judge_loader(JNIEnv *jni, jobject loader);
 /* The same for a security manager, and a class that is loaded and whose loader has passed. */
 const char *hook_judge_domain(JNIEnv *jni, jclass class, jobject loader);
+/* Whether a security manager decides with code of its own who may use the hook. */
+bool hook_is_guarded(JNIEnv *jni);
 /* Whether it is that of a web application which Tomcat has stopped. Such a one logs an error when it is asked for
  * anything. */
 bool hook_loader_is_stopped(JNIEnv *jni, jobject loader);

@@ -350,16 +350,18 @@ static bool restore(JNIEnv *jni, struct arena *arena)
 	return is_done && !site;
 }
 
-static void catch_up(JNIEnv *jni, const struct call *trap)
+static void catch_up(JNIEnv *jni, struct trap *trap)
 {
 	struct arena arena = ARENA(LIMIT_AGENT_CALL_MEMORY);
-	struct problem ignored;
 	struct matches matches;
 
-	if (!java_is_safe(jni, JAVA_OTHER, &ignored) || !vm_push_frame(jni))
+	if (!vm_push_frame(jni))
 		return;
-	jvmtiError error = matches_find(jni, trap, &arena, &matches);
+	jvmtiError error = matches_find(jni, &trap->call, &arena, &matches);
+	struct answer answer;
 
+	answer_open(&answer, &trap->call, trap_send_notice, trap);
+	transform_listen(&(struct audience){trap->call.request, &answer});
 	for (size_t i = 0; !error && i < matches.count; i++) {
 		if (transform_forbids(matches.facts[i].name) || sites_know_class(&matches.facts[i]))
 			continue;
@@ -367,8 +369,17 @@ static void catch_up(JNIEnv *jni, const struct call *trap)
 		if (retransform_classes(&matches.classes[i], 1) != JVMTI_ERROR_NONE)
 			sites_unplace(&matches.facts[i], FATE_DOUBTFUL);
 	}
+	transform_listen(NULL);
+	answer_close(&answer);
 	vm_pop_frame(jni);
 	arena_free(&arena);
+}
+
+void probes_catch_up_later(struct hooked *hooked)
+{
+	hooked->has_put_off = true;
+	needs_recheck = true;
+	workers_request_patrol();
 }
 
 static void recheck(struct trap *trap, void *jni)
@@ -376,13 +387,19 @@ static void recheck(struct trap *trap, void *jni)
 	static const int64_t delays[] = {FIRST_RECHECK, LAST_RECHECK};
 	struct hooked *hooked = trap->hooked;
 
+	/* A first recheck that is still to come keeps its time, or a stream of classes would put it off for ever. */
+	if (hooked && atomic_exchange(&hooked->has_put_off, false) && hooked->rechecks) {
+		hooked->set_at = clock_steady();
+		hooked->rechecks = 0;
+	}
 	if (!hooked || hooked->rechecks == COUNT_OF(delays) || service_is(trap->call.service, SERVICE_LOADS))
 		return;
 	needs_recheck = true;
-	if (clock_steady() - hooked->set_at < delays[hooked->rechecks])
+	if (clock_steady() - hooked->set_at < delays[hooked->rechecks] ||
+	    !java_is_safe(jni, JAVA_OTHER, &(struct problem){""}))
 		return;
 	hooked->rechecks++;
-	catch_up(jni, &trap->call);
+	catch_up(jni, trap);
 }
 
 static bool has_removals(void)

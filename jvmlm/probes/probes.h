@@ -13,6 +13,8 @@ bool probes_place_early(const struct call *trap);
 void probes_tidy(JNIEnv *jni);
 /* Any thread. A class that an unmatched trap on a line covers is loading, so that may find out why it does not do. */
 void probes_explain_later(struct hooked *hooked);
+/* Any thread. A class that the trap covers is loading, and can get its probe only afterwards. */
+void probes_catch_up_later(struct hooked *hooked);
 /* Whether probes_tidy has work left. */
 bool probes_need_patrol(void);
 

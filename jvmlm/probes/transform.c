@@ -107,10 +107,10 @@ static struct rewrite_choice choice_of(uint32_t id, uint32_t wants, struct point
 		id, wants & WANT_ENTRY, wants & WANT_EXIT, wants & WANT_CALLS, wants & WANT_CAPTURES, points};
 }
 
-/* Only a class that is loaded can be put to hook_judge_domain. */
+/* Only a class that is loaded can be put to hook_judge_domain, and this one may become the manager before that. */
 static const char *forbid_method(const struct transformation *work)
 {
-	if (work->is_loading && work->class.loader && strcmp(work->method->name, "checkPackageAccess") == 0)
+	if (work->is_loading && work->class.loader && strcmp(work->method->name, HOOK_MANAGER_CHECK) == 0)
 		return "a security manager is asked about the probe itself; set the probe once its class is loaded";
 	return transform_forbids(work->class.name);
 }
@@ -242,6 +242,21 @@ static void note_lines(struct trap *trap, void *data)
 		probes_explain_later(hooked);
 }
 
+static void put_off(struct trap *trap, void *data)
+{
+	const struct transformation *work = data;
+
+	if (!trap->hooked || !sites_cover_class(&work->class, &trap->call) ||
+	    service_is(trap->call.service, SERVICE_LOADS))
+		return;
+	probes_catch_up_later(trap->hooked);
+	if (!atomic_exchange(&trap->hooked->has_told_of_guard, true))
+		trap_notify(trap, token_of_jvm(connection_jvm()), STATUS_OK,
+		            "the security manager must be asked about each class first, so one that loads from now on "
+		            "gets its probe about half a second late",
+		            false);
+}
+
 static const char *judge_access(JNIEnv *jni, jclass redefined, jobject loader)
 {
 	const char *reason = hook_judge_loader(jni, loader);
@@ -259,6 +274,11 @@ static void probe(JNIEnv *jni, struct transformation *work, jclass redefined, jo
 	if (!sites_want_class(&work->class))
 		return;
 	traps_each(LINES_EVENT, note_lines, work);
+	/* At its first use, a probe would have the manager asked, which might refuse, or call this very class. */
+	if (work->is_loading && loader && hook_is_guarded(jni)) {
+		traps_each(NULL, put_off, work);
+		return;
+	}
 	work->reason = rewrite_class(bytes.at, bytes.left, &rewriter, out);
 	if (work->reason || (out->length && (work->reason = judge_access(jni, redefined, loader)))) {
 		buffer_free(out);

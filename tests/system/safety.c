@@ -243,7 +243,7 @@ TEST(a_probe_in_a_security_manager_does_not_recurse)
 				     "System.setSecurityManager(guard);\n"
 				     "guard.checkPackageAccess(\"shop\");\n"
 				     "return 8; }}\n";
-	const char *define = format("Probed define %s", scratch("Guard.class"));
+	const char *request = "method_has_been_entered(methods(\"Guard.checkPackageAccess\")): print([$arg1])";
 	struct omis *tool;
 
 	if (jdk_version() >= 24)
@@ -255,16 +255,61 @@ TEST(a_probe_in_a_security_manager_does_not_recurse)
 	puppet->may_print = true;
 	process_must(WORDS(jdk_tool("javac"), "-J-XX:TieredStopAtLevel=1",
 	                   write_file("Guard.java", source, strlen(source))));
-	puppet_tell(puppet, define);
-	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
-	struct watch *watch =
-		watch_start(tool, "method_has_been_entered(methods(\"Guard.checkPackageAccess\")): print([$arg1])");
+	struct watch *watch = watch_start(tool, request);
 
+	puppet_tell(puppet, format("Probed define %s", scratch("Guard.class")));
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
+	watch_await(watch, "once its class is loaded");
+	watch = watch_start(tool, request);
 	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
 	watch_await(watch, "[shop]");
-	puppet_tell(puppet, define);
-	assert_int_equal(puppet_number(puppet, "Probed call 1"), 8);
-	watch_await(watch, "once its class is loaded");
+}
+
+TEST(a_class_that_loads_under_a_security_manager_is_probed_only_with_its_leave)
+{
+	static const char source[] =
+		"public class Guard extends SecurityManager {\n"
+		"static class Rules { static void check(String name) {} }\n"
+		"public static class Stranger { public static int run() { return 8; } }\n"
+		"static volatile boolean hasRules, isStrict;\n"
+		"public void checkPermission(java.security.Permission any) {}\n"
+		"public void checkPackageAccess(String name) {\n"
+		"if (isStrict && name.equals(\"java.omis\")) throw new SecurityException(name);\n"
+		"if (hasRules) Rules.check(name); }\n"
+		"public static Object obey(String[] words) {\n"
+		"isStrict = words[0].equals(\"strict\");\n"
+		"if (System.getSecurityManager() == null) System.setSecurityManager(new Guard());\n"
+		"else hasRules = true;\n"
+		"try { System.getSecurityManager().checkPackageAccess(words[0]); }\n"
+		"catch (StackOverflowError e) { hasRules = false; return 0; }\n"
+		"return 8; }}\n";
+	struct omis *tool;
+
+	if (jdk_version() >= 24)
+		skip();
+	process_must(WORDS(jdk_tool("javac"), "-J-XX:TieredStopAtLevel=1",
+	                   write_file("Guard.java", source, strlen(source))));
+	struct puppet *puppet =
+		start_attached(&tool, WORDS(format("-Djava.class.path=%s:%s", built("tests/workloads"), scratch("")),
+	                                    jdk_version() >= 17 ? "-Djava.security.manager=allow" : NULL));
+
+	puppet->may_print = true;
+	assert_int_equal(puppet_number(puppet, "Guard first"), 8);
+	/* From now on the agent trusts the loader, which the two protection domains share. */
+	watch_start(tool, "method_has_been_entered(methods(\"Puppet.await\")): print([])");
+	struct watch *watch = watch_start(tool, "method_has_been_entered(methods(\"*Rules.check\")): print([$arg1])");
+
+	assert_int_equal(puppet_number(puppet, "Guard second"), 8);
+	watch_await(watch, "half a second late");
+	EVENTUALLY(puppet_number(puppet, "Guard shop") == 8 && omis_dispatch(tool, 10) == OMIS_OK &&
+	           strstr(buffer_string(&watch->events), "[shop]"));
+
+	watch = watch_start(tool, "method_has_been_entered(methods(\"*Stranger.run\")): print([])");
+	puppet_tell(puppet, "Guard strict");
+	puppet_tell(puppet, format("Probed define %s", scratch("Guard$Stranger.class")));
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
+	watch_await(watch, "the security manager does not let it");
+	assert_int_equal(puppet_number(puppet, "Probed call 0"), 8);
 }
 
 /* -Xcheck:jni counts the worker's references as the callback's, and would complain on the application's output. */
@@ -435,6 +480,7 @@ int main(void)
 		WORLD_TEST(near_a_full_heap_the_agent_runs_no_java),
 		WORLD_TEST(a_probe_that_a_detach_cannot_remove_goes_once_the_heap_has_room),
 		WORLD_TEST(a_probe_in_a_security_manager_does_not_recurse),
+		WORLD_TEST(a_class_that_loads_under_a_security_manager_is_probed_only_with_its_leave),
 		WORLD_TEST(classes_that_a_worker_loads_are_events_like_any_other),
 		WORLD_TEST(a_jvm_with_a_full_heap_is_not_attached),
 		WORLD_TEST(under_a_tight_metaspace_limit_the_agent_loads_no_class),
