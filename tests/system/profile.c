@@ -133,33 +133,40 @@ TEST(allocations_add_up_to_what_the_jvm_has_counted)
 
 /* A profile begins and ends somewhere within its two requests, which take long on a busy machine. */
 struct span {
-	int64_t least, most;
+	int64_t asked_at;
+	int64_t least;
 };
+
+/* Starts these profiles, and lets them run while one thread spins for `time` and three wait. */
+static struct span profile_queue(struct omis *tool, struct puppet *puppet, const char *starts, int64_t time)
+{
+	puppet_tell(puppet, "Busy queue");
+	puppet_tell(puppet, "Busy spin");
+	int64_t asked_at = clock_steady();
+
+	ask_ok(tool, "%s", starts);
+	int64_t began = clock_steady();
+
+	let_spin(puppet, time);
+	return (struct span){asked_at, clock_steady() - began};
+}
 
 /* The tenth is for the rounding to whole intervals, which is by chance. */
 static void assert_within(int64_t found, struct span span)
 {
-	assert_in_range(found, span.least - span.least / 10, span.most + span.most / 10);
+	assert_in_range(found, span.least * 9 / 10, (clock_steady() - span.asked_at) * 11 / 10);
 }
 
 TEST(waiting_threads_count_for_wall_and_only_those_at_a_lock_for_lock)
 {
 	struct omis *tool;
 	struct puppet *puppet = start_attached(&tool, NULL);
-
-	puppet_tell(puppet, "Busy queue");
-	puppet_tell(puppet, "Busy spin");
-	int64_t asked = clock_steady();
-
-	ask_ok(tool, ":profile_start([j_1], \"wall\", 5ms); profile_start([j_1], \"lock\", 5ms)");
-	int64_t began = clock_steady();
-
-	let_spin(puppet, 1500 * MILLISECOND);
-	struct span span = {clock_steady() - began};
+	struct span span =
+		profile_queue(tool, puppet, ":profile_start([j_1], \"wall\", 5ms); profile_start([j_1], \"lock\", 5ms)",
+	                      1500 * MILLISECOND);
 	const struct omis_reply *wall = ask_ok(tool, ":profile_stop([j_1], \"wall\")");
 	const struct omis_reply *lock = ask_ok(tool, ":profile_stop([j_1], \"lock\")");
 
-	span.most = clock_steady() - asked;
 	assert_near(total_in(wall, "value", "rest"), total_in(wall, "value", "spin"), 15);
 	assert_within(total_in(wall, "value", "acquire"), span);
 	assert_int_equal(total_in(lock, "value", "rest") + total_in(lock, "value", "spin"), 0);
@@ -176,18 +183,9 @@ TEST(the_time_since_the_last_look_counts_too)
 	struct puppet *puppet = start_attached(&tool, NULL);
 
 	puppet_tell(puppet, "Trouble crowd 2000");
-	puppet_tell(puppet, "Busy queue");
-	puppet_tell(puppet, "Busy spin");
-	int64_t asked = clock_steady();
-
-	ask_ok(tool, ":profile_start([j_1], \"wall\", 1ms)");
-	int64_t began = clock_steady();
-
-	let_spin(puppet, 50 * MILLISECOND);
-	struct span span = {clock_steady() - began};
+	struct span span = profile_queue(tool, puppet, ":profile_start([j_1], \"wall\", 1ms)", 50 * MILLISECOND);
 	const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1])");
 
-	span.most = clock_steady() - asked;
 	assert_within(total_in(reply, "value", "acquire"), span);
 	assert_contains(rows_text(reply), "to keep the pauses small");
 }
