@@ -70,8 +70,8 @@ const struct service catalogue_tallies[] = {
 		.role = ROLE_OBSERVE,
 		.flags = SERVICE_EVENT | SERVICE_LOCAL,
 		.parameters = PARAMETERS({"interval", USE_INTERVAL, VALUE_DURATION, .summary = "from 10ms to 24h"}),
-		.summary = "Fires at each interval, once for the whole cluster. Its $node is null, unless the tool is "
-                           "connected to an NLM.",
+		.summary = "Fires at each interval, once for the whole cluster.",
+		.notes = "Its $node is null, unless the tool is connected to an NLM.",
 		.example = "timer_has_expired(1s): print([$time]) agg_get(null, true)",
 	},
 	{
