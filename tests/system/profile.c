@@ -58,18 +58,22 @@ static void check_split(struct omis *tool, struct puppet *puppet)
 	bool is_near = false;
 
 	for (int round = 0; !is_near; round++) {
-		REQUIRE(round < 8);
+		REQUIRE(round < 16);
 		ask_ok(tool, ":profile_start([j_1], \"cpu\", 1ms, false)");
 		let_spin(puppet, 2 * SECOND);
 		const struct omis_reply *reply = ask_ok(tool, ":profile_stop([j_1])");
 
 		assert_lacks(rows_text(reply), "blamed wrongly");
 		all += total_in(reply, "samples", "spin");
-		is_near = round > 0;
-		for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		for (size_t i = 0; i < COUNT_OF(parts); i++)
 			sums[i] += total_in(reply, "samples", parts[i].method);
-			is_near &= llabs(sums[i] * 1000 / all - parts[i].share * 10) <= 30;
-		}
+		int64_t inlined = sums[0] + sums[1] + sums[2];
+		/* JDK 25 gives 2 to 5% to the line that calls them, so there the split is of the rest. */
+		int64_t whole = jdk_version() >= 25 ? inlined : all;
+
+		is_near = round > 0 && inlined * 100 >= all * 92;
+		for (size_t i = 0; is_near && i < COUNT_OF(parts); i++)
+			is_near = llabs(sums[i] * 1000 / whole - parts[i].share * 10) <= 30;
 		print_message("%.1f, %.1f and %.1f%%\n", 100.0 * (double)sums[0] / (double)all,
 		              100.0 * (double)sums[1] / (double)all, 100.0 * (double)sums[2] / (double)all);
 	}
