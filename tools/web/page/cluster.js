@@ -92,6 +92,23 @@ export function labelsOf(jvm) {
 	return fieldsOf(jvm.labels).map(([key, value]) => [key, textOf(value)]);
 }
 
+/** @param {Jvm} jvm */
+export function labelTags(jvm) {
+	return labelsOf(jvm).map((label) => h('span', {class: 'tag faint', title: label.join('=')}, label.join('=')));
+}
+
+/** @param {Jvm} jvm */
+export function stateTags(jvm) {
+	return [
+		jvm.isGone
+			? h('span', 'tag alarm', isUnreachable(jvm) ? 'unreachable' : 'ended')
+			: jvm.stopped
+				? h('span', 'tag alarm', 'stopped')
+				: jvm.attached && h('span', 'tag good', 'attached'),
+		!jvm.isGone && jvm.note && h('span', {class: 'tag warn', title: jvm.note}, 'no counters'),
+	];
+}
+
 /**
  * With no backtracking, so that no pattern is slow.
  * @param {string} glob only * is special

@@ -122,6 +122,13 @@ export function notice(tone, ...content) {
 	return h('p', `notice ${tone}`, content);
 }
 
+/** @param {number} share of the widest */
+export function bar(share) {
+	const element = h('div', 'bar');
+	element.style.width = `${100 * share}%`;
+	return element;
+}
+
 export function loading() {
 	return h('p', 'faint loading', 'Loading\u2026');
 }

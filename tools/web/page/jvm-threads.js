@@ -1,6 +1,6 @@
 // A JVM's threads, each opening to its stack.
 import {arrange, button, fill, h, loading, refresh} from './dom.js';
-import {agentGaps} from './jvm-tables.js';
+import {agentGaps, filterBox} from './jvm-tab.js';
 import {remember} from './route.js';
 import {frameText, isOfJdk, stack} from './rows.js';
 import {amount, clock, compareText, get, itemsOf, numberOf, okRows, plural, text} from './values.js';
@@ -34,16 +34,7 @@ class Threads {
 		this.state = query.get('state') || '';
 		/** Opened and scrolled to, once. */
 		this.sought = query.get('thread');
-		this.filter = h('input', {
-			type: 'search',
-			'aria-label': 'Filter',
-			placeholder: 'Filter by name or frame',
-			value: query.get('q'),
-			input: () => {
-				remember({q: this.filter.value});
-				this.show();
-			},
-		});
+		this.filter = filterBox(query, 'Filter by name or frame', () => this.show());
 		this.busiest = h('input', {
 			id: 'busiest',
 			type: 'checkbox',
@@ -65,7 +56,7 @@ class Threads {
 				h(
 					'div',
 					'line',
-					this.filter,
+					this.filter.box,
 					this.states,
 					h('label', 'end', this.busiest, ' Busiest first'),
 					h('label', '', this.freeze, ' Keep these stacks'),
@@ -138,15 +129,12 @@ class Threads {
 		);
 		/** @param {Row} row */
 		const weight = (row) => (this.busiest.checked && times.get(row.object)) || 0;
-		const wanted = this.filter.value.toLowerCase();
 		const chosen = rows
 			.filter(
 				(row) =>
 					(!this.state || text(row, 'state') === this.state) &&
-					(!wanted ||
-						[text(row, 'name'), ...itemsOf(get(row, 'frames')).map(frameText)].some((each) =>
-							each.toLowerCase().includes(wanted),
-						)),
+					(!this.filter.box.value ||
+						[text(row, 'name'), ...itemsOf(get(row, 'frames')).map(frameText)].some(this.filter.admits)),
 			)
 			.sort((a, b) => weight(b) - weight(a) || compareText(text(a, 'name'), text(b, 'name')));
 		const shown = chosen.filter(

@@ -1,11 +1,12 @@
 // One JVM's page: its head, and its tabs.
 import {ask} from './api.js';
-import {cluster, isUnreachable, labelsOf, mayControl} from './cluster.js';
+import {cluster, isUnreachable, labelTags, labelsOf, mayControl, stateTags} from './cluster.js';
 import {button, facts, fill, h, notice, refresh} from './dom.js';
 import {showCharts} from './jvm-charts.js';
-import {showHistogram, showMBeans, showSettings} from './jvm-tables.js';
+import {showHistogram} from './jvm-histogram.js';
+import {showMBeans} from './jvm-mbeans.js';
+import {showSettings} from './jvm-settings.js';
 import {showThreads} from './jvm-threads.js';
-import {stateTags} from './overview.js';
 import {href} from './route.js';
 import {gaps} from './rows.js';
 import {get, okRows, text} from './values.js';
@@ -40,11 +41,7 @@ function describe(jvm, info) {
 		['Cgroup memory', share('cgroup_memory', 'cgroup_memory_max')],
 		['Descriptors', share('descriptors', 'descriptors_max')],
 		['Command', text(info, 'command').slice(0, 200)],
-		[
-			'Labels',
-			labelsOf(jvm).length > 0 &&
-				labelsOf(jvm).map((label) => h('span', {class: 'tag faint', title: label.join('=')}, label.join('='))),
-		],
+		['Labels', labelsOf(jvm).length > 0 && labelTags(jvm)],
 	]);
 }
 

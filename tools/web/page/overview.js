@@ -1,5 +1,5 @@
 // Every node and JVM. Only the first rows are drawn, so that a thousand JVMs cost little more than ten.
-import {FIGURE, cluster, compileFilter, isUnreachable, labelsOf} from './cluster.js';
+import {FIGURE, cluster, compileFilter, isUnreachable, labelTags, labelsOf, stateTags} from './cluster.js';
 import {arrange, button, fill, h, loading, notice, refresh, svg} from './dom.js';
 import {followFindings} from './findings.js';
 import {href, remember} from './route.js';
@@ -51,18 +51,6 @@ function sparkline(samples, spark) {
 			svg('path', {d: path.join('')}),
 		),
 	);
-}
-
-/** @param {Jvm} jvm */
-export function stateTags(jvm) {
-	return [
-		jvm.isGone
-			? h('span', 'tag alarm', isUnreachable(jvm) ? 'unreachable' : 'ended')
-			: jvm.stopped
-				? h('span', 'tag alarm', 'stopped')
-				: jvm.attached && h('span', 'tag good', 'attached'),
-		!jvm.isGone && jvm.note && h('span', {class: 'tag warn', title: jvm.note}, 'no counters'),
-	];
 }
 
 /**
@@ -209,9 +197,7 @@ class Overview {
 		]);
 		refresh(node, jvm.nodeName, () => jvm.nodeName);
 		SPARKS.forEach((spark, index) => fill(rest[index], sparkline(samples, spark)));
-		refresh(rest[SPARKS.length], jvm.labels, () =>
-			labelsOf(jvm).map((label) => h('span', {class: 'tag faint', title: label.join('=')}, label.join('='))),
-		);
+		refresh(rest[SPARKS.length], jvm.labels, () => labelTags(jvm));
 		return row;
 	}
 

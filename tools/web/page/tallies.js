@@ -1,7 +1,7 @@
 // Aggregations, as charts that move and as tables.
 import {Chart} from './chart.js';
 import {jvmName} from './cluster.js';
-import {arrange, fill, h, table} from './dom.js';
+import {arrange, bar, fill, h, table} from './dom.js';
 import {cell} from './rows.js';
 import {amount, get, itemsOf, numberOf, text, textOf, unitOf} from './values.js';
 
@@ -32,11 +32,7 @@ function buckets(rows) {
 		['=all keys together', '#count', ''],
 		[...sums]
 			.sort((a, b) => a[0] - b[0])
-			.map(([, sum]) => {
-				const bar = h('div', 'bar');
-				bar.style.width = `${(100 * sum.count) / most}%`;
-				return [sum.label, amount(sum.count, 'count'), bar];
-			}),
+			.map(([, sum]) => [sum.label, amount(sum.count, 'count'), bar(sum.count / most)]),
 	);
 }
 
