@@ -8,7 +8,7 @@
 
 const char sample_actions[] = "\n  jvm_get_counters([], \"sun.gc.collector.?.invocations\")"
 			      "\n  jvm_get_counters([], \"sun.gc.generation.0.space.0.capacity\")"
-			      "\n  jvm_get_counters([], \"sun.gc.collector.0.name\")"
+			      "\n  jvm_get_counters([], \"sun.gc.collector.[02].name\")"
 			      "\n  jvm_get_counters([], \"sun.gc.metaspace.used\")"
 			      "\n  jvm_get_counters([], \"java.c[il]*\")";
 
@@ -20,6 +20,7 @@ void sample_add_counter(struct counters *counters, const char *name, const struc
 	const char *collector = text_after(name, "sun.gc.collector.");
 
 	counters->exist = true;
+	/* ZGC without generations has only collector 2. */
 	if (text) {
 		counters->is_zgc = text_starts_with(text, "Z");
 		counters->is_shenandoah = text_starts_with(text, "Shenandoah");
