@@ -1,6 +1,7 @@
 /* omis web, in a browser and from outside. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -310,6 +311,84 @@ TEST(an_observer_is_told_what_it_lacks_and_what_has_gone_away)
 	browser_abandon();
 }
 
+/* A server that has deployed an application again has its classes in several loaders. */
+TEST(the_histogram_sums_the_classes_that_share_a_name)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	struct console console = console_start(ndu_address(), WORDS("--role", "control"));
+
+	puppet_tell(puppet, "twins");
+	const struct omis_reply *counted = ask_ok(tool, ":jvm_get_histogram([j_1])");
+	int64_t size = cell_number(counted, row_with(counted, "class=Puppet$Twin, instances=1,"), "bytes");
+
+	browser_open(console.url);
+	go("#/jvm/j_1/histogram?q=Puppet$Twin", "Count objects");
+	press("#count");
+	await_text("main table", "Puppet$Twin");
+	puppet_tell(puppet, "twins");
+	press("#count");
+	await_text("main table", "growth");
+	assert_string_equal(browser_evaluate("[...document.querySelectorAll('main td')].map((td) => td.textContent)"),
+	                    format("Puppet$Twin,4,%" PRId64 " B,+%" PRId64 " B,", 4 * size, 2 * size));
+	browser_close();
+	console_stop(console);
+}
+
+TEST(the_events_that_are_shown_and_those_that_are_told_as_dropped_add_up)
+{
+	struct omis *tool;
+	struct puppet *puppet = start_attached(&tool, NULL);
+	struct console console = console_start(ndu_address(), WORDS("--role", "control"));
+
+	browser_open(console.url);
+	go("#/console?q=:tool_set_limits(1)%0Athread_has_started([j_1]) where $name ~ \"churn-*\": print([$name])",
+	   "To try");
+	press("#run");
+	await_text("#stage", "Watching");
+	for (int fired = 30; fired <= 90; fired += 30) {
+		puppet_tell(puppet, "churn 30");
+		browser_await(format("Number(/(\\d+) events/.exec(results.textContent)[1]) + "
+		                     "results.textContent.match(/churn-/g).length == %d",
+		                     fired));
+	}
+	browser_close();
+	console_stop(console);
+}
+
+static const char *chart_text(const char *title)
+{
+	return browser_evaluate(format("document.querySelector('[aria-label=\"%s\"]')?.parentNode.textContent", title));
+}
+
+TEST(shenandoah_has_only_concurrent_pauses_and_zgc_no_allocation)
+{
+	if (is_sanitized() || process_run(WORDS(jdk_tool("java"), "-XX:+UseShenandoahGC", "-version")).status ||
+	    process_run(WORDS(jdk_tool("java"), "-XX:+UseZGC", "-version")).status) {
+		puts("skipped: the JDK lacks Shenandoah or ZGC, or ASan takes the addresses that ZGC needs");
+		skip();
+	}
+	cluster_start();
+	struct console console = console_start(ndu_address(), NULL);
+	struct puppet *puppet = puppet_start("a", "shenandoah", WORDS("-XX:+UseShenandoahGC"));
+
+	browser_open(console.url);
+	go("#/jvm/j_1", "shenandoah");
+	EVENTUALLY((puppet_tell(puppet, "gc"), strstr(chart_text("GC pauses"), "concurrent")));
+	assert_lacks(chart_text("GC pauses"), "young");
+	assert_lacks(chart_text("GC pauses"), "full");
+	EVENTUALLY(strstr(chart_text("Allocation"), "allocated"));
+
+	puppet = puppet_start("a", "zgc", WORDS("-XX:+UseZGC"));
+	go("#/jvm/j_2", "j_2");
+	await_text("h1", "zgc");
+	EVENTUALLY((puppet_tell(puppet, "gc"), strstr(chart_text("GC pauses"), "concurrent")));
+	assert_contains(chart_text("Heap"), "used");
+	assert_contains(chart_text("Allocation"), "No figures: it runs ZGC");
+	browser_close();
+	console_stop(console);
+}
+
 TEST(strangers_and_bad_requests_are_refused)
 {
 	static const char script[] = "{\"script\": \":print([6 * 7])\"}";
@@ -472,6 +551,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(every_view_works_on_the_demo_cluster),
 		WORLD_TEST(an_observer_is_told_what_it_lacks_and_what_has_gone_away),
+		WORLD_TEST(the_histogram_sums_the_classes_that_share_a_name),
+		WORLD_TEST(the_events_that_are_shown_and_those_that_are_told_as_dropped_add_up),
+		WORLD_TEST(shenandoah_has_only_concurrent_pauses_and_zgc_no_allocation),
 		WORLD_TEST(strangers_and_bad_requests_are_refused),
 		WORLD_TEST(ten_pages_cost_a_jvm_no_more_than_one),
 		WORLD_TEST(a_request_that_is_stopped_while_it_dials_never_runs_and_holds_up_no_page),

@@ -18,7 +18,27 @@ function sourceName(name) {
 	return brackets ? (element || PRIMITIVES[primitive]) + '[]'.repeat(brackets.length) : name;
 }
 
-/** @type {Map<string, {time: number, answer: Answer, before: Map<string, number> | null}>} the last of each JVM */
+/** @typedef {Map<string, {instances: number, bytes: number}>} Census by class name */
+
+/**
+ * Each loader's class of a name has a row, and nothing tells which of them it was at the last count.
+ * @param {Answer} answer
+ */
+function censusOf(answer) {
+	/** @type {Census} */
+	const census = new Map();
+	for (const row of okRows(answer, 'jvm_get_histogram')) {
+		const name = sourceName(text(row, 'class'));
+		const {instances, bytes} = census.get(name) || {instances: 0, bytes: 0};
+		census.set(name, {
+			instances: instances + (numberOf(get(row, 'instances')) || 0),
+			bytes: bytes + (numberOf(get(row, 'bytes')) || 0),
+		});
+	}
+	return census;
+}
+
+/** @type {Map<string, {time: number, answer: Answer, census: Census, before: Census}>} the last of each JVM */
 const histograms = new Map();
 
 /**
@@ -29,8 +49,6 @@ const histograms = new Map();
  */
 export function showHistogram(area, token, query) {
 	const result = h('div', 'stack');
-	/** @param {Row} row */
-	const bytesOf = (row) => numberOf(get(row, 'bytes')) || 0;
 	const show = () => {
 		const last = histograms.get(token);
 		if (!last) {
@@ -41,8 +59,8 @@ export function showHistogram(area, token, query) {
 			return;
 		}
 		const {before} = last;
-		const all = okRows(last.answer, 'jvm_get_histogram');
-		const rows = all.filter((row) => filter.admits(sourceName(text(row, 'class')))).slice(0, CLASSES_SHOWN);
+		const all = [...last.census].sort((a, b) => b[1].bytes - a[1].bytes);
+		const rows = all.filter(([name]) => filter.admits(name)).slice(0, CLASSES_SHOWN);
 		fill(
 			result,
 			gaps(last.answer),
@@ -53,16 +71,16 @@ export function showHistogram(area, token, query) {
 					`Counted at ${clock(last.time)}. These are ${rows.length} of its ${all.length} largest classes.`,
 				),
 				table(
-					['class', '#instances', '#bytes', ...(before ? ['#growth'] : []), ''],
-					rows.map((row) => {
-						const former = before && before.get(text(row, 'class'));
-						const growth = former ? bytesOf(row) - former : null;
+					['class', '#instances', '#bytes', ...(before.size ? ['#growth'] : []), ''],
+					rows.map(([name, {instances, bytes}]) => {
+						const former = before.get(name);
+						const growth = former ? bytes - former.bytes : null;
 						return [
-							h('code', '', sourceName(text(row, 'class'))),
-							amount(numberOf(get(row, 'instances')), 'count'),
-							text(row, 'bytes'),
-							...(before ? [`${growth && growth > 0 ? '+' : ''}${amount(growth, 'size')}`] : []),
-							bar(bytesOf(row) / bytesOf(all[0])),
+							h('code', '', name),
+							amount(instances, 'count'),
+							amount(bytes, 'size'),
+							...(before.size ? [`${growth && growth > 0 ? '+' : ''}${amount(growth, 'size')}`] : []),
+							bar(bytes / all[0][1].bytes),
 						];
 					}),
 				),
@@ -71,18 +89,15 @@ export function showHistogram(area, token, query) {
 	};
 	const count = async () => {
 		const last = histograms.get(token);
-		const former = last ? okRows(last.answer, 'jvm_get_histogram') : [];
+		const before = last ? last.census : new Map();
 		fill(result, loading());
 		const answer = await ask(`:jvm_get_histogram([${token}], ${CLASSES_ASKED})`);
-		if (former.length && !okRows(answer, 'jvm_get_histogram').length) {
+		const census = censusOf(answer);
+		if (before.size && !census.size) {
 			fill(result, agentGaps(answer));
 			return;
 		}
-		histograms.set(token, {
-			time: Date.now(),
-			answer,
-			before: former.length ? new Map(former.map((row) => [text(row, 'class'), bytesOf(row)])) : null,
-		});
+		histograms.set(token, {time: Date.now(), answer, census, before});
 		show();
 	};
 	const filter = filterBox(query, 'Filter by class', show);

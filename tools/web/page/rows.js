@@ -88,28 +88,27 @@ export function cell(value) {
 }
 
 /**
- * What failed, and what was cut off. Rows with the same error are told once.
+ * What failed, and what was cut off. Rows with the same error are told once, with the sum of their lost events.
  * @param {Answer} answer
  * @returns {Content}
  */
 export function gaps(answer) {
-	/** @type {Map<string, Set<string>>} */
+	/** @type {Map<string, {objects: Set<string>, lost: number}>} */
 	const errors = new Map();
-	for (const row of answer.rows || []) {
-		const count = numberOf(get(row, 'count'));
-		const error = `${row.status.replace('_', ' ')}: ${row.error}${count ? ` (${plural(count, 'event')})` : ''}`;
-		if (row.status !== 'ok') {
-			errors.set(error, (errors.get(error) || new Set()).add(row.object || ''));
-		}
+	for (const row of (answer.rows || []).filter((each) => each.status !== 'ok')) {
+		const error = `${row.status.replace('_', ' ')}: ${row.error}`;
+		const {objects, lost} = errors.get(error) || {objects: new Set(), lost: 0};
+		errors.set(error, {objects: objects.add(row.object || ''), lost: lost + (numberOf(get(row, 'count')) || 0)});
 	}
 	return [
 		answer.error && notice(answer.error.includes('\n') ? 'alarm code' : 'alarm', answer.error),
-		[...errors].slice(-FAILURES_SHOWN).map(([error, objects]) => {
+		[...errors].slice(-FAILURES_SHOWN).map(([error, {objects, lost}]) => {
 			const [first, ...others] = [...objects].filter(Boolean);
 			return notice(
 				'alarm',
 				first && [tokenLink(first), others.length > 0 && ` and ${plural(others.length, 'other')}`, ': '],
 				error,
+				lost > 0 && ` (${plural(lost, 'event')})`,
 			);
 		}),
 		errors.size > FAILURES_SHOWN && notice('alarm', `\u2026 and ${plural(errors.size - FAILURES_SHOWN, 'other error')}`),
