@@ -6,6 +6,7 @@
 #include "protocol/base/text.h"
 #include "protocol/limits.h"
 
+/* Two collectors are asked their names, since ZGC without generations has only collector 2. */
 const char sample_actions[] = "\n  jvm_get_counters([], \"sun.gc.collector.?.invocations\")"
 			      "\n  jvm_get_counters([], \"sun.gc.generation.0.space.0.capacity\")"
 			      "\n  jvm_get_counters([], \"sun.gc.collector.[02].name\")"
@@ -20,7 +21,6 @@ void sample_add_counter(struct counters *counters, const char *name, const struc
 	const char *collector = text_after(name, "sun.gc.collector.");
 
 	counters->exist = true;
-	/* ZGC without generations has only collector 2. */
 	if (text) {
 		counters->is_zgc = text_starts_with(text, "Z");
 		counters->is_shenandoah = text_starts_with(text, "Shenandoah");
